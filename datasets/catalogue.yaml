@@ -1,0 +1,88 @@
+# Every named dataset. `loader` names a function in milrun/data/benchmarks.py, which gets `files` and `options`.
+# `files` are keys of files.yaml. `counts` are bags, positive bags, features and instances.
+# `stand_in` marks data that replaces a set we could not identify or find, and names that set as its paper does.
+
+musk1: {loader: bundled, options: {name: musk1}, standardize: true, counts: [92, 47, 166, 476]}
+musk2: {loader: bundled, options: {name: musk2}, standardize: true, counts: [102, 39, 166, 6598]}
+elephant: {loader: bundled, options: {name: elephant}, counts: [200, 100, 230, 1391]}
+corel_bm: {loader: corel, options: {positive: Beach, negatives: [Mountains]}, counts: [200, 100, 9, 692]}
+corel_hd: {loader: corel, options: {positive: Horses, negatives: [Dogs]}, counts: [200, 100, 9, 769]}
+
+corel_dogs:
+  loader: corel
+  options: {positive: Dogs, negatives: [Beach, Historical, Waterfalls], test_negatives: [Elephants, Horses, Lizards]}
+  stand_in: fox
+  counts: [700, 100, 9, 2271]
+corel_horses:
+  loader: corel
+  options: {positive: Horses, negatives: [Beach, Historical, Waterfalls], test_negatives: [Elephants, Dogs, Lizards]}
+  stand_in: wolves
+  counts: [700, 100, 9, 2271]
+corel_mountains:
+  loader: corel
+  options: {positive: Mountains, negatives: [Food, Flowers, Fashion], test_negatives: [Beach, Waterfalls, Skiing]}
+  stand_in: mountain
+  counts: [700, 100, 9, 2971]
+corel_sunset:
+  loader: corel
+  options: {positive: Sunset, negatives: [Historical, Waterfalls, Horses], test_negatives: [Deserts, Flowers, Beach]}
+  stand_in: sunset
+  counts: [700, 100, 9, 2472]
+corel_cars:
+  loader: corel
+  options: {positive: Cars, negatives: [Beach, Waterfalls, Flowers], test_negatives: [Buses, Battleships, Historical]}
+  stand_in: car
+  counts: [700, 100, 9, 3050]
+
+atoms: {loader: keel, files: [mutagenesis-atoms.dat], standardize: true, counts: [188, 125, 10, 1618]}
+bonds: {loader: keel, files: [mutagenesis-bonds.dat], standardize: true, counts: [188, 125, 16, 3995]}
+tiger: {loader: keel, files: [tiger.dat], counts: [200, 100, 230, 1220]}
+fox: {loader: keel, files: [fox.dat], counts: [200, 100, 230, 1320]}
+alt.atheism: {loader: newsgroup, files: [Newsgroups1.csv], counts: [100, 50, 200, 5443]}
+comp.graphics: {loader: newsgroup, files: [Newsgroups2.csv], counts: [100, 50, 200, 3094]}
+comp.os.ms-windows.misc: {loader: newsgroup, files: [Newsgroups3.csv], counts: [100, 50, 200, 5175]}
+comp.sys.ibm.pc.hardware: {loader: newsgroup, files: [Newsgroups4.csv], counts: [100, 50, 200, 4827]}
+comp.sys.mac.hardware: {loader: newsgroup, files: [Newsgroups5.csv], counts: [100, 50, 200, 4473]}
+comp.windows.x: {loader: newsgroup, files: [Newsgroups6.csv], counts: [100, 50, 200, 3110]}
+misc.forsale: {loader: newsgroup, files: [Newsgroups7.csv], counts: [100, 50, 200, 5306]}
+rec.autos: {loader: newsgroup, files: [Newsgroups8.csv], counts: [100, 50, 200, 3458]}
+rec.motorcycles: {loader: newsgroup, files: [Newsgroups9.csv], counts: [100, 50, 200, 4730]}
+rec.sport.baseball: {loader: newsgroup, files: [Newsgroups10.csv], counts: [100, 50, 200, 3358]}
+rec.sport.hockey: {loader: newsgroup, files: [Newsgroups11.csv], counts: [100, 50, 200, 1982]}
+sci.crypt: {loader: newsgroup, files: [Newsgroups12.csv], counts: [100, 50, 200, 4284]}
+sci.electronics: {loader: newsgroup, files: [Newsgroups13.csv], counts: [100, 50, 200, 3192]}
+sci.med: {loader: newsgroup, files: [Newsgroups14.csv], counts: [100, 50, 200, 3045]}
+sci.space: {loader: newsgroup, files: [Newsgroups15.csv], counts: [100, 50, 200, 3655]}
+soc.religion.christian: {loader: newsgroup, files: [Newsgroups16.csv], counts: [100, 50, 200, 4677]}
+talk.politics.guns: {loader: newsgroup, files: [Newsgroups17.csv], counts: [100, 50, 200, 3558]}
+talk.politics.mideast: {loader: newsgroup, files: [Newsgroups18.csv], counts: [100, 50, 200, 3376]}
+talk.politics.misc: {loader: newsgroup, files: [Newsgroups19.csv], counts: [100, 50, 200, 4788]}
+talk.religion.misc: {loader: newsgroup, files: [Newsgroups20.csv], counts: [100, 50, 200, 4606]}
+
+sival_ab:
+  loader: sival
+  files: [SIVAL3.mat, SIVAL8.mat, sival_apple_0000.fold, sival_apple_0001.fold, sival_apple_0002.fold, sival_apple_0003.fold, sival_apple_0004.fold]
+  options: {positive: Banana, negative: GreenTeaBox}
+  standardize: true
+  stand_in: sival_ab
+  counts: [120, 60, 30, 3801]
+sival_bc:
+  loader: sival
+  files: [SIVAL7.mat, SIVAL8.mat, sival_apple_0000.fold, sival_apple_0001.fold, sival_apple_0002.fold, sival_apple_0003.fold, sival_apple_0004.fold]
+  options: {positive: GreenTeaBox, negative: CokeCan}
+  standardize: true
+  stand_in: sival_bc
+  counts: [120, 60, 30, 3814]
+
+# One object against the other 24, with each image's scene.
+sival_apple: &one_object
+  loader: sival
+  files: [SIVAL1.mat, SIVAL2.mat, SIVAL3.mat, SIVAL4.mat, SIVAL5.mat, SIVAL6.mat, SIVAL7.mat, SIVAL8.mat,
+          sival_apple_0000.fold, sival_apple_0001.fold, sival_apple_0002.fold, sival_apple_0003.fold, sival_apple_0004.fold]
+  options: {positive: Apple}
+  standardize: true
+  counts: [1499, 60, 30, 47382]
+sival_cokecan: {<<: *one_object, options: {positive: CokeCan}}
+sival_goldmedal: {<<: *one_object, options: {positive: GoldMedal}}
+sival_smileyfacedoll: {<<: *one_object, options: {positive: SmileyFaceDoll}}
+sival_wd40can: {<<: *one_object, options: {positive: WD40Can}}

@@ -1,0 +1,112 @@
+# Every downloadable file: its pinned URL and SHA-256.
+mutagenesis-atoms.dat:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/7f726f85f9bf0de62f31687ce2a0153619c66ed8/datasets/mutagenesis-atoms/mutagenesis-atoms.dat
+  sha256: 8e0a7ff6ccccf9a5dce96209656cbf65f3e22cf5406f314d13473dba0e651740
+mutagenesis-bonds.dat:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/7f726f85f9bf0de62f31687ce2a0153619c66ed8/datasets/mutagenesis-bonds/mutagenesis-bonds.dat
+  sha256: a75ef8facfe2a3091af0407ddd444c39e5dd6db4b39b5cdd584413bb313eb843
+tiger.dat:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/7f726f85f9bf0de62f31687ce2a0153619c66ed8/datasets/tiger/tiger.dat
+  sha256: 755db507f6c7b4ffa0b89efe699c6adcecc07ab04262b6e81a94adc2f2dc06c9
+fox.dat:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/7f726f85f9bf0de62f31687ce2a0153619c66ed8/datasets/fox/fox.dat
+  sha256: 486d4452124a369614fdfcbc1e560975cb72e8b515213a32b2e92fcdb1d61518
+Newsgroups1.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups1.csv
+  sha256: 2e2eba54cff73cfa60db83c1d4af7341097ddea91b571dfc958cdadc16a0d5c0
+Newsgroups2.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups2.csv
+  sha256: 2d3fcc850d9e516ca0377b5214b8b439b3caa08dbe48620102c82a5ecea251fb
+Newsgroups3.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups3.csv
+  sha256: a5e7e070b0f0925d78c0ef0042b02aa5323df04ba8bd8c77bccdbd2b3c815a87
+Newsgroups4.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups4.csv
+  sha256: 065969885a7cb1d1c512991560c4ea2b4c8f28eada72c34e178ae020c22465e3
+Newsgroups5.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups5.csv
+  sha256: 68c6540890138012fef8b2798da0a8c5c94385cb485e440803cc4aa7bb08c982
+Newsgroups6.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups6.csv
+  sha256: 3b1f4a5242d7f176dd675dbb253bd836f45d8e44ef5974da7f295ca5ecea85ed
+Newsgroups7.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups7.csv
+  sha256: 453aee79b5ab58b9d64e94b2103abccfcbfeb03799d6835fe6a6f6423892213b
+Newsgroups8.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups8.csv
+  sha256: 85176546ba4868ff9a3f6c8d6dfab1be626d6f890ac1e37193cda28d9e27c492
+Newsgroups9.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups9.csv
+  sha256: 866dc44e004791c9a750c38c34deca000aedb69b5f1478a93d17907306a62a02
+Newsgroups10.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups10.csv
+  sha256: 87999d0ed9f7b6f3ae6f2fdc241bb294193617d7bb826c601264bc33fcc38280
+Newsgroups11.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups11.csv
+  sha256: b8ab269de19bf2e2693c3f43d5badf9bb9ff7f484127c7da7169e1292eeba929
+Newsgroups12.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups12.csv
+  sha256: 0fc1408cd516032006d0f518d8c0fd0010316c7c7cd78e62bf1f0dac8675433e
+Newsgroups13.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups13.csv
+  sha256: 0de7b2ed394e0fbc68a3760fa4147349245bbf21495cfb8ff60116ff72240cb9
+Newsgroups14.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups14.csv
+  sha256: 2e8561f4da8db059d811364d82f6c5a5b2c09c6b58d6a2a76f77509f8dcb307c
+Newsgroups15.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups15.csv
+  sha256: 0cf05f09f46d6c55199de41baadb370224093824a1be7f730f483b0408a3ab14
+Newsgroups16.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups16.csv
+  sha256: 34316615a02d9a630efcb88928c9325fa46999c688d7238218a7226aa22119cf
+Newsgroups17.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups17.csv
+  sha256: 0b4f777fe084eb09d5ff85c61262aaa134b17e581fb0040639e4f2094baeaf1b
+Newsgroups18.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups18.csv
+  sha256: e564e835015a65cfdf4cb79b5ff430db0e38b01e7587c20f7774ee61dc55f235
+Newsgroups19.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups19.csv
+  sha256: 6fcb4f3111fc59ea6a2100a2fa51b6eaed427df6783cc4151bc3423bc69fbca5
+Newsgroups20.csv:
+  url: https://raw.githubusercontent.com/tibovanheule/MachineLearning/05a6ed6351fd72fd638120424f23d51dd90b8725/datasets/andere%20extra/Newsgroups20.csv
+  sha256: 29b7c48db34fe5d056f055ad8b1c3a87d840b2dd8911c7183306a3eb07de967a
+sival_apple_0000.fold:
+  url: https://raw.githubusercontent.com/garydoranjr/smile/d7e3f301b15d1aa2270c217cfff4f15df80e5d03/smile/active_learning/folds/sival_apple_0000.fold
+  sha256: 5966bb6ae9fbbfe90de08e40063ea0042d8cddf20cac28afd0c309481d5bcff3
+sival_apple_0001.fold:
+  url: https://raw.githubusercontent.com/garydoranjr/smile/d7e3f301b15d1aa2270c217cfff4f15df80e5d03/smile/active_learning/folds/sival_apple_0001.fold
+  sha256: 23de998e79b0a19e31b838b2292f464a71881d45d3073af7212498f39bc598d1
+sival_apple_0002.fold:
+  url: https://raw.githubusercontent.com/garydoranjr/smile/d7e3f301b15d1aa2270c217cfff4f15df80e5d03/smile/active_learning/folds/sival_apple_0002.fold
+  sha256: c0e76ec5442bbcb43f3d1986aa6389bc94ce18728b6c835eaacc5096007767ac
+sival_apple_0003.fold:
+  url: https://raw.githubusercontent.com/garydoranjr/smile/d7e3f301b15d1aa2270c217cfff4f15df80e5d03/smile/active_learning/folds/sival_apple_0003.fold
+  sha256: 1bedca530cdbc2ad8c312a685cba61a42495840ed3847a76add4c0d2dced0dab
+sival_apple_0004.fold:
+  url: https://raw.githubusercontent.com/garydoranjr/smile/d7e3f301b15d1aa2270c217cfff4f15df80e5d03/smile/active_learning/folds/sival_apple_0004.fold
+  sha256: dfc1cca37bd25690472a80261a692a5a0d038954d9f67ccddc0182ccfcd9af48
+SIVAL1.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL1.mat
+  sha256: 88bc6d301537e2628a46d37c09cd950b30d4a61ac9fb8404c5cce9d9270a732e
+SIVAL2.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL2.mat
+  sha256: ee5750e2d2d96c8c42089a307d260c78d9bf26ef97a1e44d64cfa163c776d6db
+SIVAL3.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL3.mat
+  sha256: 31011083479820cad6a4353774b667fa52bae9f698c265806a91ffc4fbdf3486
+SIVAL4.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL4.mat
+  sha256: 4e263158ffcab358ecdff8e0423d11b13066cf561add6e26b1aef6ee6410b631
+SIVAL5.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL5.mat
+  sha256: 8435dc275e379658e37497e6f5ff7b2718c0ba820d81e512b89987d9deb0d68a
+SIVAL6.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL6.mat
+  sha256: f6cd4f0659c44ffae9907209ca90676de4b135fecc12240503c83f15a87b8520
+SIVAL7.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL7.mat
+  sha256: 307be5e30d133c062d21d2fb6e7b9b988e36b92429ef7a588efd276b2d95950c
+SIVAL8.mat:
+  url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL8.mat
+  sha256: d42e45598f51953a7426cd8b43c1f51a46d651b20c1a5dbd3f20688b5138b119

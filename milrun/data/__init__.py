@@ -1,0 +1,1 @@
+"""The catalogue, the download cache, and one reader for each file layout."""

@@ -1,0 +1,63 @@
+"""The named datasets, and the figures that the papers published for them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from milrun.data.benchmarks import LOADERS
+from milrun.data.dataset import Dataset
+from milrun.data.download import locate
+from milrun.errors import InputError, unknown
+from milrun.files import SHIPPED
+
+_FOLDER = SHIPPED / "datasets"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of datasets/catalogue.yaml."""
+
+    loader: str
+    counts: list[int]
+    files: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    standardize: bool = False
+    stand_in: str | None = None
+
+
+@cache
+def catalogue() -> dict[str, Entry]:
+    return {name: Entry(**entry) for name, entry in yaml.safe_load((_FOLDER / "catalogue.yaml").read_bytes()).items()}
+
+
+@cache
+def sources() -> dict[str, dict[str, str]]:
+    """The `url` and `sha256` of each downloadable file."""
+    return dict(yaml.safe_load((_FOLDER / "files.yaml").read_bytes()))
+
+
+def fetch(name: str) -> list[Path]:
+    """Verified local copies of a dataset's files."""
+    if name not in catalogue():
+        raise InputError(unknown("dataset", name, catalogue()))
+    return [locate(file, **sources()[file]) for file in catalogue()[name].files]
+
+
+def load_dataset(name: str) -> Dataset:
+    """A catalogued dataset, as its files have it: the protocols do any scaling."""
+    files = fetch(name)
+    entry = catalogue()[name]
+    return replace(LOADERS[entry.loader](files, **entry.options), standardize=entry.standardize)
+
+
+def published_tables() -> list[str]:
+    return sorted(path.stem for path in (_FOLDER / "published").glob("*.csv"))
+
+
+def published(table: str) -> pd.DataFrame:
+    """A paper's table, with columns `dataset`, any setting, `method`, `mean` and perhaps `std` and `trials`."""
+    return pd.read_csv(_FOLDER / "published" / f"{table}.csv")

@@ -1,0 +1,24 @@
+"""Errors whose message is meant for the user, and is shown without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, config, argument or set of bags that cannot be used as given."""
+
+
+class UnavailableError(InputError):
+    """A catalogued dataset whose files cannot be had."""
+
+
+class MemoryBudgetError(InputError):
+    """Work that would not fit in the memory budget."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """A message for a name that is not among `known`, with the nearest one that is."""
+    choices = list(known)
+    nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {kind} {name!r}; {hint}"

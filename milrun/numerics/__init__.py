@@ -1,0 +1,1 @@
+"""Distances, set kernels, solvers and density ratios."""

@@ -1,0 +1,1 @@
+"""Sampling protocols: a dataset and a random generator give a split."""
