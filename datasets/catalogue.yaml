@@ -81,7 +81,7 @@ sival_apple: &one_object
           sival_apple_0000.fold, sival_apple_0001.fold, sival_apple_0002.fold, sival_apple_0003.fold, sival_apple_0004.fold]
   options: {positive: Apple}
   standardize: true
-  counts: [1499, 60, 30, 47382]
+  counts: [1499, 60, 30, 47355]
 sival_cokecan: {<<: *one_object, options: {positive: CokeCan}}
 sival_goldmedal: {<<: *one_object, options: {positive: GoldMedal}}
 sival_smileyfacedoll: {<<: *one_object, options: {positive: SmileyFaceDoll}}

@@ -17,7 +17,7 @@ SOURCES = {"musk1": "musk1", "musk2": "musk2", "elephant": "elephant", "corel": 
 
 def convert(wheel: ZipFile, source: str, target: Path) -> None:
     with wheel.open(f"mil/data/datasets/csv/{source}.csv") as stream:
-        table = pd.read_csv(stream, header=None, float_precision="round_trip")
+        table = pd.read_csv(stream, header=None)
     table = table.sort_values(1, kind="stable")
     bags = table.groupby(1)[0]
     features = table.iloc[:, 2:].to_numpy()

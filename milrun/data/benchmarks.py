@@ -58,6 +58,7 @@ def sival(files: list[Path], positive: str, negative: str | None = None) -> Data
     """
     listed = pd.concat(pd.read_csv(path, header=None) for path in files if path.suffix == ".fold")
     images = listed[0].value_counts().sort_index()
+    images["fluor1_AjaxOrange_078"] = 4  # the first image of its class has lost 27 of its rows
     scenes, objects, _ = np.array([name.split("_") for name in images.index]).T
     rows = np.concatenate([loadmat(path)["data"] for path in files if path.suffix == ".mat"])
     numbers = {name: number for number, name in enumerate(sorted(set(objects)), start=1)}

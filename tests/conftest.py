@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+ROOT = Path(__file__).parent.parent
+
+os.environ["MILRUN_OFFLINE"] = "1"
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated(tmp_path_factory):
+    os.environ["MILRUN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def formats():
+    """Other people's files in the field's layouts, kept in `formats` beside the folder that MILRUN_DATA names."""
+    folder = Path(os.environ.get("MILRUN_DATA", "/nonexistent")).parent / "formats"
+    if not (folder / "expected.yaml").is_file():
+        pytest.skip("no `formats` folder of real files beside MILRUN_DATA")
+    return folder
