@@ -1,0 +1,53 @@
+"""When a method gives up its exact, quadratic form for one that is linear in the instances."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from milrun.bags import Array
+from milrun.methods.base import BagClassifier, Count
+from milrun.methods.task import Task
+from milrun.numerics.budget import budget, require
+
+MAX_EXACT_INSTANCES = 200_000  # beyond this, a pass over all pairs takes minutes
+_BYTES_A_PAIR_OF_BAGS = 40  # the few bag-by-bag matrices that are alive at once
+
+
+class ApproximationWarning(UserWarning):
+    """A method chose its approximate form because the input is large."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Approximable(BagClassifier):
+    """A method with an approximate form. After `fit`, `approximated_` says whether it was used.
+
+    Parameters
+    ----------
+    approximate : "auto" approximates, with a warning, past the memory budget or 200,000 instances.
+    n_centres : how many sampled centres or landmarks the approximate form uses.
+    """
+
+    approximate: Literal["auto"] | bool = "auto"
+    n_centres: Count = 500
+
+    def _choose_form(self, task: Task) -> None:
+        bags = task.whole.supervised.bags
+        exact_size = _BYTES_A_PAIR_OF_BAGS * len(bags) ** 2
+        large = exact_size > budget() or bags.n_instances > MAX_EXACT_INSTANCES
+        self.approximated_ = large if self.approximate == "auto" else bool(self.approximate)
+        name = type(self).__name__
+        if not self.approximated_:
+            require(exact_size, f"exact {name} on {len(bags):,} bags (see its `approximate` parameter)")
+            return
+        require(32 * len(bags) * min(self.n_centres, bags.n_instances), f"{name} with n_centres={self.n_centres}")
+        if self.approximate == "auto":
+            message = f"{name} is approximated with {self.n_centres} sampled centres, because the input is large"
+            warnings.warn(message, ApproximationWarning, 2)
+
+    def _sample(self, population: int, count: int) -> Array:
+        """Positions in order: all of them in the exact form, else at most `count` at random."""
+        if not self.approximated_:
+            return np.arange(population)
+        return np.sort(np.random.default_rng(self.random_state).permutation(population)[:count])

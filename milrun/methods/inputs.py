@@ -1,0 +1,89 @@
+"""The arguments of `fit`, checked and decoded."""
+
+from typing import Any
+
+import numpy as np
+
+from milrun.bags import Array, Bags, BagsLike
+from milrun.errors import InputError
+from milrun.labels import is_positive, usual_pair
+
+
+class Unlabeled:
+    """Unlabelled bags that pass whole through `GridSearchCV` and `cross_val_score`.
+
+    scikit-learn slices any fit argument that is as long as the data. This one has no length, so it never is.
+    """
+
+    def __init__(self, bags: BagsLike) -> None:
+        self.bags = Bags.from_list(bags)
+
+
+def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags) -> Bags | None:
+    """Checked unlabelled bags, on the same scale as `like`; None if there are none."""
+    if isinstance(unlabeled, Unlabeled):
+        unlabeled = unlabeled.bags
+    if unlabeled is None or (hasattr(unlabeled, "__len__") and len(unlabeled) == 0):
+        return None
+    try:
+        bags = Bags.from_list(unlabeled)
+    except InputError as error:
+        raise InputError(f"unlabeled: {error}") from error
+    if bags.n_features != like.n_features:
+        raise InputError(f"the unlabelled bags have {bags.n_features} features, the labelled ones {like.n_features}")
+    # A Pipeline transforms its data but not its fit arguments.
+    return like.scaler.transform(bags) if like.scaler is not None and bags.scaler is None else bags
+
+
+def label_array(y: Any, count: int) -> Array:
+    labels = np.asarray(y)
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.shape != (count,):
+        raise InputError(f"y must hold one label for each of the {count} bags, but its shape is {labels.shape}")
+    for position, label in enumerate(labels.tolist()):
+        if not isinstance(label, str | int | float | np.generic) or label != label:
+            raise InputError(f"the label of bag {position} is {label}; pass bags with no label as `unlabeled`")
+    return labels
+
+
+def decode_labels(labels: Array, pos_label: Any) -> tuple[Array, Any, Array]:
+    """The two classes in sorted order, the one of them that is positive, and which bags are positive.
+
+    Where the other class has no single name, as in one against the rest, the classes are False and True.
+    """
+    seen = list(dict.fromkeys(labels.tolist()))
+    if len({isinstance(label, str) for label in seen}) > 1:
+        raise InputError(f"y mixes text and numbers: {seen[:5]}")
+    if pos_label is None:
+        pos_label = _positive_among(seen)
+    elif pos_label not in seen and (len(seen) > 1 or isinstance(pos_label, str) != isinstance(seen[0], str)):
+        raise InputError(f"pos_label is {pos_label!r}, which is not among the labels {seen[:5]}")
+    others = [label for label in seen if label != pos_label]
+    if not others and (pair := usual_pair(pos_label)):
+        others = [label for label in pair if label != pos_label]
+    positive = labels == pos_label
+    if len(others) != 1:
+        return np.array([False, True]), True, positive
+    return np.array(sorted([others[0], pos_label])), pos_label, positive
+
+
+def _positive_among(seen: list[Any]) -> Any:
+    if len(seen) > 2:
+        raise InputError(
+            f"y has {len(seen)} different labels ({seen[:5]}); name the positive one with pos_label to set it against "
+            "the rest, and pass bags with no label as `unlabeled`"
+        )
+    if len(seen) == 2:
+        # As in scikit-learn the later label is positive, unless the names say otherwise.
+        first, second = sorted(seen)
+        return first if is_positive(first) and is_positive(second) is False else second
+    if (pair := usual_pair(seen[0])) is None:
+        raise InputError(f"every label is {seen[0]!r}, which could be either class; name the positive one with pos_label")
+    return pair[1]
+
+
+def bag_weights(sample_weight: Any, count: int) -> Array:
+    weights = np.ones(count) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError(f"sample_weight must hold one finite weight, 0 or more, for each of the {count} bags")
+    return weights

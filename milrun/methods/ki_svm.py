@@ -1,0 +1,134 @@
+"""KI-SVM: Li, Kwok, Tsang & Zhou, "A convex method for locating regions of interest with multi-instance learning"
+(2009), in its instance-level form."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numba import njit
+
+from milrun.bags import Array, Bags
+from milrun.methods.base import Count, Grid
+from milrun.methods.instance_svm import InstanceSVM
+from milrun.methods.task import Task
+from milrun.numerics import smo
+from milrun.numerics.kernels import add_rows, instance_gram
+from milrun.numerics.sharing import gather
+
+_SETTLED = 0.01  # both loops stop when the objective moves by less than this share
+_MAX_MKL_STEPS = 20
+
+
+def _minimise_on_simplex(kernel: Array, ridge: Array, alpha: Array) -> float:
+    """Improve α in place towards min ½αᵀ(kernel + diag(ridge))α, and return that value. Overwrites `kernel`."""
+    kernel.flat[:: len(kernel) + 1] += ridge
+    gradient = np.zeros(len(alpha))
+    add_rows(gradient, kernel, np.arange(len(alpha)), alpha)
+    tolerance = np.inf
+    # The optimum's gradient is about twice the objective, which may lie far below the starting one.
+    while tolerance > 2 * _SETTLED * (alpha @ gradient):
+        tolerance = _SETTLED * (alpha @ gradient)
+        smo.solve(kernel, gradient, alpha, np.zeros(len(alpha)), np.ones(len(alpha)), tolerance)
+    return float(alpha @ gradient / 2)
+
+
+def learn_kernel_weights(kernels: Array, mu: Array, ridge: Array, alpha: Array) -> tuple[Array, float]:
+    """Multiple kernel learning: max over μ of min over α, by μ_t ← μ_t·√(αᵀK_tα). Improves α in place."""
+    objective = _minimise_on_simplex(np.tensordot(mu.astype(np.float32), kernels, 1), ridge, alpha)
+    for _ in range(_MAX_MKL_STEPS if len(mu) > 1 else 0):
+        mu = mu * np.sqrt(np.maximum(kernels @ alpha.astype(np.float32) @ alpha, 1e-30))
+        mu /= mu.sum()
+        previous = objective
+        objective = _minimise_on_simplex(np.tensordot(mu.astype(np.float32), kernels, 1), ridge, alpha)
+        if abs(objective - previous) <= _SETTLED * previous:
+            break
+    return mu, objective
+
+
+@njit(cache=True, fastmath=True)
+def improve_keys(gram: Array, rows: Array, offsets: Array, keys: Array, alpha: Array, scores: Array) -> None:
+    """Label generation: change one bag's key at a time while that raises ‖Σ α y φ‖², whose expansion is `scores`.
+
+    The instances of positive bag b are `rows[offsets[b]:offsets[b + 1]]` of the kernel matrix.
+    """
+    for _ in range(10):
+        changed = False
+        for bag in range(len(keys)):
+            old, weight = gram[keys[bag]], alpha[bag]
+            best, gain = keys[bag], scores[keys[bag]] - weight + 1e-9
+            for row in rows[offsets[bag] : offsets[bag + 1]]:
+                if scores[row] - weight * old[row] > gain:
+                    best, gain = row, scores[row] - weight * old[row]
+            if best != keys[bag]:
+                keys[bag], changed, new = best, True, gram[best]
+                for column in range(len(scores) if weight > 0 else 0):
+                    scores[column] += weight * (new[column] - old[column])
+        if not changed:
+            break
+
+
+def _mean_kernel(gram: Array, candidates: Array, bags: Bags, negatives: Array) -> Array:
+    """The kernel between rows when each positive bag is represented by its mean in feature space."""
+    means = np.zeros((len(bags), max(candidates.max(), negatives.max()) + 1))
+    for mean, rows in zip(means, bags.split(candidates), strict=True):
+        add_rows(mean, gram, rows, np.full(len(rows), 1 / len(rows)))
+    across = means[:, negatives]
+    among = np.add.reduceat(means[:, candidates], bags.offsets[:-1], axis=1) / bags.sizes
+    return np.block([[among, across], [across.T, gather(gram, negatives, negatives)]]).astype(np.float32)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class KISVM(InstanceSVM):
+    """Separates one key instance of each positive bag from every negative instance, with no bias.
+
+    The choice of keys is relaxed to a convex combination, grown one selector at a time.
+
+    Parameters
+    ----------
+    max_iter : the most selectors; `selector_weights_` has their μ.
+    """
+
+    max_iter: Count = 10
+
+    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 5.0, 25.0], "C": [1.0, 10.0]}
+
+    def _fit(self, task: Task) -> None:
+        bags, positive, weights = self._training(task)
+        self.gamma_ = self._gamma(task)
+        gram, rows = instance_gram(bags, self.gamma_)
+        holders, is_candidate = bags[positive], positive[bags.owner]
+        candidates, negatives = rows[is_candidate], rows[~is_candidate]
+        signs = np.repeat(np.array([1, -1], np.float32), [len(holders), len(negatives)])
+        agreement = np.outer(signs, signs)
+        ridge = 1 / (self.C * np.r_[weights[positive], weights[bags.owner[~is_candidate]]])
+
+        start = task.remember(("means", self.gamma_), lambda: _mean_kernel(gram, candidates, holders, negatives))
+        alpha = np.full(len(signs), 1 / len(signs))
+        _minimise_on_simplex(start * agreement, ridge, alpha)
+        selectors: list[Array] = []
+        kernels = np.empty((self.max_iter, *agreement.shape), np.float32)
+        mu, objective = np.empty(0), 0.0
+        for count in range(1, self.max_iter + 1):
+            selector = np.r_[_best_keys(gram, candidates, holders, negatives, alpha), negatives]
+            if any(np.array_equal(selector, known) for known in selectors):
+                break
+            selectors.append(selector)
+            np.multiply(gather(gram, selector, selector), agreement, out=kernels[count - 1])
+            previous = objective
+            mu, objective = learn_kernel_weights(kernels[:count], np.r_[mu * (1 - 1 / count), 1 / count], ridge, alpha)
+            if objective - previous <= _SETTLED * previous:
+                break
+        self.selector_weights_ = mu
+        coefficients = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
+        # Dividing by the margin ρ = 2 · objective puts the scores on the usual scale of ±1.
+        self._keep_support(bags, coefficients[rows] / (2 * objective), 0.0)
+
+
+def _best_keys(gram: Array, candidates: Array, holders: Bags, negatives: Array, alpha: Array) -> Array:
+    """The most violated selector for α, starting from each bag's instance that is least like the negatives."""
+    scores = np.zeros(candidates.max() + 1)
+    add_rows(scores, gram, negatives, -alpha[len(holders) :])
+    keys = candidates[holders.argmax(scores[candidates])]
+    add_rows(scores, gram, keys, alpha)
+    improve_keys(gram, candidates, holders.offsets, keys, alpha, scores)
+    return np.asarray(keys)

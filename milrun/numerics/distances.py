@@ -1,0 +1,177 @@
+"""Squared Euclidean distances between instances and bags, by matrix product in cache-sized tiles."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+
+from milrun.bags import Array, Bags
+from milrun.numerics.budget import blocks
+from milrun.numerics.sharing import Centres, Workspace, common, gather, per_pair
+
+TILE = 512  # instances a side: a tile of float64 stays in the processor's cache
+_MEDIAN_SAMPLE = 300
+
+
+def factors(left: Array, right: Array, scale: float = 1.0) -> tuple[Array, Array]:
+    """Matrices P and Q for which P @ Q.T holds `scale` times the squared distances from `left` to `right`."""
+    # Centring first keeps a large common offset from cancelling the digits that matter.
+    origin = right.mean(axis=0)
+    first, second = (np.empty((len(points), points.shape[1] + 2)) for points in (left, right))
+    for factor, points, norm, one in ((first, left, -2, -1), (second, right, -1, -2)):
+        centred = np.subtract(points, origin, out=factor[:, :-2])
+        factor[:, norm] = np.einsum("ij,ij->i", centred, centred)
+        factor[:, one] = 1
+    first[:, :-2] *= -2
+    first *= scale
+    return first, second
+
+
+def squared_distances(left: Array, right: Array) -> Array:
+    first, second = factors(left, right)
+    distances = first @ second.T
+    return np.asarray(np.maximum(distances, 0, out=distances))
+
+
+def tiles(count: int) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise([*range(0, count, TILE), count])]
+
+
+def product_tiles(first: Array, second: Array, symmetric: bool = False) -> Iterator[tuple[slice, slice, Array]]:
+    """The tiles of `first @ second.T`, each valid until the next; only the upper triangle's if `symmetric`."""
+    scratch = np.empty(min(TILE, len(first)) * min(TILE, len(second)))
+    for number, rows in enumerate(tiles(len(first))):
+        for columns in tiles(len(second))[number if symmetric else 0 :]:
+            shape = rows.stop - rows.start, columns.stop - columns.start
+            tile = scratch[: shape[0] * shape[1]].reshape(shape)
+            yield rows, columns, np.matmul(first[rows], second[columns].T, out=tile)
+
+
+def all_distances(points: Array) -> Array:
+    """Every squared distance among `points`: computed in double precision, stored in single as libsvm does."""
+    table = np.empty((len(points), len(points)), np.float32)
+    for rows, columns, tile in product_tiles(*factors(points, points), symmetric=True):
+        _store_mirrored(table, tile, rows.start, columns.start)
+    np.fill_diagonal(table, 0)
+    return table
+
+
+@njit(cache=True)
+def _store_mirrored(table: Array, tile: Array, top: int, left: int) -> None:
+    height, width = tile.shape
+    for i in range(height):
+        source, target = tile[i], table[top + i, left : left + width]
+        for j in range(width):
+            target[j] = max(source[j], 0.0)
+    if top != left:
+        for start in range(0, height, 16):  # sixteen rows at a time fill whole cache lines of the mirror image
+            for j in range(width):
+                target = table[left + j, top + start : top + min(start + 16, height)]
+                for i in range(len(target)):
+                    target[i] = max(tile[start + i, j], 0.0)
+
+
+def kept_distances(workspace: Workspace) -> Array | None:
+    """All the distances among a workspace's instances, if it has room for them."""
+    if not workspace.holds(4 * workspace.bags.n_instances**2):
+        return None
+    return workspace.keep("distances", lambda: all_distances(workspace.bags.instances))
+
+
+@njit(cache=True, fastmath=True)
+def _lower_minima(least: Array, tile: Array, owner: Array, left: int) -> None:
+    for i in range(len(tile)):
+        source, target = tile[i], least[owner[i], left : left + tile.shape[1]]
+        for j in range(len(source)):
+            target[j] = min(target[j], np.float32(max(source[j], 0.0)))
+
+
+def _nearest_directly(bags: Bags, points: Array) -> Array:
+    least = np.full((len(bags), len(points)), np.finfo(np.float32).max, np.float32)
+    for rows, columns, tile in product_tiles(*factors(bags.instances, points)):
+        _lower_minima(least, tile, bags.owner[rows], columns.start)
+    return least
+
+
+def _kept_nearest(workspace: Workspace) -> Array:
+    bags = workspace.bags
+    if (distances := kept_distances(workspace)) is None:
+        return _nearest_directly(bags, bags.instances)
+    least = np.full((len(bags), bags.n_instances), np.finfo(np.float32).max, np.float32)
+    _lower_minima(least, distances, bags.owner, 0)
+    return least
+
+
+def nearest(bags: Bags, centres: Centres) -> Array:
+    """The squared distance from each centre to each bag's nearest instance: (bags, centres), in single precision."""
+    if shared := common(bags, centres.bags):
+        workspace, view, source = shared
+        if workspace.holds(4 * len(workspace.bags) * workspace.bags.n_instances):
+            table = workspace.keep("nearest", lambda: _kept_nearest(workspace))
+            return gather(table, view.positions, source.rows[centres.rows])
+    return _nearest_directly(bags, centres.values)
+
+
+def all_instances(bags: Bags) -> Centres:
+    return Centres(bags, np.arange(bags.n_instances))
+
+
+def minimal_hausdorff(first: Bags, second: Bags) -> Array:
+    """The least squared distance between the instances of each pair of bags."""
+    return per_pair("hausdorff", _minimal_hausdorff, first, second)
+
+
+def _minimal_hausdorff(first: Bags, second: Bags) -> Array:
+    parts = (first[part] for part in blocks(len(first), 4 * second.n_instances))
+    return np.concatenate([second.min(nearest(part, all_instances(second)).T).T for part in parts])
+
+
+def mean_squared_distance(points: Array) -> float:
+    """The mean over all pairs, which is twice the total variance; 1 if the points coincide."""
+    return float(2 * (points - points[0]).var(axis=0).sum()) or 1.0
+
+
+def median_squared_distance(points: Array) -> float:
+    """The median over the pairs of an evenly spaced sample, or the mean if most points coincide."""
+    sample = points[:: -(-len(points) // _MEDIAN_SAMPLE)]
+    distances = squared_distances(sample, sample)[np.triu_indices(len(sample), 1)]
+    median = float(np.median(distances)) if len(distances) else 0.0
+    return median if median > 1e-9 * distances.max(initial=0) else mean_squared_distance(points)
+
+
+def neighbour_counts(bags: Bags, radius: float | None = None) -> Array:
+    """How many instances of its own bag, itself included, lie closer to each instance than `radius`.
+
+    With no radius, each bag uses the mean distance between its distinct instances.
+    """
+    return _neighbour_counts(bags.instances, bags.offsets, -1.0 if radius is None else radius)
+
+
+@njit(cache=True, fastmath=True)
+def _neighbour_counts(instances: Array, offsets: Array, radius: float) -> Array:
+    counts = np.ones(len(instances))
+    for bag in range(len(offsets) - 1):
+        start, stop = offsets[bag], offsets[bag + 1]
+        limit = radius
+        if radius < 0 and stop - start > 1:
+            total = 0.0
+            for i in range(start, stop):
+                for j in range(start, i):
+                    total += _distance(instances[i], instances[j])
+            # A hair under the mean, so that rounding cannot join a pair that is exactly the mean apart.
+            limit = (1 - 1e-12) * total / ((stop - start) * (stop - start - 1) / 2)
+        for i in range(start, stop):
+            for j in range(start, i):
+                if _distance(instances[i], instances[j]) < limit:
+                    counts[i] += 1
+                    counts[j] += 1
+    return counts
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _distance(first: Array, second: Array) -> float:
+    total = 0.0
+    for feature in range(len(first)):
+        total += (first[feature] - second[feature]) ** 2
+    return float(np.sqrt(total))

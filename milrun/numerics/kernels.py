@@ -1,0 +1,160 @@
+"""The Gaussian kernel k(x, z) = exp(-γ‖x - z‖²) on instances, and the set kernels built from it."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+from scipy.linalg import eigh
+
+from milrun.bags import Array, Bags
+from milrun.numerics.budget import require
+from milrun.numerics.distances import all_distances, factors, kept_distances, nearest, product_tiles
+from milrun.numerics.sharing import Centres, View, common, per_bag, per_pair
+
+# Gives each instance's weight within its bag. It is also a cache key, so equal functions must compare equal.
+Weigh: TypeAlias = Callable[[Bags], Array]
+
+_LEAST_EXPONENT = -40.0  # below this the kernel is nothing, and denormal numbers would slow every later step
+
+
+def gaussian(distances: Array, gamma: float) -> Array:
+    """The kernel values for a matrix of squared distances, in its precision."""
+    values = np.empty_like(distances)
+    step = max(1, 2**16 // max(1, distances.shape[1]))
+    for start in range(0, len(values), step):
+        part = np.multiply(distances[start : start + step], -float(gamma), out=values[start : start + step])
+        np.exp(np.maximum(part, _LEAST_EXPONENT, out=part), out=part)
+    return values
+
+
+def similarity(bags: Bags, centres: Centres, gamma: float) -> Array:
+    """The largest kernel value between each centre and a bag's instances: MILES's embedding, and MILUD's Eq. 4."""
+    return gaussian(nearest(bags, centres), gamma)
+
+
+def _kept_gram(view: View, gamma: float) -> Array | None:
+    if (distances := kept_distances(view.workspace)) is None:
+        return None
+    return view.workspace.keep(("gram", gamma), lambda: gaussian(distances, gamma))
+
+
+def instance_gram(bags: Bags, gamma: float) -> tuple[Array, Array]:
+    """A kernel matrix that covers the instances of `bags`, and the row of each instance in it."""
+    if isinstance(bags, View) and (gram := _kept_gram(bags, gamma)) is not None:
+        return gram, bags.rows
+    require(8 * bags.n_instances**2, f"the kernel matrix of {bags.n_instances:,} instances")
+    return gaussian(all_distances(bags.instances), gamma), np.arange(bags.n_instances)
+
+
+def expansion(bags: Bags, centres: Centres, coefficients: Array, gamma: float) -> Array:
+    """Σ_c coefficient_c · k(x, c) for every instance x of `bags`."""
+    if (shared := common(bags, centres.bags)) and (gram := _kept_gram(shared[1], gamma)) is not None:
+        rows = shared[1].rows
+        totals = np.zeros(rows.max() + 1)
+        add_rows(totals, gram, shared[2].rows[centres.rows], coefficients)
+        return totals[rows]
+    totals = np.zeros(bags.n_instances)
+    if len(coefficients):
+        for part, columns, tile in product_tiles(*factors(bags.instances, centres.values, -gamma)):
+            totals[part] += np.exp(tile, out=tile) @ coefficients[columns]
+    return totals
+
+
+@njit(cache=True, fastmath=True)
+def add_rows(totals: Array, matrix: Array, rows: Array, coefficients: Array) -> None:
+    """totals += coefficients @ matrix[rows, :len(totals)], without the copy."""
+    for position in range(len(rows)):
+        row, coefficient = matrix[rows[position]], coefficients[position]
+        if coefficient != 0:
+            for column in range(len(totals)):
+                totals[column] += coefficient * row[column]
+
+
+@njit(cache=True, fastmath=True)
+def _add_by_owner(totals: Array, tile: Array, owner: Array, weights: Array) -> None:
+    for i in range(len(tile)):
+        source, target, weight = tile[i], totals[owner[i]], weights[i]
+        for j in range(len(source)):
+            target[j] += weight * source[j]
+
+
+def _by_owner(tile: Array, owner: Array, weights: Array) -> Array:
+    """The weighted sum of each bag's rows, for the run of bags that `owner` covers."""
+    totals = np.zeros((owner[-1] - owner[0] + 1, tile.shape[1]))
+    _add_by_owner(totals, tile, owner - owner[0], weights)
+    return totals
+
+
+def uniform(bags: Bags) -> Array:
+    """Weights that make a set kernel the mean over pairs."""
+    return np.asarray(1 / bags.sizes[bags.owner])
+
+
+def weighted_similarity(bags: Bags, centres: Centres, gamma: float, weigh: Weigh = uniform) -> Array:
+    """Σ_x weight(x) · k(x, c) over each bag, for each centre c: (bags, centres)."""
+    totals, weights = np.zeros((len(bags), len(centres.rows))), weigh(bags)
+    for rows, columns, tile in product_tiles(*factors(bags.instances, centres.values, -gamma)):
+        owner = bags.owner[rows]
+        totals[owner[0] : owner[-1] + 1, columns] += _by_owner(np.exp(tile, out=tile), owner, weights[rows])
+    return totals
+
+
+def set_kernel(first: Bags, second: Bags, gamma: float, weigh: Weigh = uniform) -> Array:
+    """Σ_a Σ_b weight(a) · weight(b) · k(a, b) for each pair of bags (MICS, Eqs. 5 and 7)."""
+    return per_pair(("set", gamma, weigh), lambda a, b: _set_kernel(a, b, gamma, weigh), first, second)
+
+
+def _set_kernel(first: Bags, second: Bags, gamma: float, weigh: Weigh) -> Array:
+    symmetric = first is second
+    whole = symmetric and isinstance(first, View) and np.array_equal(first.positions, range(len(first.workspace.bags)))
+    if whole and isinstance(first, View) and (gram := _kept_gram(first, gamma)) is not None:
+        weights = first.workspace.keep(weigh, lambda: weigh(first))
+        return _by_owner(_by_owner(gram, first.owner, weights).T.copy(), first.owner, weights)
+    left = weigh(first)
+    right = left if symmetric else weigh(second)
+    kernel = np.zeros((len(first), len(second)))
+    for rows, columns, tile in product_tiles(*factors(first.instances, second.instances, -gamma), symmetric):
+        down, across = first.owner[rows], second.owner[columns]
+        part = _by_owner(_by_owner(np.exp(tile, out=tile), down, left[rows]).T.copy(), across, right[columns])
+        kernel[down[0] : down[-1] + 1, across[0] : across[-1] + 1] += part.T
+        if symmetric and rows != columns:
+            kernel[across[0] : across[-1] + 1, down[0] : down[-1] + 1] += part
+    return kernel
+
+
+def set_norms(bags: Bags, gamma: float, weigh: Weigh = uniform) -> Array:
+    """The square root of each bag's set kernel with itself."""
+
+    def compute(some: Bags) -> Array:
+        squares = _self_kernels(some.instances, some.offsets, weigh(some), gamma)
+        return np.asarray(np.sqrt(squares))
+
+    return per_bag(("norms", gamma, weigh), compute, bags)
+
+
+@njit(cache=True, fastmath=True)
+def _self_kernels(instances: Array, offsets: Array, weights: Array, gamma: float) -> Array:
+    squares = np.zeros(len(offsets) - 1)
+    for bag in range(len(squares)):
+        for i in range(offsets[bag], offsets[bag + 1]):
+            squares[bag] += weights[i] ** 2
+            for j in range(offsets[bag], i):
+                distance = 0.0
+                for feature in range(instances.shape[1]):
+                    distance += (instances[i, feature] - instances[j, feature]) ** 2
+                squares[bag] += 2 * weights[i] * weights[j] * np.exp(-gamma * distance)
+    return squares
+
+
+class Nystroem:
+    """Features of bags whose inner products approximate `set_kernel`, at a cost linear in the instances."""
+
+    def __init__(self, landmarks: Centres, gamma: float, weigh: Weigh) -> None:
+        self.landmarks, self.gamma, self.weigh = landmarks, gamma, weigh
+        values, vectors = eigh(gaussian(all_distances(landmarks.values).astype(np.float64), gamma))
+        kept = values > 1e-6 * values[-1]
+        self.whitening = vectors[:, kept] / np.sqrt(values[kept])
+
+    def __call__(self, bags: Bags) -> Array:
+        return np.asarray(weighted_similarity(bags, self.landmarks, self.gamma, self.weigh) @ self.whitening)

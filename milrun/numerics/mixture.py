@@ -1,0 +1,34 @@
+"""The share of one component in a mixture, from how a sample of that component ranks within the mixture."""
+
+import numpy as np
+from scipy.special import ndtr
+from scipy.stats import rankdata
+
+from milrun.bags import Array
+
+_SHARES = np.linspace(0.01, 0.99, 50)
+_GAPS = np.geomspace(0.4, 8, 15)
+_USUAL_GAP, _GAP_SPREAD = 1.7, 0.5  # log-normal: a true AUC of 0.89, and nine times in ten between 0.7 and 0.997
+_AXIS = np.linspace(-5, 13, 120)
+_MOST_EVIDENCE = 100  # past this many bags, the model's own error outweighs the sampling error
+
+
+def share_quantiles(known: Array, mixture: Array, levels: list[float]) -> Array:
+    """Posterior quantiles of the share of `mixture` that is distributed as `known`, under a uniform prior.
+
+    The model is binormal: some increasing map turns the known component's scores into N(0, 1) and the other's into
+    N(gap, 1). Only ranks are used, so the map is never needed.
+    """
+    total = len(known) + len(mixture)
+    ranks = (rankdata(np.r_[known, mixture])[: len(known)] - 0.5) / total
+    evidence = min(1.0, _MOST_EVIDENCE / min(len(known), len(mixture)))
+    log_posterior = np.empty((len(_SHARES), len(_GAPS)))
+    for row, pooled in enumerate((len(known) + _SHARES * len(mixture)) / total):
+        for column, gap in enumerate(_GAPS):
+            score = np.interp(ranks, pooled * ndtr(_AXIS) + (1 - pooled) * ndtr(_AXIS - gap), _AXIS)
+            # The density of a known bag's rank is the known density over the pooled one.
+            log_posterior[row, column] = -np.log(pooled + (1 - pooled) * np.exp(gap * score - gap**2 / 2)).sum()
+    log_posterior = evidence * log_posterior - 0.5 * (np.log(_GAPS / _USUAL_GAP) / _GAP_SPREAD) ** 2
+    mass = np.exp(log_posterior - log_posterior.max()).sum(axis=1)
+    quantiles = np.interp(levels, np.r_[0, np.cumsum(mass) / mass.sum()], np.linspace(0, 1, len(_SHARES) + 1))
+    return np.asarray(np.clip(quantiles, 0.001, 0.999))
