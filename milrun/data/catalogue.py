@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
+from ruamel.yaml import YAML
 
 from milrun.data.benchmarks import LOADERS
 from milrun.data.dataset import Dataset
@@ -31,13 +31,13 @@ class Entry:
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    return {name: Entry(**entry) for name, entry in yaml.safe_load((_FOLDER / "catalogue.yaml").read_bytes()).items()}
+    return {name: Entry(**entry) for name, entry in YAML(typ="safe").load(_FOLDER / "catalogue.yaml").items()}
 
 
 @cache
 def sources() -> dict[str, dict[str, str]]:
     """The `url` and `sha256` of each downloadable file."""
-    return dict(yaml.safe_load((_FOLDER / "files.yaml").read_bytes()))
+    return dict(YAML(typ="safe").load(_FOLDER / "files.yaml"))
 
 
 def fetch(name: str) -> list[Path]:

@@ -8,6 +8,12 @@ import numpy as np
 from milrun.bags import Array, Bags
 
 NEGATIVE, POSITIVE, UNLABELED = 0, 1, -1
+_SETTINGS = {
+    frozenset({NEGATIVE, UNLABELED}): "negative-unlabeled",
+    frozenset({POSITIVE, UNLABELED}): "positive-unlabeled",
+    frozenset({NEGATIVE, POSITIVE}): "supervised",
+    frozenset({NEGATIVE, POSITIVE, UNLABELED}): "supervised, with an unlabelled target sample",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,15 @@ class Dataset:
     @property
     def unlabeled(self) -> Bags | None:
         return self.bags[self.labels == UNLABELED] if (self.labels == UNLABELED).any() else None
+
+    @property
+    def one_class(self) -> bool:
+        return len(set(self.y)) == 1
+
+    @property
+    def setting(self) -> str | None:
+        """The kind of learning that the labels allow; None if they allow none."""
+        return _SETTINGS.get(frozenset(self.labels.tolist()))
 
     def counts(self) -> dict[str, int]:
         return {

@@ -1,7 +1,7 @@
 """Choosing parameters by cross-validation, without any label that the method could not have."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from itertools import product
@@ -26,10 +26,10 @@ def candidates(estimator: BagClassifier, grid: Grid) -> Iterator[tuple[dict[str,
         yield params, candidate
 
 
-def default_grid(estimator: BagClassifier, fixed: set[str]) -> dict[str, list[Any]]:
-    """The estimator's own grid, without the parameters that are `fixed`. An absolute gamma fixes its scale too."""
-    fixed = fixed | {"gamma_scale"} if "gamma" in fixed else fixed
-    return {name: values for name, values in estimator.default_grid.items() if name not in fixed}
+def default_grid(method: type, fixed: Set[str] = frozenset(), varied: Set[str] = frozenset()) -> dict[str, list[Any]]:
+    """A method's own grid, less the `fixed` parameters. An absolute gamma, fixed or `varied`, replaces its scale."""
+    dropped = {*fixed, "gamma_scale"} if "gamma" in fixed | varied else fixed
+    return {name: values for name, values in getattr(method, "default_grid", {}).items() if name not in dropped}
 
 
 def misranked(scores: Array, positive: Array) -> float:
@@ -66,7 +66,8 @@ class Tuned(BagClassifier):
 
     def _fit(self, task: Task) -> None:
         fixed = {"gamma"} if getattr(self.estimator, "gamma", None) else set()
-        points = list(candidates(self.estimator, default_grid(self.estimator, fixed) if self.grid is None else self.grid))
+        grid = default_grid(type(self.estimator), fixed) if self.grid is None else self.grid
+        points = list(candidates(self.estimator, grid))
         if not points:
             raise InputError("the grid has a parameter with no values")
         folds = list(task.folds(self.folds, np.random.default_rng(self.random_state))) if len(points) > 1 else []

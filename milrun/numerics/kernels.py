@@ -24,7 +24,7 @@ def gaussian(distances: Array, gamma: float) -> Array:
     step = max(1, 2**16 // max(1, distances.shape[1]))
     for start in range(0, len(values), step):
         part = np.multiply(distances[start : start + step], -float(gamma), out=values[start : start + step])
-        np.exp(np.maximum(part, _LEAST_EXPONENT, out=part), out=part)
+        np.exp(part.clip(_LEAST_EXPONENT, 0, out=part), out=part)
     return values
 
 

@@ -1,0 +1,47 @@
+"""The command line: parse, call, print. Commands import the numerical stack only when they run."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from milrun import __version__
+from milrun.cli import catalog, experiments, own_data
+from milrun.cli.console import note
+from milrun.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (experiments.reproduce, experiments.run, experiments.report):
+    app.command()(command)
+app.command("list")(catalog.list_names)
+for other in (catalog.fetch, own_data.inspect, own_data.compare, own_data.predict):
+    app.command()(other)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"milrun {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Multiple-instance learning with weak labels or shifted data.
+
+    Exit status: 0 complete; 1 finished, with failed trials or unavailable datasets; 2 bad input or usage.
+    """
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    try:
+        app(prog_name="milrun")
+    except InputError as error:
+        note(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        note(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(2)

@@ -1,0 +1,59 @@
+"""Results go to stdout; progress and warnings go to stderr."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def printable(text: object) -> str:
+    """`text` with control characters spelled out, so that a name in a file cannot drive the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in str(text))
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def say(message: str) -> None:
+    print(printable(message), flush=True)
+
+
+def show(renderable: Any) -> None:
+    from rich.console import Console
+
+    Console(markup=False, highlight=False, emoji=False).print(renderable)
+
+
+@contextmanager
+def progress(name: str) -> Iterator[Callable[[int, int], None]]:
+    """A function to call with (done, total): it moves a bar on a terminal, and prints plain lines elsewhere."""
+    if not sys.stderr.isatty():
+        yield _plain_progress(name)
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(name), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _plain_progress(name: str) -> Callable[[int, int], None]:
+    start = last = time.monotonic()
+
+    def update(done: int, total: int) -> None:
+        nonlocal last
+        now = time.monotonic()
+        if done == 0:
+            note(f"{name}: {total} trials to run")
+        elif done == total or now - last >= _SECONDS_BETWEEN_LINES:
+            last = now
+            note(f"{name}: {done}/{total} trials, {timedelta(seconds=round((now - start) * (total - done) / done))} left")
+
+    return update

@@ -1,0 +1,78 @@
+"""The commands `reproduce`, `run` and `report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from milrun.cli import options as opt
+from milrun.cli.console import show
+from milrun.errors import InputError, unknown
+
+
+def reproduce(
+    name: Annotated[str, Argument(help="An experiment from `milrun list experiments`, or all.")],
+    out: opt.Out = None,
+    quick: opt.Quick = False,
+    trials: opt.Trials = None,
+    seed: opt.Seed = None,
+    datasets: opt.Datasets = None,
+    methods: opt.Methods = None,
+    jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
+    memory: opt.Memory = None,
+) -> None:
+    """Run one of the papers' experiments or our own studies, or all of them."""
+    from milrun.cli.running import run_experiment
+    from milrun.experiment.config import load_experiment, narrow_all, shipped_experiments
+    from milrun.report.claims import claims_table, judge_claims, write_claims
+
+    shipped = shipped_experiments()
+    if name != "all":
+        if name not in shipped:
+            raise InputError(unknown("experiment", name, [*shipped, "all"]))
+        return run(shipped[name], out, quick, trials, seed, datasets, methods, jobs, scheduler, memory)
+    root, runs = out or Path("results"), {}
+    experiments = [load_experiment(path) for path in shipped.values()]
+    for experiment in narrow_all(experiments, quick, trials, seed, opt.names(datasets), opt.names(methods)):
+        # Experiments overlap, and a trial is the same wherever it is run.
+        others = [root / other for other in shipped if other != experiment.slug]
+        runs[experiment.slug] = run_experiment(experiment, root / experiment.slug, jobs, scheduler, memory, others)
+    claims = judge_claims(runs)
+    write_claims(claims, root)
+    show(claims_table(claims))
+    raise Exit(0 if all(finished.complete for finished in runs.values()) else 1)
+
+
+def run(
+    config: Annotated[Path, Argument(help="A YAML config.")],
+    out: opt.Out = None,
+    quick: opt.Quick = False,
+    trials: opt.Trials = None,
+    seed: opt.Seed = None,
+    datasets: opt.Datasets = None,
+    methods: opt.Methods = None,
+    jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
+    memory: opt.Memory = None,
+) -> None:
+    """Run the experiment that a config describes. Running it again resumes."""
+    from milrun.cli.running import run_experiment
+    from milrun.experiment.config import load_experiment
+
+    experiment = load_experiment(config).narrowed(quick, trials, seed, opt.names(datasets), opt.names(methods))
+    finished = run_experiment(experiment, out or Path("results") / experiment.slug, jobs, scheduler, memory)
+    raise Exit(0 if finished.complete else 1)
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]) -> None:
+    """Rebuild the tables and figures from the stored trials."""
+    from milrun.cli.running import publish
+    from milrun.experiment.store import holds_run, load_run, locked
+
+    if not holds_run(folder):
+        raise InputError(f"{folder} holds no run")
+    with locked(folder):
+        stored = load_run(folder)
+        publish(stored, folder)
+    raise Exit(0 if stored.complete else 1)

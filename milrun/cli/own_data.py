@@ -1,0 +1,137 @@
+"""The commands for users' own files: `inspect`, `compare` and `predict`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from milrun.cli import options as opt
+from milrun.cli.console import note, say
+from milrun.errors import InputError
+
+File = Annotated[Path, Argument(help="A file of bags.")]
+
+
+def inspect(
+    context: Context,
+    file: File,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    bag_column: opt.BagColumn = None,
+    label_column: opt.LabelColumn = None,
+    positive_label: opt.PositiveLabel = None,
+    ignore: opt.Ignore = None,
+    header: opt.Header = None,
+    decimal: opt.Decimal = None,
+    sheet: opt.Sheet = None,
+    encoding: opt.Encoding = None,
+    layout: opt.Layout = None,
+) -> None:
+    """Show how a file is understood."""
+    from milrun.data.read import read_bags
+
+    dataset = read_bags(file, **opt.read_options(context.params))
+    sizes, names = dataset.bags.sizes, dataset.feature_names
+    facts = {**dataset.counts(), "setting": dataset.setting, **dataset.reading}
+    if as_json:
+        print(json.dumps(facts | {"feature_names": names}, indent=2))
+        return
+    facts["instances a bag"] = f"{sizes.min()} to {sizes.max()}, mean {sizes.mean():.1f}"
+    if names:
+        facts["feature columns"] = ", ".join(names if len(names) <= 12 else [*names[:6], "…", *names[-3:]])
+    for name, value in facts.items():
+        say(f"{name + ':':<20} {value}")
+
+
+def compare(
+    context: Context,
+    file: File,
+    out: opt.Out = None,
+    quick: opt.Quick = False,
+    trials: opt.Trials = None,
+    seed: opt.Seed = None,
+    methods: opt.Methods = None,
+    prior: opt.Prior = None,
+    scale: opt.Scale = True,
+    jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
+    memory: opt.Memory = None,
+    bag_column: opt.BagColumn = None,
+    label_column: opt.LabelColumn = None,
+    positive_label: opt.PositiveLabel = None,
+    ignore: opt.Ignore = None,
+    header: opt.Header = None,
+    decimal: opt.Decimal = None,
+    sheet: opt.Sheet = None,
+    encoding: opt.Encoding = None,
+    layout: opt.Layout = None,
+) -> None:
+    """Compare the methods that suit a file, with tuning and significance tests."""
+    from milrun.cli.running import run_experiment
+    from milrun.experiment.comparison import comparison_config, save_config
+    from milrun.experiment.config import Experiment
+    from milrun.numerics.budget import memory_budget
+
+    with memory_budget(memory):
+        content, remarks = comparison_config(file, opt.read_options(context.params), opt.names(methods), prior, scale)
+    content |= {"trials": trials or (1 if quick else content["trials"]), "seed": seed or 0}
+    experiment = Experiment.from_dict(content, Path())
+    folder = out or Path("results") / experiment.slug
+    say("\n".join(remarks))
+    finished = run_experiment(experiment, folder, jobs, scheduler, memory)
+    say(f"To repeat or change this comparison: milrun run {save_config(content, folder)}")
+    raise Exit(0 if finished.complete else 1)
+
+
+def predict(
+    context: Context,
+    train: Annotated[Path, Argument(help="The bags to learn from.")],
+    new: Annotated[Path, Argument(help="The bags to predict.")],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write bag, score and label.")],
+    method: Annotated[str, Option(metavar="NAME", help="A method from `milrun list methods`.")] = "auto",
+    prior: opt.Prior = None,
+    instance_scores: Annotated[Path | None, Option(metavar="FILE.csv", help="Also score each instance.")] = None,
+    scale: opt.Scale = True,
+    seed: opt.Seed = None,
+    memory: opt.Memory = None,
+    bag_column: opt.BagColumn = None,
+    label_column: opt.LabelColumn = None,
+    positive_label: opt.PositiveLabel = None,
+    ignore: opt.Ignore = None,
+    header: opt.Header = None,
+    decimal: opt.Decimal = None,
+    sheet: opt.Sheet = None,
+    encoding: opt.Encoding = None,
+    layout: opt.Layout = None,
+) -> None:
+    """Scale, tune and fit on TRAIN, and label the bags of NEW."""
+    from milrun.data.read import read_bags, read_new
+    from milrun.experiment.prediction import Predictor
+    from milrun.experiment.records import write_csv
+    from milrun.numerics.budget import memory_budget
+
+    _check_outputs([out, instance_scores] if instance_scores else [out], [train, new])
+    options = opt.read_options(context.params)
+    training = read_bags(train, **options)
+    target = read_new(new, training, **options)
+    if extra := target.reading.get("extra columns"):
+        note(f"warning: these columns of {new} are not features of {train}, and are ignored: {extra}")
+    with memory_budget(memory):
+        predictor = Predictor(training, target, method, prior, scale, seed or 0)
+        table = predictor.bag_table()
+        write_csv(table, out)
+        if instance_scores:
+            write_csv(predictor.instance_table(), instance_scores)
+    say("\n".join([*predictor.remarks, f"Wrote {out}: {table['label'].sum()} of {len(table)} bags are positive."]))
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    """Refuse before the work what would fail, or destroy something, after it."""
+    taken = [path.resolve() for path in inputs]
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InputError(f"writing {path} would overwrite another of this command's files")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file; name a CSV file to write")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        taken.append(path.resolve())

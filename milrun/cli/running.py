@@ -1,0 +1,53 @@
+"""Running an experiment with progress on the terminal, and publishing what it found."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from milrun.cli.console import note, progress, show
+from milrun.experiment.config import Experiment
+from milrun.experiment.execute import execute
+from milrun.experiment.plan import make_plan
+from milrun.experiment.records import OK, Run, write_records
+from milrun.experiment.store import locked
+from milrun.numerics.budget import memory_budget
+from milrun.report.output import terminal_report, write_report
+
+_MOST_NOTES = 20
+
+
+def run_experiment(
+    experiment: Experiment,
+    folder: Path,
+    jobs: int | None,
+    scheduler: str | None,
+    memory: str | None,
+    borrow_from: Iterable[Path] = (),
+) -> Run:
+    with memory_budget(memory):
+        plan = make_plan(experiment)
+        for name, cause in plan.unavailable.items():
+            note(f"dataset {name} is unavailable: {cause}")
+        with locked(folder):
+            try:
+                with progress(experiment.config.name) as on_progress:
+                    run = execute(plan, folder, jobs, scheduler, borrow_from, on_progress)
+            except KeyboardInterrupt:
+                note("interrupted; finished trials are stored, and the same command resumes")
+                raise
+            publish(run, folder)
+    timing = run.info["timing"]
+    note(f"{timing['computed']} trials run and {timing['reused']} reused in {timing['wall_seconds']} s; see {folder}")
+    return run
+
+
+def publish(run: Run, folder: Path) -> None:
+    write_records(run, folder)
+    write_report(run, folder)
+    show(terminal_report(run))
+    trials = run.trials
+    for column, rows in (("warnings", trials["warnings"] != ""), ("status", trials["status"] != OK)):
+        counts = trials[rows].groupby(["dataset", "method", column], sort=False).size()
+        for (dataset, method, text), count in counts.head(_MOST_NOTES).items():
+            note(f"{method} on {dataset}, {count} trial{'s' * (count > 1)}: {text}")
+        if len(counts) > _MOST_NOTES:
+            note(f"and {len(counts) - _MOST_NOTES} more; see the {column} column of {folder / 'trials.csv'}")

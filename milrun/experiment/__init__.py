@@ -1,0 +1,1 @@
+"""Config, plan, execute, store."""

@@ -1,0 +1,50 @@
+"""A user's own estimator, adapted so that it is tuned and scored as ours are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from milrun.bags import Array, Bags
+from milrun.errors import InputError
+from milrun.methods.base import BagClassifier
+from milrun.methods.task import Task
+
+
+def _copies(bags: Bags) -> list[Array]:
+    """Arrays of the estimator's own, which it may change without harm to the other methods."""
+    return [bag.copy() for bag in bags]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class External(BagClassifier):
+    """Wraps a scikit-learn estimator that takes a list of arrays and labels of 0 and 1.
+
+    If its `fit` takes no `unlabeled` and one class is labelled, the unlabelled bags stand in for the other class.
+    """
+
+    estimator: Any = None
+
+    def set_params(self, **params: Any) -> "External":
+        self.estimator.set_params(**params)
+        return self
+
+    def _fit(self, task: Task) -> None:
+        self.fitted_ = clone(self.estimator)
+        if task.unlabeled is not None and has_fit_parameter(self.fitted_, "unlabeled"):
+            self.fitted_.fit(_copies(task.bags), task.positive.astype(int), unlabeled=_copies(task.unlabeled))
+        else:
+            self.fitted_.fit(_copies(task.supervised.bags), task.supervised.positive.astype(int))
+
+    def _score(self, bags: Bags) -> Array:
+        if hasattr(self.fitted_, "decision_function"):
+            scores = np.asarray(self.fitted_.decision_function(_copies(bags)), dtype=np.float64)
+        elif hasattr(self.fitted_, "predict_proba"):
+            scores = np.asarray(self.fitted_.predict_proba(_copies(bags)))[:, -1] - 0.5
+        else:
+            scores = (np.asarray(self.fitted_.predict(_copies(bags))) > 0) - 0.5
+        if scores.shape != (len(bags),) or not np.isfinite(scores).all():
+            raise InputError(f"{type(self.fitted_).__name__} did not give one finite score for each bag")
+        return scores
