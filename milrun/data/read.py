@@ -1,6 +1,7 @@
 """Read a user's bags from a file or a DataFrame."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -115,11 +116,22 @@ def _bag_ids(table: Table, column: int) -> tuple[Array, list[str]]:
     owner, ids = table.distinct(column)
     if "" in ids:
         row = int((owner == ids.index("")).argmax())
-        raise InputError(f"{table.place(row, column)} has no bag id; every row needs one, so unmerge any merged cells")
+        raise InputError(
+            f"{table.place(row, column)} has no bag id; fill it in (merged cells too), or delete the row "
+            "if it holds units or a note"
+        )
     if ids[-1].casefold().rstrip(":") in _SUMMARY_ROWS and np.flatnonzero(owner == len(ids) - 1)[0] == len(owner) - 1:
         raise InputError(
             f"{table.place(-1, column)} is {ids[-1]!r}; delete the row if it is a summary, or rename the bag"
         )
+    first_alike: dict[str, int] = {}
+    for bag, text in enumerate(ids):
+        other = first_alike.setdefault(unicodedata.normalize("NFC", " ".join(text.split())), bag)
+        if other != bag:
+            raise InputError(
+                f"{table.place(int((owner == bag).argmax()), column)} is {text[:40]!a}, which looks like bag "
+                f"{ids[other][:40]!a} but differs in its spaces or accents; spell each id in one way"
+            )
     return owner, ids
 
 

@@ -42,7 +42,7 @@ def bag_labels(
         np.bincount(owner[rows == kind], minlength=len(ids)) for kind in (POSITIVE, NEGATIVE, UNLABELED)
     )
     notes = {
-        "positive label": spelling[positive] if positive in spelling else "none in the file",
+        "positive label": spelling.get(positive, "none in the file"),
         "negative label": ", ".join([text for label, text in spelling.items() if label != positive][:20])
         or "none in the file",
     }
@@ -63,10 +63,12 @@ def bag_labels(
     return np.where(positives > 0, POSITIVE, np.where(negatives > 0, NEGATIVE, UNLABELED)), notes
 
 
-def _positive(spelling: dict[Label, str], positive_label: str | None, column: str) -> Label | None:
+def _positive(spelling: dict[Label, str], positive_label: str | None, column: str) -> Label:
     found = f"the labels in {column!r} are {listed(list(spelling.values()))}"
     if positive_label is not None:
         named = meaning(positive_label)
+        if named is None:
+            raise InputError(f"{option('positive_label')} is {positive_label!r}, which means unlabelled; {found}")
         if named in spelling:
             return named
         # YAML reads an unquoted yes or no as a boolean, so those stand for any usual label of their class.
@@ -79,7 +81,7 @@ def _positive(spelling: dict[Label, str], positive_label: str | None, column: st
     for label in spelling:
         pair = usual_pair(label)
         if pair and set(spelling) <= set(pair):
-            return label if is_positive(label) else meaning(str(pair[1]))
+            return label if is_positive(label) else pair[1]
     remedy = f"name the positive one with {option('positive_label')}"
     if set(spelling) in ({-1, 0}, {-1, 0, 1}):
         raise InputError(
