@@ -1,0 +1,1 @@
+"""Tables, significance tests and figures, made from the trial records alone."""

@@ -1,0 +1,144 @@
+"""A metric's scores laid out as in the papers: a row for each cell, a column for each method, then the means."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from milrun.experiment.records import OK
+from milrun.report.scores import Cell, Scores, dataset_name, is_oracle, method_name, shared_means, title
+from milrun.report.statistics import ALPHA, sign_test
+from milrun.report.table import Entry, Row, Table
+from milrun.report.text import ORACLE_NOTE, STAND_IN, STAND_IN_NOTE, counted, p_value, with_spread
+
+BLANK = "–"
+TESTS = {"paired": "paired t-test", "corrected": "corrected resampled t-test"}
+_SELECTIONS = {
+    "cv": "cross-validation on the training bags",
+    "iwcv": "importance-weighted cross-validation",
+    "oracle": "chosen on the test labels",
+    "none": "no grid search",
+}
+
+
+def cell_labels(scores: Scores, cell: Cell) -> list[str]:
+    return [dataset_name(scores.run, cell.dataset), *cell.settings.values()]
+
+
+def score_text(cell: Cell, method: str) -> str:
+    found, planned = cell.estimate(method), len(cell.values[method])
+    causes = ", ".join(sorted(cell.statuses[method] - {OK}))
+    if not found.trials:
+        return causes or "n/a"
+    partly = f" ({found.trials} of {planned}; {causes or 'n/a'})" if found.trials < planned else ""
+    return with_spread(found.mean, found.std) + partly
+
+
+def _cell_row(scores: Scores, cell: Cell) -> Row:
+    best = scores.best(cell)
+    theirs = {name: with_spread(figure.mean, figure.std) for name, figure in cell.published.items()}
+    entries = [Entry(score_text(cell, name), name in best, theirs.get(name, "")) for name in scores.methods]
+    return Row(cell_labels(scores, cell), entries)
+
+
+def _subsets(scores: Scores) -> Iterator[tuple[str, list[Cell]]]:
+    """The sets of cells that get a mean row, each with the end of its label."""
+    cells, settings = scores.cells, scores.run.settings
+    yield "", cells
+    if any(cell.stand_in for cell in cells):
+        yield ", no stand-ins", [cell for cell in cells if not cell.stand_in]
+    for group, datasets in scores.spec.groups.items():
+        yield f", {group}", [cell for cell in cells if cell.dataset in datasets]
+    for name in settings:
+        values = list(dict.fromkeys(cell.settings[name] for cell in cells))
+        if len(values) > 1 and (name != settings[-1] or set(values) <= {"true", "false", "none"}):
+            for value in values:
+                if value != "none":
+                    yield f", {name}={value}", [cell for cell in cells if cell.settings[name] == value]
+
+
+def _method_row(scores: Scores, label: str, texts: dict[str, str]) -> Row:
+    return Row.of([label], [texts.get(name, BLANK) for name in scores.methods])
+
+
+def mean_rows(scores: Scores) -> Iterator[Row]:
+    for suffix, cells in _subsets(scores):
+        if not (used := [cell for cell in cells if cell in scores.common]):
+            continue
+        label = "mean" + suffix + STAND_IN * any(cell.stand_in for cell in used)
+        label += f" ({len(used)} of {len(cells)} rows)" if len(used) < len(cells) else ""
+        means = dict(zip(scores.scored, shared_means(used, scores.scored).mean(axis=0), strict=True))
+        yield _method_row(scores, label, {name: f"{mean:.3f}" for name, mean in means.items()})
+        if covered := [name for name in scores.methods if all(name in cell.published for cell in used)]:
+            theirs = {name: f"{np.mean([cell.published[name].mean for cell in used]):.3f}" for name in covered}
+            yield _method_row(scores, f"published {label}", theirs)
+
+
+def comparison_rows(scores: Scores, with_tests: bool) -> Iterator[Row]:
+    if not scores.rivals:
+        return
+    mark = STAND_IN * any(cell.stand_in for cell in scores.cells)
+    others = [name for name in scores.rivals if name != scores.reference]
+    if scores.ranking:
+        ranks = zip(scores.rivals, scores.ranking.mean_ranks, strict=True)
+        yield _method_row(scores, f"mean rank{mark}", {name: f"{rank:.2f}" for name, rank in ranks})
+    if records := {name: "/".join(map(str, record)) for name in others if any(record := scores.record(name))}:
+        yield _method_row(scores, f"win/tie/loss of {method_name(scores.run, scores.reference)}{mark}", records)
+    if with_tests and scores.ranking:
+        means = dict(zip(scores.rivals, scores.rival_means.T, strict=True))
+        signs = {name: p_value(sign_test(means[scores.reference] - means[name])) for name in others}
+        yield _method_row(scores, f"sign test p{mark}", signs)
+
+
+def friedman_note(scores: Scores) -> str:
+    if not (test := scores.rank_test):
+        return ""
+    ranks = dict(zip(scores.rivals, test.mean_ranks, strict=True))
+    apart = [name for name in ranks if abs(ranks[name] - ranks[scores.reference]) > test.critical_difference]
+    found = ", ".join(apart) if apart and test.p_value < ALPHA else "none"
+    return (
+        f"Friedman test over {test.rows} rows: χ² {test.statistic:.1f}, p {p_value(test.p_value)}. Bonferroni-Dunn "
+        f"critical difference {test.critical_difference:.2f}; significantly apart from {scores.reference}: {found}."
+    )
+
+
+def standing_notes(scores: Scores) -> list[str]:
+    """What any table of these scores must say: the selection rules, and what the marks mean."""
+    rules: dict[str, list[str]] = {}
+    for name in scores.methods:
+        rules.setdefault(scores.run.info["methods"][name]["selection"], []).append(name)
+    named = [
+        f"{rule} ({_SELECTIONS[rule]})" + f" for {', '.join(names)}" * (len(rules) > 1) for rule, names in rules.items()
+    ]
+    notes = {
+        f"Selection: {'; '.join(named)}.": True,
+        ORACLE_NOTE: any(is_oracle(scores.run, name) for name in scores.methods),
+        STAND_IN_NOTE: any(cell.stand_in for cell in scores.cells),
+        "Means and ranks use only the trials that every method with results finished.": any(
+            len(cell.shared(scores.scored)) < len(cell.values[name]) for cell in scores.cells for name in scores.scored
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def score_table(scores: Scores, with_tests: bool) -> Table:
+    rows = [_cell_row(scores, cell) for cell in scores.cells]
+    counts = sorted({len(cell.values[scores.methods[0]]) for cell in scores.cells})
+    trials = counted(counts[0], "trial") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} trials"
+    notes = [f"Mean ± standard deviation over {trials}{'; lower is better' * (scores.sign < 0)}."]
+    if counts == [1]:
+        notes = ["One trial, so no standard deviation and no t-test."]
+    if any(entry.bold for row in rows for entry in row.entries):
+        notes.append(f"Bold: the best, and those not significantly worse ({TESTS[scores.spec.test]}, 95%).")
+    notes += filter(None, [*standing_notes(scores), with_tests and friedman_note(scores)])
+    return Table(
+        f"{title(scores.run)} ({scores.metric})",
+        ["dataset", *scores.run.settings],
+        [method_name(scores.run, name) for name in scores.methods],
+        rows,
+        [*mean_rows(scores), *comparison_rows(scores, with_tests)],
+        notes,
+    )
+
+
+def score_tables(metrics: list[Scores]) -> list[Table]:
+    return [score_table(scores, with_tests=scores is metrics[0]) for scores in metrics]

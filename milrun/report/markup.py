@@ -1,0 +1,66 @@
+"""A table as Markdown and as LaTeX."""
+
+from milrun.report.table import Entry, Row, Table
+from milrun.report.text import latex, markdown
+
+LATEX_HEADER = "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,graphicx}.\n"
+_LINES_A_PAGE = 36
+
+
+def _markdown_entry(entry: Entry) -> str:
+    text = f"**{markdown(entry.text)}**" if entry.bold else markdown(entry.text)
+    return f"{text} ({entry.published})" if entry.published else text
+
+
+def to_markdown(table: Table, align: str = "--:") -> str:
+    width = len(table.labels)
+    lines = [[*map(markdown, table.labels + table.columns)], [":--"] * width + [align] * len(table.columns)]
+    for row in table.rows + table.summary:
+        lines.append(
+            [*map(markdown, row.labels), *[""] * (width - len(row.labels)), *map(_markdown_entry, row.entries)]
+        )
+    notes = table.notes + ["Published figures are in parentheses."] * any(row.published for row in table.rows)
+    parts = [
+        f"## {markdown(table.title)}" if table.title else "",
+        "\n".join(f"| {' | '.join(line)} |" for line in lines),
+        "\n".join(map(markdown, notes)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _latex_row(row: Row, width: int) -> str:
+    """The row, with its published figures on a second line."""
+
+    def spanning(text: str) -> str:
+        return rf"\multicolumn{{{width}}}{{l}}{{{text}}}"
+
+    labels = map(latex, row.labels) if len(row.labels) == width else [spanning(latex(row.labels[0]))]
+    entries = [rf"\textbf{{{latex(item.text)}}}" if item.bold else latex(item.text) for item in row.entries]
+    lines = [[*labels, *entries]]
+    if row.published:
+        lines.append([spanning(r"\quad\textit{published}"), *(rf"\textit{{{latex(text)}}}" for text in row.published)])
+    return "\n".join(" & ".join(line) + r" \\" for line in lines)
+
+
+def to_latex(table: Table) -> str:
+    """One float, or several if the table is taller than a page. A wide one is scaled down to the line."""
+    width, rows = len(table.labels), table.rows + table.summary
+    pages: list[list[str]] = [[]]
+    for number, row in enumerate(rows):
+        if sum(text.count("\n") + 1 for text in pages[-1]) >= _LINES_A_PAGE:
+            pages.append([])
+        pages[-1].append("\\midrule " * (number == len(table.rows) and bool(pages[-1])) + _latex_row(row, width))
+    lines = []
+    for page in pages:
+        lines += [
+            r"\begin{table}[htbp]\centering\small",
+            rf"\caption{{{latex(table.title)}{', continued' * (page is not pages[0])}}}\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{'l' * width}{'c' * len(table.columns)}}}\toprule",
+            _latex_row(Row.of(table.labels, table.columns), width) + r" \midrule",
+            *page,
+            r"\bottomrule\end{tabular}}",
+            rf"\par\smallskip{{\footnotesize\raggedright {' '.join(map(latex, table.notes))}\par}}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,55 @@
+"""What a run's report consists of: its files, and its tables for the terminal and the docs."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Group, RenderableType
+
+from milrun.experiment.records import Run, write_csv
+from milrun.files import write_atomically
+from milrun.report.layout import comparison_rows, mean_rows, score_tables, standing_notes
+from milrun.report.markup import LATEX_HEADER, to_latex, to_markdown
+from milrun.report.scores import Scores, measured, method_name, reported
+from milrun.report.table import Table
+from milrun.report.terminal import TerminalTable
+from milrun.report.text import setting_label, setting_value
+
+
+def summary(run: Run) -> pd.DataFrame:
+    """The content of summary.csv."""
+    # Settings are spelled as in trials.csv, so that the two files join.
+    spelled = {name: {setting_label(v): setting_value(v) for v in run.trials[name].tolist()} for name in run.settings}
+    metrics = [Scores(run, name) for name in measured(run)] or reported(run)
+    rows: list[list[Any]] = []
+    for cells in zip(*(scores.cells for scores in metrics), strict=True):
+        place = [cells[0].dataset, *(spelled[name][label] for name, label in cells[0].settings.items())]
+        for method in metrics[0].methods:
+            for scores, cell in zip(metrics, cells, strict=True):
+                ours, theirs = cell.estimate(method), cell.published.get(method)
+                figures = [round(ours.mean, 10), round(ours.std, 10), ours.trials]
+                figures += [theirs.mean, theirs.std] if theirs else [float("nan")] * 2
+                rows.append([*place, method, scores.metric, *figures])
+    columns = ["method", "metric", "mean", "std", "trials", "published_mean", "published_std"]
+    return pd.DataFrame(rows, columns=["dataset", *run.settings, *columns])
+
+
+def write_report(run: Run, folder: Path) -> None:
+    metrics = reported(run)
+    tables = score_tables(metrics)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(summary(run), folder / "summary.csv")
+    write_atomically(folder / "table.md", "\n".join(map(to_markdown, tables)))
+    write_atomically(folder / "table.tex", LATEX_HEADER + "\n".join(map(to_latex, tables)))
+
+
+def terminal_report(run: Run) -> RenderableType:
+    return Group(*map(TerminalTable, score_tables(reported(run))))
+
+
+def markdown_means(run: Run) -> str:
+    """The summary rows of the first metric's table, with the notes that they need."""
+    scores = reported(run)[0]
+    rows = [*mean_rows(scores), *comparison_rows(scores, with_tests=False)]
+    columns = [method_name(run, name) for name in scores.methods]
+    return to_markdown(Table("", [scores.metric], columns, [], rows, standing_notes(scores)))

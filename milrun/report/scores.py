@@ -1,0 +1,181 @@
+"""One metric of a run, arranged by cell (a dataset under one setting) and method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milrun.bags import Array
+from milrun.data.catalogue import published
+from milrun.experiment.records import EXTRA_METRICS, LOWER_IS_BETTER, METRICS, OK, Run
+from milrun.experiment.schema import ReportSpec
+from milrun.report.statistics import ALPHA, Ranking, friedman, settled, t_test
+from milrun.report.text import ORACLE, STAND_IN, setting_label
+
+# These describe a split or a model: neither more nor less is better.
+DESCRIPTIVE = (
+    *("positive_rate", "labeled_recall", "unlabeled_positive_rate", "prior_estimate", "prior_covered"),
+    *("p_value", "shift_detected", "effective_share"),
+)
+_FEWEST_RANKED_CELLS = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    std: float
+    trials: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    dataset: str
+    settings: dict[str, str]
+    stand_in: str | None
+    test_ratio: float
+    values: dict[str, Array]  # for each method, by trial; NaN where there is no score
+    statuses: dict[str, set[str]]
+    published: dict[str, Estimate]
+
+    def estimate(self, method: str) -> Estimate:
+        values = self.shared([method])[:, 0]
+        mean, std = values.mean() if len(values) else np.nan, values.std(ddof=1) if len(values) > 1 else np.nan
+        return Estimate(float(mean), float(std), len(values))
+
+    def shared(self, methods: Sequence[str]) -> Array:
+        """Trials by methods, for the trials that all of `methods` have a score in."""
+        values = np.column_stack([self.values[method] for method in methods])
+        return values[~np.isnan(values).any(axis=1)]
+
+    def differences(self, method: str, other: str) -> Array:
+        values = self.shared([method, other])
+        return values[:, 0] - values[:, 1]
+
+
+def report_spec(run: Run) -> ReportSpec:
+    return ReportSpec.model_validate(run.info["config"].get("report", {}))
+
+
+def title(run: Run) -> str:
+    return str(run.info["config"].get("title") or run.info["config"]["name"])
+
+
+def measured(run: Run) -> list[str]:
+    """The metrics that have values."""
+    return [name for name in (*METRICS, *EXTRA_METRICS) if name in run.trials and run.trials[name].notna().any()]
+
+
+def dataset_name(run: Run, dataset: str) -> str:
+    return dataset + STAND_IN * bool(run.info["datasets"][dataset].get("stand_in"))
+
+
+def is_oracle(run: Run, method: str) -> bool:
+    return bool(run.info["methods"][method]["selection"] == "oracle")
+
+
+def method_name(run: Run, method: str) -> str:
+    return method + ORACLE * is_oracle(run, method)
+
+
+def shared_means(cells: Sequence[Cell], methods: Sequence[str]) -> Array:
+    """Cells by methods: means over the trials that all of `methods` finished, so that holes favour none."""
+    return np.array([cell.shared(methods).mean(axis=0) for cell in cells])
+
+
+class Scores:
+    def __init__(self, run: Run, metric: str) -> None:
+        self.run, self.metric, self.spec = run, metric, report_spec(run)
+        self.methods: list[str] = list(run.trials["method"].unique())
+        self.sign = -1 if metric in LOWER_IS_BETTER else 1
+        self.cells = self._cells()
+        self.scored = [name for name in self.methods if any(len(cell.shared([name])) for cell in self.cells)]
+        honest = [name for name in self.methods if not is_oracle(run, name)] or self.methods
+        rivals = [name for name in honest if name in self.scored]
+        # The methods that are tested against each other, and the cells that means and ranks are taken over.
+        self.rivals = rivals if len(rivals) > 1 and metric not in DESCRIPTIVE else []
+        self.common = [cell for cell in self.cells if self.scored and len(cell.shared(self.scored))]
+
+    def _cells(self) -> list[Cell]:
+        trials, settings = self.run.trials, self.run.settings
+        statuses = trials["status"].str.split(":").str[0].to_numpy()
+        values = np.where(statuses == OK, trials.get(self.metric, np.nan), np.nan).astype(float).round(10)
+        methods, numbers = trials["method"].to_numpy(), trials["trial"].to_numpy()
+        labels = [map(setting_label, trials[name].tolist()) for name in settings]
+        places: dict[tuple[str, ...], list[int]] = {}
+        for row, place in enumerate(zip(trials["dataset"].tolist(), *labels, strict=True)):
+            places.setdefault(place, []).append(row)
+        cells = []
+        for (dataset, *shown), listed in places.items():
+            rows, setting = np.array(listed), dict(zip(settings, shown, strict=True))
+            own = {name: rows[methods[rows] == name] for name in self.methods}
+            by_trial = {name: np.full(numbers[rows].max() + 1, np.nan) for name in own}
+            for name, chosen in own.items():
+                by_trial[name][numbers[chosen]] = values[chosen]
+            stand_in, ratio = self.run.info["datasets"][dataset].get("stand_in"), trials["test_ratio"].iloc[rows].mean()
+            states = {name: set(statuses[chosen]) for name, chosen in own.items()}
+            theirs = self._published(stand_in or dataset, setting)
+            cells.append(Cell(dataset, setting, stand_in, float(ratio), by_trial, states, theirs))
+        return cells
+
+    @cached_property
+    def _paper(self) -> list[dict[str, Any]]:
+        table = published(self.spec.published) if self.spec.published and self.metric == "accuracy" else pd.DataFrame()
+        return list(table.to_dict("records"))
+
+    def _published(self, dataset: str, setting: dict[str, str]) -> dict[str, Estimate]:
+        # A setting that is not swept has no column, and its one value is in the config.
+        known = {key: setting_label(value) for key, value in self.run.info["config"]["protocol"][0].items()} | setting
+        other_columns = {"dataset", "method", "mean", "std", "trials", "note"}
+        return {
+            row["method"]: Estimate(row["mean"], row.get("std", np.nan), row.get("trials", np.nan))
+            for row in self._paper
+            if row["dataset"] == dataset
+            and row["method"] in self.methods
+            and all(known.get(key) == setting_label(row[key]) for key in row.keys() - other_columns)
+        }
+
+    @property
+    def reference(self) -> str:
+        return self.spec.reference if self.spec.reference in self.rivals else self.rivals[0]
+
+    def outcome(self, cell: Cell, method: str, other: str) -> int | None:
+        """1 if `method` is significantly better than `other`, -1 if worse, 0 if tied; None if there is no test."""
+        differences = self.sign * cell.differences(method, other)
+        p_value = t_test(differences, cell.test_ratio if self.spec.test == "corrected" else 0.0)
+        return None if np.isnan(p_value) else int(np.sign(differences.mean())) if p_value < ALPHA else 0
+
+    def best(self, cell: Cell) -> set[str]:
+        """The method with the best mean and those that are not significantly worse, if there is a test."""
+        means = {name: cell.estimate(name).mean for name in self.rivals if len(cell.shared([name])) > 1}
+        if len(means) < 2:
+            return set()
+        leader = list(means)[settled(self.sign * np.array(list(means.values()))).argmax()]
+        return {name for name in means if self.outcome(cell, name, leader) in (0, 1)}
+
+    def record(self, other: str) -> tuple[int, int, int]:
+        """The reference's wins, ties and losses against `other`."""
+        outcomes = [self.outcome(cell, self.reference, other) for cell in self.cells]
+        return outcomes.count(1), outcomes.count(0), outcomes.count(-1)
+
+    @cached_property
+    def rival_means(self) -> Array:
+        """Cells by rivals, signed so that more is better."""
+        return self.sign * shared_means([cell for cell in self.cells if len(cell.shared(self.rivals))], self.rivals)
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        return friedman(self.rival_means) if self.rivals and len(self.rival_means) > 1 else None
+
+    @property
+    def rank_test(self) -> Ranking | None:
+        """The ranking, if it is over enough cells for Friedman's test."""
+        return self.ranking if self.ranking and self.ranking.rows >= _FEWEST_RANKED_CELLS else None
+
+
+def reported(run: Run) -> list[Scores]:
+    """The config's metrics. If the run has values for none of them, the first that it does have leads."""
+    metrics, present = list(dict.fromkeys(report_spec(run).metrics)), measured(run)
+    return [Scores(run, name) for name in (metrics if set(metrics) & set(present) else present[:1] + metrics)]

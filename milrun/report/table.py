@@ -1,0 +1,36 @@
+"""The one table model, which is rendered as Markdown, LaTeX, HTML and terminal text. All its text is unescaped."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    bold: bool = False
+    published: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    labels: list[str]  # a summary row has one, which spans the label columns
+    entries: list[Entry]
+
+    @staticmethod
+    def of(labels: list[str], texts: list[str]) -> "Row":
+        return Row(labels, [Entry(text) for text in texts])
+
+    @property
+    def published(self) -> list[str]:
+        """The published figures, or nothing if the row has none."""
+        figures = [entry.published for entry in self.entries]
+        return figures if any(figures) else []
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    labels: list[str]
+    columns: list[str]
+    rows: list[Row]
+    summary: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

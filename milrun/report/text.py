@@ -1,0 +1,90 @@
+"""Users' names as text, in each language that a report is written in."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
+STAND_IN, ORACLE = "†", "‡"
+STAND_IN_NOTE = f"{STAND_IN} Stand-in data, not the paper's own: not comparable with a published figure."
+ORACLE_NOTE = f"{ORACLE} Oracle: its parameters were chosen on the test labels, so its scores are optimistic."
+
+_GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
+        re.findall(
+            r"\w+",
+            "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+            "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
+        ),
+        strict=True,
+    )
+)
+_LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # after a line break these would be its options
+    **{char: f"${char}$" for char in "<>|"},
+    **{char: f"$\\{name}$" for char, name in _GREEK.items()},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+    "²": "$^2$",
+    STAND_IN: r"\dag{}",
+    ORACLE: r"\ddag{}",
+    "–": "--",
+}
+
+
+def plain(text: object) -> str:
+    """`text` on one line, with control characters spelled out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def markdown(text: str) -> str:
+    # An underscore between letters or digits is no markup, and is common in names.
+    return re.sub(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(text))
+
+
+def _latex_character(char: str) -> str:
+    accented = ord(char) < 0x180 and unicodedata.normalize("NFD", char)[0].isascii()
+    return _LATEX.get(char, char if accented or char in "ßæÆøØœŒłŁ" else f"U+{ord(char):04X}")
+
+
+def latex(text: str) -> str:
+    """Text for pdfLaTeX. A character that it has no glyph for is written as its code point."""
+    pieces = re.split(r"(?<=[-,'])(?=[-,'])", unicodedata.normalize("NFC", plain(text)))  # no ligatures
+    return "{}".join("".join(map(_latex_character, piece)) for piece in pieces)
+
+
+def setting_value(value: Any) -> Any:
+    """A setting's value, the same whether it comes from the store or was read back from trials.csv."""
+    text = "" if value != value else str(value).lstrip("'")
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"[-+]?[0-9]+", text):
+        return int(text)
+    if re.fullmatch(r"[-+.0-9eE]+", text):
+        with suppress(ValueError):
+            return float(f"{float(text):.15g}")
+    return text
+
+
+def setting_label(value: Any) -> str:
+    value = setting_value(value)
+    return (
+        str(value).lower() if isinstance(value, bool) else f"{value:.15g}" if isinstance(value, float) else str(value)
+    )
+
+
+def with_spread(mean: float, std: float) -> str:
+    return f"{mean:.3f}" if std != std else f"{mean:.3f} ± {std:.3f}"
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
