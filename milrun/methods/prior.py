@@ -5,8 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from milrun.bags import Bags, BagsLike
-from milrun.numerics.forest import balanced_draws, grow_forest
+from milrun.errors import InputError
+from milrun.methods.inputs import unlabeled_bags
+from milrun.methods.instance_forest import InstanceForest
+from milrun.methods.summary_forest import SummaryForest
+from milrun.methods.task import Task
 from milrun.numerics.mixture import share_quantiles
+from milrun.numerics.sharing import share
 
 
 class PriorEstimate(NamedTuple):
@@ -18,17 +23,18 @@ class PriorEstimate(NamedTuple):
 
 
 def estimate_prior(labeled: BagsLike, unlabeled: BagsLike, random_state: int | None = 0) -> PriorEstimate:
-    """Estimate the share of the labelled class among `unlabeled`, from out-of-bag ranks."""
+    """Estimate the share of the labelled class, positive or negative, among `unlabeled`.
+
+    Two forests learn to tell the samples apart. The estimate follows from where the labelled bags' out-of-bag scores
+    rank among the others'. It assumes that the labelled bags are a random sample of their class.
+    """
     known = Bags.from_list(labeled)
-    bags, rng = known.join(Bags.from_list(unlabeled)), np.random.default_rng(random_state)
-    other = np.arange(len(bags)) >= len(known)
-    x = bags.instances
-    summary = Bags(np.hstack([bags.min(x), bags.max(x), bags.mean(x)]), np.arange(len(bags) + 1))
-    scores = np.zeros(len(bags))
-    for rows, trees in ((summary, 400), (bags, 100)):
-        draws = balanced_draws(other, np.ones(len(bags)), trees, rng)
-        tries = int(np.sqrt(rows.n_features))
-        forest = grow_forest(rows, other[rows.owner], 1 / rows.sizes[rows.owner], draws, tries, 2, rng)
-        part = rows.mean(forest.out_of_bag(rows))
-        scores += part / (part.std() or 1.0)
-    return PriorEstimate(*share_quantiles(scores[~other], scores[other], [0.5, 0.05, 0.95]).tolist())
+    known, mixture = share(known, unlabeled_bags(unlabeled, known), reuse=False)
+    if mixture is None:
+        raise InputError("there are no unlabelled bags, so there is no prior to estimate")
+    data = Task(known, np.zeros(len(known), dtype=bool), np.ones(len(known)), mixture).supervised
+    rng, scores = np.random.default_rng(random_state), np.zeros(len(data.bags))
+    for part in (SummaryForest(n_trees=300), InstanceForest(n_trees=80)):
+        view = part._learn(data, None, rng)[:, 0]
+        scores += view.round(9) / max(view.std(), 1e-6)
+    return PriorEstimate(*share_quantiles(scores[: len(known)], scores[len(known) :], [0.5, 0.05, 0.95]).tolist())

@@ -4,9 +4,12 @@ from typing import Any
 
 from milrun.errors import InputError, unknown
 from milrun.methods.amilgdm import AMILGDM
+from milrun.methods.auto import Auto
 from milrun.methods.base import BagClassifier
 from milrun.methods.citation_knn import CitationKNN
+from milrun.methods.instance_forest import InstanceForest
 from milrun.methods.ki_svm import KISVM
+from milrun.methods.landmark_ridge import LandmarkRidge
 from milrun.methods.mi_kernel import MIKernel
 from milrun.methods.mi_svm import MiSVM, MiSVMPlus
 from milrun.methods.mics import MICS
@@ -15,6 +18,8 @@ from milrun.methods.miles import MILES, MILESPlus
 from milrun.methods.milud import MILUD
 from milrun.methods.miss_svm import MissSVM
 from milrun.methods.pu_skc import PUSKC
+from milrun.methods.rarity import Rarity
+from milrun.methods.summary_forest import SummaryForest
 
 METHODS: dict[str, type[BagClassifier]] = {
     "milud": MILUD,
@@ -30,6 +35,11 @@ METHODS: dict[str, type[BagClassifier]] = {
     "mi-kernel": MIKernel,
     "migraph": MiGraph,
     "misssvm": MissSVM,
+    "auto": Auto,
+    "summary-forest": SummaryForest,
+    "instance-forest": InstanceForest,
+    "landmark-ridge": LandmarkRidge,
+    "rarity": Rarity,
 }
 
 

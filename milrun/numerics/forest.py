@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from milrun.bags import Array, Bags
+from milrun.numerics.budget import blocks
 
 LEAF = -1
 
@@ -33,25 +34,23 @@ class Forest(NamedTuple):
         return np.asarray(_predict(*self[:4], bags.instances, bags.owner, self.drawn & ~self.drawn.all(axis=0)))
 
 
-def grow_forest(
-    bags: Bags, target: Array, weight: Array, draws: Array, tries: int, min_split: int, rng: np.random.Generator
-) -> Forest:
-    """One tree for each row of `draws`, which holds the weight of each bag in that tree.
+def grow_forest(bags: Bags, positive: Array, draws: Array, min_split: int, rng: np.random.Generator) -> Forest:
+    """One tree for each row of `draws`, which holds each bag's weight in that tree.
 
-    `target` and `weight` have one value for each instance. A node with at least `min_split` instances takes the best
-    of `tries` random cuts.
+    Instances take their bag's label and share its weight. A node with at least `min_split` instances takes the best
+    of 1.5·√features random cuts.
     """
     drawn = draws > 0
-    capacity = int(2 * (drawn.sum(axis=0) @ bags.sizes)) + len(draws)
-    arrays = [np.ascontiguousarray(values, dtype=np.float64) for values in (bags.instances.T, target, weight, draws)]
-    return Forest(*_grow(*arrays, bags.offsets, tries, min_split, capacity, rng.integers(2**31)), drawn)
+    capacity = int(2 * (drawn.sum(axis=0) @ bags.sizes))
+    columns, target = np.ascontiguousarray(bags.instances.T), positive[bags.owner].astype(np.float64)
+    tries, seed = int(1.5 * np.sqrt(bags.n_features)), int(rng.integers(2**31))
+    return Forest(*_grow(columns, target, draws, bags.offsets, tries, min_split, capacity, seed), drawn)
 
 
 @njit(cache=True)
 def _grow(
     columns: Array,
     target: Array,
-    weight: Array,
     draws: Array,
     offsets: Array,
     tries: int,
@@ -69,9 +68,8 @@ def _grow(
         count = 0
         for bag in np.flatnonzero(draws[tree]):
             for row in range(offsets[bag], offsets[bag + 1]):
-                if weight[row] > 0:
-                    rows[count], mass[row] = row, weight[row] * draws[tree, bag]
-                    count += 1
+                rows[count], mass[row] = row, draws[tree, bag] / (offsets[bag + 1] - offsets[bag])
+                count += 1
         roots[tree] = used
         pending = [(used, 0, count)]
         used += 1
@@ -108,6 +106,8 @@ def _best_cut(
     if pure or len(rows) < min_split:
         return best, best_cut
     for seen in range(len(order)):
+        if seen >= tries and best != LEAF:  # a constant feature uses up a try, which keeps sparse data cheap
+            break
         other = seen + int(np.random.random() * (len(order) - seen))
         order[seen], order[other] = order[other], order[seen]
         candidate = order[seen]
@@ -127,9 +127,6 @@ def _best_cut(
         gain = (left_target - left * total_target / total) ** 2 / max(left * (total - left), 1e-300)
         if gain > best_gain:
             best, best_cut, best_gain = candidate, cut, gain
-        tries -= 1
-        if tries == 0:
-            break
     return best, best_cut
 
 
@@ -147,16 +144,21 @@ def _predict(roots: Array, feature: Array, child: Array, value: Array, rows: Arr
     return total / count
 
 
-def balanced_draws(positive: Array, weights: Array, trees: int, rng: np.random.Generator, most: int = 200) -> Array:
-    """For each tree, about as many bags of each class, with equal total weight: (trees, bags).
+def balanced_draws(positive: Array, weights: Array, trees: int, most: int, rng: np.random.Generator) -> Array:
+    """For each tree, as many bags of each class, with equal total weight: (trees, bags).
 
     A tree sees 80% of the smaller class, and at most `most` bags of each, so every bag is left out of many trees.
     """
     classes = np.flatnonzero(positive), np.flatnonzero(~positive)
     count = int(np.clip(0.8 * min(map(len, classes)), 1, most))
-    draws = np.zeros((trees, len(positive)))
+    draws = np.zeros((trees, len(positive)), np.float32)
     for members in classes:
-        # The earliest arrivals of an exponential race are a weighted sample without replacement.
-        arrivals = rng.exponential(size=(trees, len(members))) / weights[members]
-        np.put_along_axis(draws, members[np.argpartition(arrivals, count - 1)[:, :count]], 1 / count, axis=1)
+        rates = weights[members] / weights[members].max()
+        for part in blocks(trees, 16 * len(members)):
+            # The first to arrive in an exponential race are a weighted sample without replacement.
+            arrivals = rng.exponential(size=(part.stop - part.start, len(members))) / rates
+            first = np.argpartition(arrivals, count - 1)[:, :count]
+            finish = np.take_along_axis(arrivals, first[:, -1:], axis=1)
+            mass = rates[first] / -np.expm1(-rates[first] * finish)  # a weight over its chance of being drawn
+            np.put_along_axis(draws[part], members[first], mass / mass.sum(axis=1, keepdims=True), axis=1)
     return draws

@@ -1,0 +1,115 @@
+"""What `auto` and its parts share: blend some held-out scores, and put a threshold on the blend."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from milrun.bags import Array, Bags
+from milrun.methods.base import BagClassifier, Share
+from milrun.methods.task import Labeled, Task, balanced
+from milrun.numerics.mixture import share_quantiles
+
+_SHARPNESS = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Blend(BagClassifier):
+    """A method that gives each bag a few *views*: scores on any scale, higher for positive.
+
+    `_learn` returns the training bags' views, each from a model that did not see that bag's label. The blend and
+    the threshold are fitted on those, so nothing needs tuning. After `fit`, `shares_` holds each view's share.
+
+    Parameters
+    ----------
+    prior : the share of the labelled class among the unlabelled bags. None estimates it; `prior_` is the one used.
+    """
+
+    prior: Share | None = None
+
+    scales_itself = True
+
+    def _learn(self, data: Labeled, target: Bags | None, rng: np.random.Generator) -> Array:
+        """Fit, and return the held-out views: (bags, views)."""
+        raise NotImplementedError
+
+    def _views(self, bags: Bags) -> Array:
+        raise NotImplementedError
+
+    def _instance_views(self, bags: Bags) -> Array:
+        return self._views(singletons(bags.instances))
+
+    def _fit(self, task: Task) -> None:
+        views = self._learn(task.supervised, task.target, np.random.default_rng(self.random_state))
+        scores = self._weigh_views(views, task.supervised)
+        labeled, unlabeled = scores[: len(task.bags)], scores[len(task.bags) :]
+        self.threshold_ = (
+            self._one_class_threshold(task, labeled, unlabeled) if task.one_class else self._threshold(task, labeled)
+        )
+        self._remember(task.unlabeled if task.one_class else None, unlabeled)
+
+    def _weigh_views(self, views: Array, data: Labeled) -> Array:
+        """Share out the weight by each view's correlation with the labels, and return the blended scores."""
+        weights = balanced(data.positive, data.weights) / data.weights.sum()
+        centred = views - weights @ views
+        spread = np.sqrt(weights @ centred**2)
+        useful = spread > 1e-9
+        spread[~useful] = np.inf
+        correlation = (weights * np.where(data.positive, 1, -1)) @ centred / spread
+        # Fisher's z, in standard errors: the more bags there are, the more the best view is trusted.
+        evidence = _SHARPNESS * np.arctanh(0.999 * correlation) / np.sqrt(weights @ weights)
+        shares = (
+            np.exp(evidence - evidence[useful].max(), where=useful, out=np.zeros(len(spread)))
+            if useful.any()
+            else np.ones(len(spread))
+        )
+        self.shares_ = shares / shares.sum()
+        self.coef_ = self.shares_ / spread
+        return np.asarray(views @ self.coef_)
+
+    def _threshold(self, task: Task, scores: Array) -> float:
+        low, high = (np.average(scores[side], weights=task.weights[side]) for side in (~task.positive, task.positive))
+        return self._between(low, high, scores, np.average(task.positive, weights=task.weights))
+
+    def _one_class_threshold(self, task: Task, labeled: Array, unlabeled: Array) -> float:
+        sign = -1 if task.positive[0] else 1  # so that the labelled class scores low
+        known, mixture = sign * labeled, np.sort(sign * unlabeled)
+        prior = self.prior_ = float(share_quantiles(known, mixture, [0.5])[0] if self.prior is None else self.prior)
+        # Two estimates of the class means, whose errors differ: by subtraction, and by cutting the sorted mixture.
+        low = np.average(known, weights=task.weights)
+        high = np.clip((mixture.mean() - prior * low) / (1 - prior), mixture[0], mixture[-1])
+        cut = prior * len(mixture)
+        low, high = (low + mixture[: int(np.ceil(cut))].mean()) / 2, (high + mixture[int(cut) :].mean()) / 2
+        return sign * self._between(low, high, mixture, 1 - prior)
+
+    def _between(self, low: float, high: float, scores: Array, high_share: float) -> float:
+        """The best cut between two normal classes of equal variance, given their means and a sample of both."""
+        if self.class_weight:
+            return float(low + high) / 2
+        variance = max(0.0, scores.var() - high_share * (1 - high_share) * (high - low) ** 2)
+        return float((low + high) / 2 - variance / max(high - low, 1e-3) * np.log(high_share / (1 - high_share)))
+
+    def _remember(self, bags: Bags | None, scores: Array) -> None:
+        """Keep the held-out scores of unlabelled bags that were fitted under a made-up label.
+
+        The fitted model would only repeat that label back, and these are often the very bags that a user asks about.
+        """
+        self.held_out_ = {} if bags is None else dict(zip(fingerprints(bags), scores.tolist(), strict=True))
+
+    def _score(self, bags: Bags) -> Array:
+        scores = self._views(bags) @ self.coef_
+        if self.held_out_:
+            scores = np.array([self.held_out_.get(*pair) for pair in zip(fingerprints(bags), scores, strict=True)])
+        return np.asarray(scores - self.threshold_)
+
+    def _instance_scores(self, bags: Bags) -> Array:
+        return np.asarray(self._instance_views(bags) @ self.coef_ - self.threshold_)
+
+
+def singletons(rows: Array) -> Bags:
+    return Bags(rows, np.arange(len(rows) + 1))
+
+
+def fingerprints(bags: Bags) -> list[bytes]:
+    """A digest of each bag's values, whatever the order of its instances."""
+    return [blake2b(b"".join(sorted(row.tobytes() for row in bag + 0.0)), digest_size=16).digest() for bag in bags]

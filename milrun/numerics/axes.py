@@ -1,0 +1,35 @@
+"""A scale for features in unknown units, and the principal axes under it."""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from milrun.bags import Array
+
+_WIDEST = 3.0  # times the upper quartile of the features' spreads
+_AXES = 20
+_SAMPLE = 2000
+
+
+class Axes:
+    """Features keep their relative scale, which often means something, but none may drown the rest.
+
+    Standardising instead would blow near-constant features up into noise.
+    """
+
+    def __init__(self, points: Array, rng: np.random.Generator) -> None:
+        self.origin = points.mean(axis=0)
+        spread = (points - points[0]).std(axis=0)
+        varies = spread > 0
+        usual = np.quantile(spread[varies], 0.75, method="lower") if varies.any() else 1.0
+        self.factors = varies / np.maximum(usual, spread / _WIDEST)
+        sample = self.scaled(points[rng.permutation(len(points))[:_SAMPLE]])
+        _, lengths, axes = randomized_svd(sample, min(_AXES, *sample.shape), n_iter=2, random_state=rng.integers(2**31))
+        self.axes = axes[lengths > 1e-6 * lengths[0]].T
+
+    def scaled(self, points: Array) -> Array:
+        return np.asarray((points - self.origin) * self.factors)
+
+    def extended(self, points: Array) -> Array:
+        """The features, then the leading principal components, along which a tree can cut obliquely."""
+        # Single precision drops the rounding noise of the product, which a tree would otherwise cut on.
+        return np.hstack([points, (self.scaled(points) @ self.axes).astype(np.float32)])

@@ -1,0 +1,38 @@
+"""Ridge regression with leave-one-out predictions, and kernel features for it."""
+
+import numpy as np
+from scipy.linalg import eigh, solve
+
+from milrun.bags import Array
+
+
+class Ridge:
+    """Minimises Σ weight·(target - f)² + penalty·(‖w‖² + b²), on features scaled to a total variance of 1.
+
+    `held_out` is each row's prediction by the fit that leaves it out.
+    """
+
+    def __init__(self, features: Array, target: Array, weights: Array, penalty: float) -> None:
+        self.origin = features.mean(axis=0)
+        spread = np.sqrt(features.var(axis=0).sum())
+        self.scale = 1 / spread if spread > 1e-6 else 0.0
+        design = self._design(features)
+        weighted = design.T * weights
+        smoother = solve(weighted @ design + penalty * np.eye(design.shape[1]), weighted, assume_a="pos")
+        self.coef = smoother @ target
+        leverage = np.einsum("ij,ji->i", design, smoother)
+        # With constant features, leaving a row out would only tilt the intercept against that row's own target.
+        self.held_out = (design @ self.coef - leverage * target) / (1 - leverage) * bool(self.scale)
+
+    def _design(self, features: Array) -> Array:
+        return np.column_stack([(features - self.origin) * self.scale, np.ones(len(features))])
+
+    def __call__(self, features: Array) -> Array:
+        return np.asarray(self._design(features) @ self.coef)
+
+
+def whitening(gram: Array) -> Array:
+    """Turns kernel values against some centres, whose own kernel matrix is `gram`, into Nyström features."""
+    values, vectors = eigh(gram, driver="evd")
+    kept = values > 1e-5 * values[-1]
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
