@@ -9,10 +9,9 @@ import numpy as np
 
 from milrun.experiment.records import Run
 from milrun.report.scores import Cell, Scores, is_oracle, shared_means
-from milrun.report.statistics import ALPHA, mean_interval, settled
+from milrun.report.statistics import ALPHA, MARGIN, mean_interval, settled
 from milrun.report.text import counted
 
-MARGIN = 0.02  # of accuracy: the least difference that is taken to matter
 Finding = tuple[bool, str]  # whether the claim holds, and the evidence
 
 _NU_BASELINES = ("pu-skc", "citation-knn", "amilgdm", "ki-svm")
@@ -111,7 +110,8 @@ def _copies_add_little(run: Run) -> Finding:
     cells = _along(_cells(run, ["milud"]), "milud", "split")
     gain, means = _gain(cells, "paper", "disjoint"), shared_means(cells, ["paper", "disjoint"]).mean(axis=0)
     return gain[0] <= MARGIN, (
-        f"Copies add {_shown(gain)} over {counted(len(cells), 'cell')}: {means[0]:.3f} with them, {means[1]:.3f} without."
+        f"Copies add {_shown(gain)} over {counted(len(cells), 'cell')}: "
+        f"{means[0]:.3f} with them, {means[1]:.3f} without."
     )
 
 

@@ -42,7 +42,7 @@ def _shortfall(run: Run, full: Config) -> str:
     present, unfinished = len(wanted & set(run.trials["dataset"])), int((run.trials["status"] != OK).sum())
     lacks = {
         f"{trials} of {full.trials} trials": trials < full.trials,
-        f"{present} of {len(wanted)} datasets": present < len(wanted),
+        f"{present} of its {len(wanted)} datasets": present < len(wanted),
         f"{counted(unfinished, 'trial')} without a result": unfinished > 0,
     }
     return ", ".join(text for text, applies in lacks.items() if applies)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from milrun.experiment.records import OK
-from milrun.report.scores import Cell, Scores, dataset_name, is_oracle, method_name, shared_means, title
-from milrun.report.statistics import ALPHA, sign_test
+from milrun.report.scores import Cell, Scores, dataset_name, is_oracle, method_name, shared_means, stand_in_mark, title
+from milrun.report.statistics import ALPHA, settled, sign_test
 from milrun.report.table import Entry, Row, Table
-from milrun.report.text import ORACLE_NOTE, STAND_IN, STAND_IN_NOTE, counted, p_value, with_spread
+from milrun.report.text import ORACLE_NOTE, STAND_IN_NOTE, counted, p_value, with_spread
 
 BLANK = "–"
 TESTS = {"paired": "paired t-test", "corrected": "corrected resampled t-test"}
@@ -64,7 +64,7 @@ def mean_rows(scores: Scores) -> Iterator[Row]:
     for suffix, cells in _subsets(scores):
         if not (used := [cell for cell in cells if cell in scores.common]):
             continue
-        label = "mean" + suffix + STAND_IN * any(cell.stand_in for cell in used)
+        label = "mean" + suffix + stand_in_mark(used)
         label += f" ({len(used)} of {len(cells)} rows)" if len(used) < len(cells) else ""
         means = dict(zip(scores.scored, shared_means(used, scores.scored).mean(axis=0), strict=True))
         yield _method_row(scores, label, {name: f"{mean:.3f}" for name, mean in means.items()})
@@ -76,7 +76,7 @@ def mean_rows(scores: Scores) -> Iterator[Row]:
 def comparison_rows(scores: Scores, with_tests: bool) -> Iterator[Row]:
     if not scores.rivals:
         return
-    mark = STAND_IN * any(cell.stand_in for cell in scores.cells)
+    mark = stand_in_mark(scores.cells)
     others = [name for name in scores.rivals if name != scores.reference]
     if scores.ranking:
         ranks = zip(scores.rivals, scores.ranking.mean_ranks, strict=True)
@@ -101,7 +101,7 @@ def friedman_note(scores: Scores) -> str:
     )
 
 
-def standing_notes(scores: Scores) -> list[str]:
+def standing_notes(scores: Scores, means: bool = True) -> list[str]:
     """What any table of these scores must say: the selection rules, and what the marks mean."""
     rules: dict[str, list[str]] = {}
     for name in scores.methods:
@@ -113,7 +113,8 @@ def standing_notes(scores: Scores) -> list[str]:
         f"Selection: {'; '.join(named)}.": True,
         ORACLE_NOTE: any(is_oracle(scores.run, name) for name in scores.methods),
         STAND_IN_NOTE: any(cell.stand_in for cell in scores.cells),
-        "Means and ranks use only the trials that every method with results finished.": any(
+        "Means and ranks use only the trials that every method with results finished.": means
+        and any(
             len(cell.shared(scores.scored)) < len(cell.values[name]) for cell in scores.cells for name in scores.scored
         ),
     }
@@ -129,7 +130,7 @@ def score_table(scores: Scores, with_tests: bool) -> Table:
         notes = ["One trial, so no standard deviation and no t-test."]
     if any(entry.bold for row in rows for entry in row.entries):
         notes.append(f"Bold: the best, and those not significantly worse ({TESTS[scores.spec.test]}, 95%).")
-    notes += filter(None, [*standing_notes(scores), with_tests and friedman_note(scores)])
+    notes += filter(None, [*standing_notes(scores), friedman_note(scores) * with_tests])
     return Table(
         f"{title(scores.run)} ({scores.metric})",
         ["dataset", *scores.run.settings],
@@ -138,6 +139,29 @@ def score_table(scores: Scores, with_tests: bool) -> Table:
         [*mean_rows(scores), *comparison_rows(scores, with_tests)],
         notes,
     )
+
+
+def significance_table(scores: Scores) -> Table | None:
+    """The reference against each other method, in full."""
+    if not scores.rivals or not len(scores.rival_means):
+        return None
+    means, rows = dict(zip(scores.rivals, scores.rival_means.T, strict=True)), []
+    for name in filter(lambda name: name != scores.reference, scores.rivals):
+        leads, record = settled(means[scores.reference] - means[name]), scores.record(name)
+        signs = "/".join(str((np.sign(leads) == sign).sum()) for sign in (1, 0, -1))
+        tested = "/".join(map(str, record)) if any(record) else BLANK
+        texts = [f"{leads.mean():+.3f}", tested, signs, p_value(sign_test(leads))]
+        rows.append(Row.of([method_name(scores.run, name)], texts))
+    notes = [
+        f"Win/tie/loss counts rows by the {TESTS[scores.spec.test]} at 95%; the sign test counts them by their means.",
+        friedman_note(scores) or "There are too few rows for Friedman's test.",
+        "Tests across rows take them as independent, which rows of one dataset are not." * bool(scores.run.settings),
+        *standing_notes(scores),
+    ]
+    mark = stand_in_mark(scores.cells)
+    heading = f"{method_name(scores.run, scores.reference)} against each method, by {scores.metric}{mark}"
+    columns = ["mean lead", "win/tie/loss", "better/equal/worse", "sign test p"]
+    return Table(heading, ["against"], columns, rows, notes=list(filter(None, notes)))
 
 
 def score_tables(metrics: list[Scores]) -> list[Table]:

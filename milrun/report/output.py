@@ -35,12 +35,18 @@ def summary(run: Run) -> pd.DataFrame:
 
 
 def write_report(run: Run, folder: Path) -> None:
-    metrics = reported(run)
+    from milrun.report.figures import draw_figures, write_figures  # matplotlib is slow to import
+    from milrun.report.page import to_html
+
+    metrics, accuracy = reported(run), Scores(run, "accuracy")
     tables = score_tables(metrics)
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(summary(run), folder / "summary.csv")
     write_atomically(folder / "table.md", "\n".join(map(to_markdown, tables)))
     write_atomically(folder / "table.tex", LATEX_HEADER + "\n".join(map(to_latex, tables)))
+    pictures = draw_figures(metrics[0], accuracy)
+    write_figures(pictures, folder)
+    write_atomically(folder / "report.html", to_html(metrics[0], accuracy, tables, pictures))
 
 
 def terminal_report(run: Run) -> RenderableType:

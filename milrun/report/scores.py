@@ -48,7 +48,7 @@ class Cell:
     def shared(self, methods: Sequence[str]) -> Array:
         """Trials by methods, for the trials that all of `methods` have a score in."""
         values = np.column_stack([self.values[method] for method in methods])
-        return values[~np.isnan(values).any(axis=1)]
+        return values.compress(~np.isnan(values).any(axis=1), axis=0)
 
     def differences(self, method: str, other: str) -> Array:
         values = self.shared([method, other])
@@ -70,6 +70,10 @@ def measured(run: Run) -> list[str]:
 
 def dataset_name(run: Run, dataset: str) -> str:
     return dataset + STAND_IN * bool(run.info["datasets"][dataset].get("stand_in"))
+
+
+def stand_in_mark(cells: Sequence[Cell]) -> str:
+    return STAND_IN * any(cell.stand_in for cell in cells)
 
 
 def is_oracle(run: Run, method: str) -> bool:
@@ -96,7 +100,7 @@ class Scores:
         rivals = [name for name in honest if name in self.scored]
         # The methods that are tested against each other, and the cells that means and ranks are taken over.
         self.rivals = rivals if len(rivals) > 1 and metric not in DESCRIPTIVE else []
-        self.common = [cell for cell in self.cells if self.scored and len(cell.shared(self.scored))]
+        self.common = {cell for cell in self.cells if self.scored and len(cell.shared(self.scored))}
 
     def _cells(self) -> list[Cell]:
         trials, settings = self.run.trials, self.run.settings

@@ -8,6 +8,7 @@ from scipy import stats
 from milrun.bags import Array
 
 ALPHA = 0.05
+MARGIN = 0.02  # of accuracy: the least difference that is taken to matter
 _DIGITS = 9  # scores are stored to ten places, so anything finer is rounding
 
 
@@ -26,7 +27,8 @@ def t_test(differences: Array, test_ratio: float = 0.0) -> float:
         return np.nan
     mean, spread = differences.mean(), differences.std(ddof=1)
     if settled(spread) == 0:
-        return float(settled(mean) == 0)
+        # There is no t. Scores on few bags often differ by the same amount twice, so that alone proves nothing.
+        return sign_test(differences)
     return float(2 * stats.t.sf(abs(mean) / (spread * np.sqrt(1 / count + test_ratio)), count - 1))
 
 
@@ -41,8 +43,8 @@ def mean_interval(samples: list[Array], alpha: float = ALPHA) -> tuple[float, fl
     sizes = np.array([len(sample) for sample in samples])
     variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
     mean, total = float(settled(np.array([sample.mean() for sample in samples]).mean())), variances.sum()
-    if total == 0:
-        return mean, 0.0
+    if settled(np.sqrt(total)) == 0:  # as in `t_test`
+        return mean, 0.0 if mean == 0 or sign_test(np.concatenate(samples)) < alpha else np.inf
     freedom = total**2 / (variances**2 / (sizes - 1)).sum()
     return mean, float(stats.t.isf(alpha / 2, freedom) * np.sqrt(total) / len(samples))
 

@@ -1,0 +1,82 @@
+"""The look that all figures share, and their export. Importing this loads matplotlib."""
+
+import io
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager, style
+from matplotlib.figure import Figure
+
+from milrun.report.text import plain
+
+MAKER = "milrun report"  # in each file's metadata
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+_MARKERS = "osD^vP<X>*h"
+_HATCHES = ("", "////", "....", "xxxx")
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+@cache
+def _glyphs() -> set[int]:
+    return set(font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap())
+
+
+def label(text: str, width: int = 40) -> str:
+    """`text` wrapped, with any character that the font lacks written as its code point."""
+    drawable = "".join(char if ord(char) in _glyphs() else f"U+{ord(char):04X}" for char in plain(text))
+    return textwrap.fill(drawable, width, break_on_hyphens=False)
+
+
+def point_style(series: int) -> dict[str, Any]:
+    return {"color": _COLOURS[series % len(_COLOURS)], "marker": _MARKERS[series % len(_MARKERS)], "markersize": 4}
+
+
+def bar_style(series: int) -> dict[str, Any]:
+    return {"color": _COLOURS[series % len(_COLOURS)], "hatch": _HATCHES[series // len(_COLOURS) % len(_HATCHES)]}
+
+
+def add_legend(figure: Figure, handles: dict[str, Any], title: str = "") -> None:
+    # Older matplotlib hides a label that starts with an underscore.
+    names = [" " * name.startswith("_") + label(name, 30) for name in handles]
+    fitting = max(1, int(figure.get_figwidth() / (0.55 + 0.062 * min(30, max(map(len, names))))))
+    rows = -(-len(names) // fitting)
+    figure.set_figheight(figure.get_figheight() + 0.18 * (rows + bool(title)))
+    columns = -(-len(names) // rows)
+    figure.legend(list(handles.values()), names, loc="outside upper center", ncols=columns, title=label(title) or None)
+
+
+def render(name: str, caption: str, notes: list[str], draw: Callable[[Figure], None]) -> Picture:
+    """Draw a figure with `notes` at its foot. The files carry no date, so the same records give the same bytes."""
+    with style.context(["default", _STYLE]):
+        figure, png, pdf = Figure(layout="constrained"), io.BytesIO(), io.BytesIO()
+        draw(figure)
+        if notes:
+            footer = label(" ".join(notes), int(figure.get_figwidth() * 18))
+            figure.set_figheight(figure.get_figheight() + 0.13 * len(footer.splitlines()))
+            figure.supxlabel(footer, x=0.01, ha="left", fontsize=6.5, color="#444444")
+        figure.savefig(png, format="png", dpi=200, metadata={"Software": MAKER})
+        figure.set_layout_engine("none")  # laying out is the slow part, and once is enough
+        figure.savefig(pdf, format="pdf", metadata={"Creator": MAKER, "CreationDate": None})
+    return Picture(name, caption, png.getvalue(), pdf.getvalue())

@@ -1,0 +1,47 @@
+"""report.html: one page that needs no other file, no script and no network."""
+
+import base64
+import io
+import json
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from PIL import Image
+
+from milrun.experiment.records import OK
+from milrun.report import details
+from milrun.report.canvas import Picture
+from milrun.report.comparison import comparison_table, comparisons, verdict_counts
+from milrun.report.layout import significance_table
+from milrun.report.scores import Scores, title
+from milrun.report.table import Table
+from milrun.report.text import plain
+
+
+def _embedded(picture: Picture) -> dict[str, object]:
+    """The picture with a palette, which makes it about a third of the size."""
+    image, content = Image.open(io.BytesIO(picture.png)), io.BytesIO()
+    image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(content, "png")
+    data = base64.b64encode(content.getvalue()).decode()
+    return {"name": picture.name, "caption": picture.caption, "data": data, "width": image.width * 2 // 3}
+
+
+def to_html(first: Scores, accuracy: Scores, tables: list[Table], pictures: list[Picture]) -> str:
+    run, compared = first.run, comparisons(accuracy)
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["plain"] = plain
+    return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+        title=title(run),
+        config=run.info["config"],
+        config_text=json.dumps(run.info["config"], indent=2, ensure_ascii=False),
+        finished=int((run.trials["status"] == OK).sum()),
+        planned=len(run.trials),
+        tables=tables,
+        pictures={picture.name: _embedded(picture) for picture in pictures},
+        significance=significance_table(first),
+        published=[verdict_counts(accuracy, compared), comparison_table(accuracy, compared)] if compared else [],
+        parameters=details.parameters(run),
+        problems=details.problems(run),
+        timings=details.timings(run),
+        provenance=details.provenance(run),
+    )
