@@ -9,9 +9,10 @@ from milrun.errors import InputError
 from milrun.methods.blend import Blend
 from milrun.methods.instance_forest import InstanceForest
 from milrun.methods.landmark_ridge import LandmarkRidge
+from milrun.methods.novelty import negatives_are_new
 from milrun.methods.rarity import Rarity
 from milrun.methods.summary_forest import SummaryForest
-from milrun.methods.task import Labeled
+from milrun.methods.task import Labeled, Task
 
 PARTS: dict[str, type[Blend]] = {
     "summary_forest": SummaryForest,
@@ -19,6 +20,8 @@ PARTS: dict[str, type[Blend]] = {
     "landmark_ridge": LandmarkRidge,
     "rarity": Rarity,
 }
+# The other parts fit the labels, so they also learn the training sample's biases, which flatter their held-out scores.
+_RARITY_TRUST = 1.5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,12 +31,25 @@ class Auto(Blend):
     Parameters
     ----------
     summary_forest, instance_forest, landmark_ridge, rarity : whether to use that part.
+    new_negatives : whether to look for a target sample whose negatives are of a new kind, and learn against it.
+        After `fit`, `new_negatives_` says whether one was found.
     """
 
     summary_forest: bool = True
     instance_forest: bool = True
     landmark_ridge: bool = True
     rarity: bool = True
+    new_negatives: bool = True
+
+    def _fit(self, task: Task) -> None:
+        data, target, rng = task.supervised, task.target, np.random.default_rng(self.random_state)
+        self.new_negatives_ = bool(self.new_negatives and target and negatives_are_new(data, target, rng))
+        if target and self.new_negatives_:
+            # The target holds the only examples of its negatives. Its positives are label noise, which the parts bear.
+            weights = np.full(len(target), data.weights[~data.positive].mean())
+            positive = np.r_[data.positive, np.zeros(len(target), dtype=bool)]
+            data, target = Labeled(data.bags.join(target), positive, np.r_[data.weights, weights]), None
+        self._fit_on(task, data, target)
 
     def _learn(self, data: Labeled, target: Bags | None, rng: np.random.Generator) -> Array:
         # A stream for each part, so that switching one off leaves the others as they were.
@@ -41,7 +57,12 @@ class Auto(Blend):
         self.parts_ = {name: part() for name, part in PARTS.items() if getattr(self, name)}
         if not self.parts_:
             raise InputError(f"auto needs at least one of its parts: {', '.join(PARTS)}")
-        return np.hstack([part._learn(data, target, streams[name]) for name, part in self.parts_.items()])
+        views = {name: part._learn(data, target, streams[name]) for name, part in self.parts_.items()}
+        self.view_parts_ = [name for name, columns in views.items() for _ in columns.T]
+        return np.hstack(list(views.values()))
+
+    def _trust(self) -> Array:
+        return np.array([_RARITY_TRUST if name == "rarity" else 1.0 for name in self.view_parts_])
 
     def _views(self, bags: Bags) -> Array:
         return np.hstack([part._views(bags) for part in self.parts_.values()])

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
+from scipy.special import softmax
 
 from milrun.bags import Array, Bags
 from milrun.methods.base import BagClassifier, Share
 from milrun.methods.task import Labeled, Task, balanced
 from milrun.numerics.mixture import share_quantiles
-
-_SHARPNESS = 1.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,14 +38,24 @@ class Blend(BagClassifier):
     def _instance_views(self, bags: Bags) -> Array:
         return self._views(singletons(bags.instances))
 
+    def _trust(self) -> Array:
+        """A factor on each view's evidence, or one for them all."""
+        return np.ones(1)
+
     def _fit(self, task: Task) -> None:
-        views = self._learn(task.supervised, task.target, np.random.default_rng(self.random_state))
-        scores = self._weigh_views(views, task.supervised)
-        labeled, unlabeled = scores[: len(task.bags)], scores[len(task.bags) :]
-        self.threshold_ = (
-            self._one_class_threshold(task, labeled, unlabeled) if task.one_class else self._threshold(task, labeled)
-        )
-        self._remember(task.unlabeled if task.one_class else None, unlabeled)
+        self._fit_on(task, task.supervised, task.target)
+
+    def _fit_on(self, task: Task, data: Labeled, target: Bags | None) -> None:
+        """`data` is the task's labelled bags, and then any unlabelled ones that were given a stand-in label."""
+        scores = self._weigh_views(self._learn(data, target, np.random.default_rng(self.random_state)), data)
+        labeled, unlabeled = np.split(scores, [len(task.bags)])
+        if task.one_class:
+            self.threshold_ = self._one_class_threshold(task, labeled, unlabeled)
+        else:
+            self.threshold_ = self._threshold(task, labeled)
+        # The model would only repeat a stand-in label back, and those bags are often the very ones to predict.
+        keys = fingerprints(task.unlabeled) if task.unlabeled and len(unlabeled) else []
+        self.held_out_ = dict(zip(keys, unlabeled.tolist(), strict=True))
 
     def _weigh_views(self, views: Array, data: Labeled) -> Array:
         """Share out the weight by each view's correlation with the labels, and return the blended scores."""
@@ -56,14 +65,9 @@ class Blend(BagClassifier):
         useful = spread > 1e-9
         spread[~useful] = np.inf
         correlation = (weights * np.where(data.positive, 1, -1)) @ centred / spread
-        # Fisher's z, in standard errors: the more bags there are, the more the best view is trusted.
-        evidence = _SHARPNESS * np.arctanh(0.999 * correlation) / np.sqrt(weights @ weights)
-        shares = (
-            np.exp(evidence - evidence[useful].max(), where=useful, out=np.zeros(len(spread)))
-            if useful.any()
-            else np.ones(len(spread))
-        )
-        self.shares_ = shares / shares.sum()
+        # Fisher's z, in standard errors: the more bags there are, the more goes to the best view.
+        evidence = self._trust() * np.arctanh(0.999 * correlation) / np.sqrt(weights @ weights)
+        self.shares_ = softmax(np.where(useful, evidence, -1e9))
         self.coef_ = self.shares_ / spread
         return np.asarray(views @ self.coef_)
 
@@ -88,13 +92,6 @@ class Blend(BagClassifier):
             return float(low + high) / 2
         variance = max(0.0, scores.var() - high_share * (1 - high_share) * (high - low) ** 2)
         return float((low + high) / 2 - variance / max(high - low, 1e-3) * np.log(high_share / (1 - high_share)))
-
-    def _remember(self, bags: Bags | None, scores: Array) -> None:
-        """Keep the held-out scores of unlabelled bags that were fitted under a made-up label.
-
-        The fitted model would only repeat that label back, and these are often the very bags that a user asks about.
-        """
-        self.held_out_ = {} if bags is None else dict(zip(fingerprints(bags), scores.tolist(), strict=True))
 
     def _score(self, bags: Bags) -> Array:
         scores = self._views(bags) @ self.coef_
