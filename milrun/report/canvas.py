@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from milrun.report.text import plain
 
 MAKER = "milrun report"  # in each file's metadata
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+# Okabe and Ito's colours, which colour-blind readers can tell apart; grey stands for their faint yellow.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#333333")
 _MARKERS = "osD^vP<X>*h"
 _HATCHES = ("", "////", "....", "xxxx")
 _STYLE = {

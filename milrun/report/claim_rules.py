@@ -116,10 +116,13 @@ def _copies_add_little(run: Run) -> Finding:
 
 
 def _weighting_alone_fails(run: Run) -> Finding:
-    cells = _cells(run, ["mi-svm", "mi-svm+", "miles", "miles+"])
-    gains = {name: _gain(cells, f"{name}+", name) for name in ("mi-svm", "miles")}
-    listed = "; ".join(f"{name}+ over {name} {_shown(gain)}" for name, gain in gains.items())
-    return all(mean <= MARGIN for mean, _ in gains.values()), f"Gains over {counted(len(cells), 'cell')}: {listed}."
+    cells, helped, parts = _cells(run, ["mi-svm", "mi-svm+", "miles", "miles+"]), [], []
+    for name in ("mi-svm", "miles"):
+        gains = settled(np.array([cell.differences(f"{name}+", name).mean() for cell in cells]))
+        helped.append(int((gains > MARGIN).sum()))
+        overall = _shown(_gain(cells, f"{name}+", name))
+        parts.append(f"{name} on {helped[-1]} of {counted(len(cells), 'dataset')} (mean gain {overall})")
+    return max(helped) <= len(cells) / 2, f"Weighting helps {' and '.join(parts)}."
 
 
 def _level_without_shift(run: Run) -> Finding:
@@ -206,7 +209,7 @@ RULES = (
     Rule(
         "Single-instance weighting alone does not help",
         "mics-table1",
-        f"Neither mi-svm+ nor miles+ gains more than {MARGIN} in mean accuracy over its unweighted form.",
+        f"Neither mi-svm+ nor miles+ leads its unweighted form by over {MARGIN} on more than half of the datasets.",
         _weighting_alone_fails,
     ),
     Rule(

@@ -9,7 +9,7 @@ from milrun.report.layout import BLANK, cell_labels, score_text, standing_notes
 from milrun.report.scores import Cell, Estimate, Scores, is_oracle, method_name
 from milrun.report.statistics import MARGIN, settled
 from milrun.report.table import Row, Table
-from milrun.report.text import with_spread
+from milrun.report.text import counted, with_spread
 
 NOT_COMPARABLE, NO_RESULT = "not comparable", "no result"
 _RULE = (
@@ -52,7 +52,11 @@ def verdict_counts(scores: Scores, compared: list[Comparison]) -> Table:
         gaps = [item.ours.mean - item.theirs.mean for item in own if item.verdict in verdicts[:3]]
         texts = [*(str(counts[name]) for name in verdicts), f"{np.mean(gaps):+.3f}" if gaps else BLANK]
         rows.append(Row.of([method_name(scores.run, method)], texts))
-    notes = [_RULE, "The mean difference is ours minus the published, over comparable cells.", *standing_notes(scores)]
+    notes = [
+        _RULE,
+        "The mean difference is ours minus the published, over comparable cells.",
+        *standing_notes(scores, means=False),
+    ]
     return Table("Verdicts by method", ["method"], [*verdicts, "mean difference"], rows, notes=notes)
 
 
@@ -70,4 +74,10 @@ def comparison_table(scores: Scores, compared: list[Comparison]) -> Table:
         for item in compared
     ]
     labels, columns = ["dataset", *scores.run.settings, "method"], ["ours", "published", "difference", "verdict"]
-    return Table("Each cell beside the published one", labels, columns, rows, notes=standing_notes(scores))
+    return Table(
+        f"Ours beside the published ({counted(len(rows), 'row')})",
+        labels,
+        columns,
+        rows,
+        notes=standing_notes(scores, means=False),
+    )

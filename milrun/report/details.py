@@ -64,7 +64,7 @@ def timings(run: Run) -> Table:
         )
         for method, seconds in _finished(run)["seconds"]
     ]
-    notes = ["Seconds a trial, tuning included. Work that methods share is charged to the first that needs it."]
+    notes = ["Seconds a trial, tuning included."]
     return Table("", ["method"], ["trials", "median", "longest", "total"], rows, notes=notes)
 
 

@@ -30,7 +30,6 @@ def critical_difference(scores: Scores) -> Picture | None:
         figure.set_size_inches(5, 0.8 + 0.24 * len(ranks))
         axes = figure.add_subplot()
         band = axes.axvspan(centre - reach, centre + reach, color="#dcebf5", linewidth=0, zorder=0)
-        axes.axvline(centre, color="#777777", linewidth=0.6)
         for row, rank in enumerate(ranks.values()):
             axes.plot(rank, row, linestyle="", **point_style(0 if abs(rank - centre) <= reach else 1))
             axes.annotate(f"{rank:.2f}", (rank, row), (5, 0), textcoords="offset points", va="center")
@@ -38,7 +37,7 @@ def critical_difference(scores: Scores) -> Picture | None:
         axes.set(xlim=(0.8, len(ranks) * 1.08), ylim=(len(ranks) - 0.5, -0.5))
         axes.set_xlabel(f"mean rank by {scores.metric}{stand_in_mark(scores.cells)} (1 is best)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        add_legend(figure, {f"critical difference ±{reach:.2f}": band})
+        add_legend(figure, {f"critical difference, ±{reach:.2f}": band})
 
     caption = f"Mean ranks. The band is within the critical difference of {scores.reference}."
     return render("critical-difference", caption, [friedman_note(scores), *standing_notes(scores)], draw)

@@ -15,7 +15,7 @@ from milrun.report.scores import Estimate, Scores, dataset_name, method_name
 from milrun.report.text import setting_label, setting_value
 
 Panel = dict[str, dict[str, Estimate]]  # by series, then by x
-_MOST_TICKS = 9
+_ROOM_FOR_TICKS = 22  # characters
 
 
 def arrange(scores: Scores, spec: FigureSpec) -> dict[str, Panel]:
@@ -43,16 +43,15 @@ def arrange(scores: Scores, spec: FigureSpec) -> dict[str, Panel]:
 
 def _positions(axes: Axes, ticks: list[str], kind: str) -> Array:
     """Where the values of x go: to scale if they are numbers on a line, else evenly."""
-    positions = np.arange(len(ticks), dtype=float)
+    positions, crowded = np.arange(len(ticks), dtype=float), len(ticks) * max(map(len, ticks)) > _ROOM_FOR_TICKS
     if kind == "lines" and all(type(setting_value(tick)) in (int, float) for tick in ticks):
         positions = np.array(ticks, dtype=float)
         steps = np.diff(np.sort(positions))
         if len(ticks) > 2 and positions.min() > 0 and steps[-1] >= 3 * steps[0]:
             axes.set_xscale("log")
             axes.minorticks_off()
-        if len(ticks) > _MOST_TICKS and axes.get_xscale() == "linear":
+        elif crowded:
             return positions
-    crowded = len(ticks) * max(map(len, ticks)) > 22
     slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(positions, [label(tick, 20) for tick in ticks], minor=False, **slant)
     return positions
@@ -87,6 +86,7 @@ def panel_figure(scores: Scores, spec: FigureSpec) -> Picture | None:
     if not any(item.trials for item in estimates):
         return None
     series = list(dict.fromkeys(name for panel in panels.values() for name in panel))
+    estimates_x = spec.metric == "prior_estimate" and spec.x.endswith("_prior") and spec.kind == "lines"
 
     def draw(figure: Figure) -> None:
         columns = 2 if len(panels) == 4 else min(len(panels), 3 if len(panels) < 7 or len(panels) == 9 else 4)
@@ -97,6 +97,8 @@ def panel_figure(scores: Scores, spec: FigureSpec) -> Picture | None:
             axes = figure.add_subplot(rows, columns, number + 1, sharey=figure.axes[0] if number else None)
             handles |= _draw_panel(axes, panel, series, spec.kind)
             axes.set(title=label(title, 24), xlabel=label(spec.x), ylabel="" if number % columns else spec.metric)
+            if estimates_x:
+                axes.plot([0, 1], [0, 1], color="#777777", linestyle=":", linewidth=0.8)
             axes.tick_params(labelleft=number % columns == 0)
         add_legend(figure, {name: handles[name] for name in series}, "" if spec.series == "method" else spec.series)
 
@@ -104,5 +106,6 @@ def panel_figure(scores: Scores, spec: FigureSpec) -> Picture | None:
     fewest, most = min(item.trials for item in estimates), max(item.trials for item in estimates)
     notes = [f"Mean ± standard deviation{held}; trials: {most if fewest == most else f'{fewest} to {most}'}."]
     notes += ["× No result."] * (fewest == 0 and spec.kind == "bars")
+    notes += ["Dotted: the true prior."] * estimates_x
     notes += standing_notes(scores, means=False)
     return render(f"figure-{spec.name}", f"{spec.metric} against {spec.x}{held}", notes, draw)
