@@ -53,7 +53,7 @@ def to_latex(table: Table) -> str:
     lines = []
     for page in pages:
         lines += [
-            r"\begin{table}[htbp]\centering\small",
+            r"\begin{table}[htbp]\centering\small" + r"\addtocounter{table}{-1}" * (page is not pages[0]),
             rf"\caption{{{latex(table.title)}{', continued' * (page is not pages[0])}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * width}{'c' * len(table.columns)}}}\toprule",
