@@ -138,7 +138,9 @@ class Bags:
         return Bags.from_sizes(self.instances[self.rows_of(positions)], self.sizes[positions])
 
     def join(self, other: Bags) -> Bags:
-        return Bags.from_sizes(np.concatenate([self.instances, other.instances]), np.r_[self.sizes, other.sizes])
+        joined = Bags.from_sizes(np.concatenate([self.instances, other.instances]), np.r_[self.sizes, other.sizes])
+        joined.scaler = self.scaler if self.scaler is other.scaler else None
+        return joined
 
     def with_instances(self, instances: Array) -> Bags:
         """The same grouping over other values."""

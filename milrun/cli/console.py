@@ -54,6 +54,8 @@ def _plain_progress(name: str) -> Callable[[int, int], None]:
             note(f"{name}: {total} trials to run")
         elif done == total or now - last >= _SECONDS_BETWEEN_LINES:
             last = now
-            note(f"{name}: {done}/{total} trials, {timedelta(seconds=round((now - start) * (total - done) / done))} left")
+            note(
+                f"{name}: {done}/{total} trials, {timedelta(seconds=round((now - start) * (total - done) / done))} left"
+            )
 
     return update

@@ -31,7 +31,7 @@ class Dataset:
 
     @property
     def labeled(self) -> Bags:
-        return self.bags[self.labels != UNLABELED]
+        return self.bags[np.flatnonzero(self.labels != UNLABELED)]
 
     @property
     def y(self) -> Array:

@@ -40,7 +40,10 @@ def run_on_cluster(jobs: list[Job], datasets: dict[str, Dataset], address: str) 
             try:
                 outcome = future.result()
             except Exception as error:
-                outcome = dict.fromkeys(job.recipes, WORKER_DIED if isinstance(error, KilledWorker) else failure(error)), 0
+                outcome = (
+                    dict.fromkeys(job.recipes, WORKER_DIED if isinstance(error, KilledWorker) else failure(error)),
+                    0,
+                )
             yield outcome
             for later, its_job in islice(submitted, 1):
                 running[later] = its_job

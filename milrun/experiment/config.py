@@ -73,7 +73,9 @@ class Experiment:
             trials, datasets = trials or min(config.quick.trials, config.trials), datasets or config.quick.datasets
         changes: dict[str, Any] = {"trials": trials or config.trials, "seed": config.seed if seed is None else seed}
         if datasets:
-            known = {name: DatasetSpec(name=name) for name in catalogue()} | {spec.name: spec for spec in config.datasets}
+            known = {name: DatasetSpec(name=name) for name in catalogue()} | {
+                spec.name: spec for spec in config.datasets
+            }
             refuse_unknown("dataset", datasets, known)
             changes["datasets"] = [known[name] for name in dict.fromkeys(datasets)]
         if methods:
@@ -92,7 +94,9 @@ class Experiment:
                     for key in dataset.read_options:
                         raise InputError(f"{key} applies only to a dataset with a path")
             with located("protocol"):
-                shown = [[item.value(name) for name in self.columns] for item in self.settings if item.covers(dataset.name)]
+                shown = [
+                    [item.value(name) for name in self.columns] for item in self.settings if item.covers(dataset.name)
+                ]
                 _refuse_repeats("setting", map(str, shown))
         sweeps = {repr(setting.method_params): setting for setting in self.settings}.values()
         taken: set[str] = set()
@@ -114,6 +118,7 @@ class Experiment:
         refuse_unknown("reference", filter(None, [report.reference]), [spec.name for spec in self.config.methods])
         for names in (*report.groups.values(), *(figure.datasets for figure in report.figures)):
             refuse_unknown("dataset", names, datasets)
+        _refuse_repeats("figure name", (figure.name.lower() for figure in report.figures))
         for figure in report.figures:
             refuse_unknown("swept setting", [figure.x, figure.series, *figure.where], [*self.columns, "method"])
 

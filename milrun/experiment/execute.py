@@ -62,7 +62,9 @@ def execute(
         on_progress(done, len(missing))
         if jobs := _remaining(plan.jobs, missing):
             outcomes = (
-                run_on_cluster(jobs, plan.datasets, scheduler) if scheduler else run_locally(jobs, plan.datasets, workers)
+                run_on_cluster(jobs, plan.datasets, scheduler)
+                if scheduler
+                else run_locally(jobs, plan.datasets, workers)
             )
             with closing(outcomes):
                 for records, memory in outcomes:

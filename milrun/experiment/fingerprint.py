@@ -13,8 +13,12 @@ import milrun
 
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "highspy", "osqp", "cvxpy")
 _ALWAYS = ("milrun.experiment.trial", "milrun.protocols.registry")
-# These only list methods. Following them would tie every method's trials to every other's code.
-_LISTS = ("milrun", "milrun.methods.registry", "milrun.experiment.probes", "milrun.experiment.schema")
+# These list the methods, or describe files. Following them would tie a trial to code that it does not run.
+_UNFOLLOWED = (
+    "milrun",
+    "milrun.methods.registry",
+    *(f"milrun.experiment.{name}" for name in ("probes", "records", "schema")),
+)
 
 
 @cache
@@ -34,7 +38,7 @@ def _read(path: Path) -> tuple[str, list[str]]:
 
 @cache
 def fingerprint(source: Any) -> str:
-    """Covers the module of a class or function, what it imports from milrun or from beside itself, and the libraries."""
+    """Covers the module that defines `source`, its imports from milrun or from beside itself, and the libraries."""
     own = Path(inspect.getfile(sys.modules[source.__module__]))
     depth = source.__module__.count(".") + (own.name == "__init__.py")
     root = own.parents[depth]
@@ -45,8 +49,10 @@ def fingerprint(source: Any) -> str:
     while waiting:
         name = waiting.pop()
         places = [root.joinpath(*name.split(".")) for root, prefix in roots if name.startswith(prefix)]
-        paths = [path for place in places for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file()]
-        if paths and name not in trees and name not in _LISTS:
+        paths = [
+            path for place in places for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file()
+        ]
+        if paths and name not in trees and name not in _UNFOLLOWED:
             trees[name], imported = _read(paths[0])
             waiting += imported
     libraries = [version(name) for name in NUMERICAL_LIBRARIES]

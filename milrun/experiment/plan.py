@@ -51,12 +51,15 @@ def make_plan(experiment: Experiment) -> Plan:
     """Load and check the data, and list the work. Nothing is written."""
     _check_size(experiment)
     config = experiment.config
-    recipes = {item: {spec.name: experiment.recipe(spec, item) for spec in config.methods} for item in experiment.settings}
+    recipes = {
+        item: {spec.name: experiment.recipe(spec, item) for spec in config.methods} for item in experiment.settings
+    }
     methods = {name: asdict(recipe) for name, recipe in recipes[experiment.settings[0]].items()}
     info = {"format": FORMAT, "config": config.model_dump(mode="json"), "settings": experiment.columns}
     plan = Plan(info | {"methods": methods, "datasets": {}, "versions": versions(), "hardware": hardware()})
     for spec in config.datasets:
-        facts = plan.info["datasets"][spec.name] = {"stand_in": None if spec.path else catalogue()[spec.name].stand_in}
+        facts: dict[str, Any] = {"stand_in": None if spec.path else catalogue()[spec.name].stand_in}
+        plan.info["datasets"][spec.name] = facts
         try:
             dataset = plan.datasets[spec.name] = _load(spec, experiment)
             facts.update(sha256=dataset.digest(), counts=dataset.counts())
@@ -80,7 +83,9 @@ def _add_cell(plan: Plan, first: Job, place: dict[str, Any], recipes: dict[str, 
         return
     jobs = [replace(first, trial=trial, recipes={}) for trial in range(count)]
     for name, recipe in recipes.items():
-        stem = digest(first.identity, plan.info["datasets"][first.dataset]["sha256"], asdict(recipe))[:32]
+        stem = digest(
+            first.identity, plan.info["datasets"][first.dataset]["sha256"], asdict(recipe), list(recipe.grid)
+        )[:32]
         for job in jobs:
             job.recipes[key := f"{stem}-{job.trial}"] = recipe
             plan.rows.append({**place, "method": name, "trial": job.trial, "key": key})

@@ -38,7 +38,8 @@ class Predictor:
         self.remarks.append(f"Method: {method}{self._choices()}.")
         # With one class labelled, it is the unlabelled bags that should look like the new ones.
         compared = [train.unlabeled if train.unlabeled and train.one_class else train.labeled, new.bags]
-        shift = detect_shift(*(scaler.transform(bags) if scale else bags for bags in compared), random_state=seed)
+        before, after = (scaler.transform(bags) if scale else bags for bags in compared)
+        shift = detect_shift(before, after, random_state=seed)
         self.remarks.append(
             f"Shift: {'detected' if shift.detected else 'none detected'} (p = {shift.p_value:.3f}); effective sample "
             f"size {shift.effective_sample_size:.0f} of {len(compared[0])} training bags."

@@ -14,7 +14,11 @@ def prior_estimate(split: Split, seed: int) -> dict[str, float]:
     value, low, high = estimate_prior(split.bags, split.unlabeled, seed)
     if split.prior is None:
         return {"prior_estimate": value}
-    return {"prior_estimate": value, "prior_error": abs(value - split.prior), "prior_covered": low <= split.prior <= high}
+    return {
+        "prior_estimate": value,
+        "prior_error": abs(value - split.prior),
+        "prior_covered": low <= split.prior <= high,
+    }
 
 
 def shift_test(split: Split, seed: int) -> dict[str, float]:
@@ -23,4 +27,7 @@ def shift_test(split: Split, seed: int) -> dict[str, float]:
     return {"p_value": found.p_value, "shift_detected": found.detected, "effective_share": share}
 
 
-PROBES: dict[str, Callable[[Split, int], dict[str, float]]] = {"prior-estimate": prior_estimate, "shift-test": shift_test}
+PROBES: dict[str, Callable[[Split, int], dict[str, float]]] = {
+    "prior-estimate": prior_estimate,
+    "shift-test": shift_test,
+}

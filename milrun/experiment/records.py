@@ -54,9 +54,11 @@ class Run:
 def to_frame(records: list[dict[str, Any]], settings: list[str]) -> pd.DataFrame:
     extras = [name for name in EXTRA_METRICS if any(name in record for record in records)]
     columns = ["dataset", *settings, "method", "trial", *METRICS, "seconds", "params", "status"]
-    frame = pd.DataFrame(records, columns=[*columns, "test_ratio", "warnings", *extras])
-    frame = frame.astype(dict.fromkeys([*METRICS, "seconds", "test_ratio", *extras], float))
-    return frame.assign(params=frame["params"].fillna("{}"), warnings=frame["warnings"].fillna(""))
+    frame = pd.DataFrame(
+        [{"params": "{}", "warnings": "", **record} for record in records],
+        columns=[*columns, "test_ratio", "warnings", *extras],
+    )
+    return frame.astype(dict.fromkeys([*METRICS, "seconds", "test_ratio", *extras], float))
 
 
 def _as_text(cell: Any) -> Any:

@@ -69,7 +69,9 @@ def run_job(job: Job, dataset: Dataset) -> dict[str, Record]:
         except (InputError, MemoryError) as error:
             return dict.fromkeys(job.recipes, failure(error))
         assert unlabeled is not None
-        split = replace(drawn, bags=bags, unlabeled=unlabeled, test=unlabeled if drawn.test is drawn.unlabeled else drawn.test)
+        split = replace(
+            drawn, bags=bags, unlabeled=unlabeled, test=unlabeled if drawn.test is drawn.unlabeled else drawn.test
+        )
         try:
             return {key: _run_recipe(job, recipe, split) for key, recipe in job.recipes.items()}
         finally:

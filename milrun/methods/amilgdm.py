@@ -36,8 +36,12 @@ class AMILGDM(BagClassifier):
         bags, self.positive_, self.weights_ = self._training(task)
         gamma, size = self.gamma_scale / instance_width(task), self.pool_size or len(bags)
         require(32 * len(bags) * max(size, len(bags)), f"the mapping of {len(bags):,} bags")
-        self.gamma_, self.pool_ = gamma, task.remember(
-            ("pool", gamma, size), lambda: select_pool(task, np.arange(bags.n_instances), self.positive_, gamma, size)
+        self.gamma_, self.pool_ = (
+            gamma,
+            task.remember(
+                ("pool", gamma, size),
+                lambda: select_pool(task, np.arange(bags.n_instances), self.positive_, gamma, size),
+            ),
         )
         self.mapped_ = self._map(bags)
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from milrun.bags import Array, Bags, BagsLike
 from milrun.errors import InputError
+from milrun.labels import is_positive
 from milrun.methods.inputs import Unlabeled, bag_weights, decode_labels, label_array, unlabeled_bags
 from milrun.methods.task import Labeled, Task, balanced
 from milrun.numerics.sharing import View, share
@@ -21,6 +22,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
+
+SMALLEST_SPREAD = 1e-15  # squared distances must stay inside single precision
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,7 +65,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def check_params(self) -> None:
         """Check each parameter against its annotation."""
-        for name, adapter in _adapters(type(self)).items():
+        method: type = type(self)
+        for name, adapter in _adapters(method).items():
             value = getattr(self, name)
             try:
                 adapter.validate_python(value.item() if isinstance(value, np.generic) else value, strict=True)
@@ -88,6 +92,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if task.one_class and others is None:
             missing = "negative" if task.positive[0] else "positive"
             raise InputError(f"there is no {missing} bag; give both classes, or one class and `unlabeled` bags")
+        if 0 < np.abs(bags.instances[:1000] - bags.instances[0]).max() < SMALLEST_SPREAD:
+            raise InputError(
+                f"the features vary by less than {SMALLEST_SPREAD:g}; scale them, as milrun.BagScaler does"
+            )
         try:
             self._fit(task)
         finally:
@@ -131,12 +139,17 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         positive = self.positive_class_ if named is None else named
         if isinstance(labels[0], str) != isinstance(positive, str):
             raise InputError(f"the labels are like {labels.tolist()[0]!r}, but the positive class is {positive!r}")
-        return float(np.average(predicted == (labels == positive), weights=sample_weight))
+        truth = labels == positive
+        if named is None:  # a fit on one class had to guess how the other is spelled
+            unseen = [label for label in set(labels.tolist()) - set(self.classes_.tolist()) if is_positive(label)]
+            truth = truth | np.isin(labels, unseen)
+        return float(np.average(predicted == truth, weights=sample_weight))
 
 
 @cache
-def _adapters(method: type[BagClassifier]) -> dict[str, TypeAdapter[Any]]:
-    return {item.name: TypeAdapter(item.type) for item in fields(method)}
+def _adapters(method: type) -> dict[str, TypeAdapter[Any]]:
+    annotations: dict[str, Any] = {item.name: item.type for item in fields(method)}
+    return {name: TypeAdapter(annotation) for name, annotation in annotations.items()}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -40,7 +40,7 @@ class External(BagClassifier):
 
     def _score(self, bags: Bags) -> Array:
         if hasattr(self.fitted_, "decision_function"):
-            scores = np.asarray(self.fitted_.decision_function(_copies(bags)), dtype=np.float64)
+            scores: Array = np.asarray(self.fitted_.decision_function(_copies(bags)), dtype=np.float64)
         elif hasattr(self.fitted_, "predict_proba"):
             scores = np.asarray(self.fitted_.predict_proba(_copies(bags)))[:, -1] - 0.5
         else:

@@ -1,5 +1,6 @@
 """The arguments of `fit`, checked and decoded."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,14 @@ from milrun.bags import Array, Bags, BagsLike
 from milrun.errors import InputError
 from milrun.labels import is_positive, usual_pair
 
+_FIRST_IS_POSITIVE = [(True, False), (True, None), (None, False)]
+
 
 class Unlabeled:
     """Unlabelled bags that pass whole through `GridSearchCV` and `cross_val_score`.
 
     scikit-learn slices any fit argument that is as long as the data. This one has no length, so it never is.
+    In a `Pipeline`, the method also puts these bags through the `BagScaler` before it.
     """
 
     def __init__(self, bags: BagsLike) -> None:
@@ -21,9 +25,10 @@ class Unlabeled:
 
 def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags) -> Bags | None:
     """Checked unlabelled bags, on the same scale as `like`; None if there are none."""
+    wrapped = isinstance(unlabeled, Unlabeled)
     if isinstance(unlabeled, Unlabeled):
         unlabeled = unlabeled.bags
-    if unlabeled is None or (hasattr(unlabeled, "__len__") and len(unlabeled) == 0):
+    if unlabeled is None or (isinstance(unlabeled, Sized) and len(unlabeled) == 0):
         return None
     try:
         bags = Bags.from_list(unlabeled)
@@ -31,8 +36,16 @@ def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags) -> Bags
         raise InputError(f"unlabeled: {error}") from error
     if bags.n_features != like.n_features:
         raise InputError(f"the unlabelled bags have {bags.n_features} features, the labelled ones {like.n_features}")
-    # A Pipeline transforms its data but not its fit arguments.
-    return like.scaler.transform(bags) if like.scaler is not None and bags.scaler is None else bags
+    if like.scaler is None or bags.scaler is not None:
+        return bags
+    # A Pipeline transforms its data but not its fit arguments, so these bags have missed the scaler.
+    if not wrapped:
+        raise InputError(
+            "the labelled bags come from a BagScaler, and the unlabelled ones do not; pass what its `transform` "
+            "returns or, in a Pipeline, pass milrun.Unlabeled(bags) and they will be scaled too"
+        )
+    scaled: Bags = like.scaler.transform(bags)
+    return scaled
 
 
 def label_array(y: Any, count: int) -> Array:
@@ -74,11 +87,21 @@ def _positive_among(seen: list[Any]) -> Any:
             "the rest, and pass bags with no label as `unlabeled`"
         )
     if len(seen) == 2:
+        if any(str(label).lower() in ("unlabeled", "unlabelled", "unknown", "?", "") for label in seen):
+            raise InputError(f"the labels are {seen}, but y holds known labels only; pass the rest as `unlabeled`")
+        if set(seen) == {-1, 0}:
+            raise InputError("the labels are -1 and 0; pass bags with no label as `unlabeled`, or set pos_label")
         # As in scikit-learn the later label is positive, unless the names say otherwise.
         first, second = sorted(seen)
-        return first if is_positive(first) and is_positive(second) is False else second
+        return (
+            first
+            if isinstance(first, str) and (is_positive(first), is_positive(second)) in _FIRST_IS_POSITIVE
+            else second
+        )
     if (pair := usual_pair(seen[0])) is None:
-        raise InputError(f"every label is {seen[0]!r}, which could be either class; name the positive one with pos_label")
+        raise InputError(
+            f"every label is {seen[0]!r}, which could be either class; name the positive one with pos_label"
+        )
     return pair[1]
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from numba import njit
 
 from milrun.bags import Array, Bags
-from milrun.methods.base import Count, Grid
-from milrun.methods.instance_svm import InstanceSVM
+from milrun.methods.base import Count, Grid, Positive
+from milrun.methods.instance_svm import InstanceSVM, best_threshold
 from milrun.methods.task import Task
 from milrun.numerics import smo
-from milrun.numerics.kernels import add_rows, instance_gram
+from milrun.numerics.kernels import add_rows, instance_gram, set_kernel
 from milrun.numerics.sharing import gather
 
 _SETTLED = 0.01  # both loops stop when the objective moves by less than this share
@@ -27,7 +27,7 @@ def _minimise_on_simplex(kernel: Array, ridge: Array, alpha: Array) -> float:
     tolerance = np.inf
     # The optimum's gradient is about twice the objective, which may lie far below the starting one.
     while tolerance > 2 * _SETTLED * (alpha @ gradient):
-        tolerance = _SETTLED * (alpha @ gradient)
+        tolerance = _SETTLED * float(alpha @ gradient)
         smo.solve(kernel, gradient, alpha, np.zeros(len(alpha)), np.ones(len(alpha)), tolerance)
     return float(alpha @ gradient / 2)
 
@@ -67,14 +67,11 @@ def improve_keys(gram: Array, rows: Array, offsets: Array, keys: Array, alpha: A
             break
 
 
-def _mean_kernel(gram: Array, candidates: Array, bags: Bags, negatives: Array) -> Array:
+def _mean_kernel(gram: Array, candidates: Array, holders: Bags, negatives: Array, gamma: float) -> Array:
     """The kernel between rows when each positive bag is represented by its mean in feature space."""
-    means = np.zeros((len(bags), max(candidates.max(), negatives.max()) + 1))
-    for mean, rows in zip(means, bags.split(candidates), strict=True):
-        add_rows(mean, gram, rows, np.full(len(rows), 1 / len(rows)))
-    across = means[:, negatives]
-    among = np.add.reduceat(means[:, candidates], bags.offsets[:-1], axis=1) / bags.sizes
-    return np.block([[among, across], [across.T, gather(gram, negatives, negatives)]]).astype(np.float32)
+    across = np.add.reduceat(gather(gram, negatives, candidates), holders.offsets[:-1], axis=1) / holders.sizes
+    blocks = [[set_kernel(holders, holders, gamma), across.T], [across, gather(gram, negatives, negatives)]]
+    return np.block(blocks).astype(np.float32)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -86,23 +83,27 @@ class KISVM(InstanceSVM):
     Parameters
     ----------
     max_iter : the most selectors; `selector_weights_` has their μ.
+    fit_threshold : set the threshold on the training bags. At the published 0, some data gets a single class.
     """
 
+    C: Positive = 1.0
     max_iter: Count = 10
+    fit_threshold: bool = True
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 5.0, 25.0], "C": [1.0, 10.0]}
+    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.1]}
 
     def _fit(self, task: Task) -> None:
-        bags, positive, weights = self._training(task)
-        self.gamma_ = self._gamma(task)
+        training = bags, positive, weights = self._training(task)
+        self.gamma_ = gamma = self._gamma(task)
         gram, rows = instance_gram(bags, self.gamma_)
         holders, is_candidate = bags[positive], positive[bags.owner]
         candidates, negatives = rows[is_candidate], rows[~is_candidate]
         signs = np.repeat(np.array([1, -1], np.float32), [len(holders), len(negatives)])
         agreement = np.outer(signs, signs)
-        ridge = 1 / (self.C * np.r_[weights[positive], weights[bags.owner[~is_candidate]]])
+        # A negative bag shares its cost among its instances, so that it weighs as much as a positive one.
+        ridge = 1 / (self.C * np.r_[weights[positive], (weights / bags.sizes)[bags.owner[~is_candidate]]])
 
-        start = task.remember(("means", self.gamma_), lambda: _mean_kernel(gram, candidates, holders, negatives))
+        start = task.remember(("means", gamma), lambda: _mean_kernel(gram, candidates, holders, negatives, gamma))
         alpha = np.full(len(signs), 1 / len(signs))
         _minimise_on_simplex(start * agreement, ridge, alpha)
         selectors: list[Array] = []
@@ -122,6 +123,8 @@ class KISVM(InstanceSVM):
         coefficients = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
         # Dividing by the margin ρ = 2 · objective puts the scores on the usual scale of ±1.
         self._keep_support(bags, coefficients[rows] / (2 * objective), 0.0)
+        if self.fit_threshold:
+            self.intercept_ = -best_threshold(self._score(bags), training)
 
 
 def _best_keys(gram: Array, candidates: Array, holders: Bags, negatives: Array, alpha: Array) -> Array:

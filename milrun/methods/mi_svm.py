@@ -27,7 +27,11 @@ class MiSVM(InstanceSVM):
     start: Literal["bag", "witness"] = "bag"
     max_iter: Count = 20
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "start": ["bag", "witness"], "C": [1.0, 10.0, 100.0]}
+    default_grid: ClassVar[Grid] = {
+        "gamma_scale": [1.0, 0.2, 5.0],
+        "start": ["bag", "witness"],
+        "C": [1.0, 10.0, 100.0],
+    }
 
     def _instance_weights(self, task: Task) -> Array | float:
         return 1.0

@@ -63,8 +63,8 @@ class MICS(SetSVM):
     def _bag_weights(self, bags: Bags) -> Array:
         return per_bag(self.bag_ratio_, self.bag_ratio_, bags)
 
-    def _scale(self, bags: Bags) -> Array:
-        return np.asarray(super()._scale(bags) * (self._bag_weights(bags) if self.bag_weighting == "kernel" else 1))
+    def _bag_factors(self, bags: Bags) -> Array:
+        return self._bag_weights(bags) if self.bag_weighting == "kernel" else np.ones(len(bags))
 
     def _costs(self, task: Task) -> Array:
         return np.asarray(super()._costs(task) * (self.bag_weights_ if self.bag_weighting == "cost" else 1))

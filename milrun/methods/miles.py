@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from milrun.bags import Array, Bags
-from milrun.methods.base import Grid, SVMClassifier
+from milrun.methods.base import Grid, Positive, SVMClassifier
 from milrun.methods.task import Task
 from milrun.numerics.budget import require
 from milrun.numerics.distances import all_instances
@@ -22,7 +22,9 @@ class MILES(SVMClassifier):
     After `fit`, `concepts_` holds the selected instances and `coef_` their weights.
     """
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.3, 10.0]}
+    gamma_scale: Positive = 0.1
+
+    default_grid: ClassVar[Grid] = {"gamma_scale": [0.1, 0.01, 1.0], "C": [10.0, 100.0, 1000.0]}
 
     def _bag_weights(self, task: Task) -> Array | float:
         return 1.0

@@ -24,7 +24,9 @@ def statistic(bags: Bags) -> Array:
 
 def statistic_mapping(bags: Bags, centres: Bags, gamma: float) -> Array:
     """Eqs. 2 and 3, with a Gaussian kernel."""
-    distances = per_pair("statistic distances", lambda a, b: squared_distances(statistic(a), statistic(b)), bags, centres)
+    distances = per_pair(
+        "statistic distances", lambda a, b: squared_distances(statistic(a), statistic(b)), bags, centres
+    )
     return gaussian(distances, gamma)
 
 
@@ -66,7 +68,7 @@ class MILUD(NUClassifier):
         self.sample_sizes_ = int((task.positive == (self.sign_ < 0)).sum()), len(problem.shares)
 
     def _fake_labels(self, task: Task, statistics: Array) -> Array:
-        """Step 3: label the unlabelled bags by a first classifier. If it finds one class only, they all get the other."""
+        """Step 3: label the unlabelled bags by a first classifier; as the other class, if it finds none of that."""
         given = task.supervised.positive
         if not task.one_class:
             return given

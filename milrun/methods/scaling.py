@@ -12,7 +12,7 @@ from milrun.bags import Bags, BagsLike
 class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Give each feature mean 0 and variance 1 over all instances. A constant feature becomes 0.
 
-    In a `Pipeline`, the method that follows scales its `unlabeled` bags with this scaler too.
+    In a `Pipeline`, the method that follows scales `unlabeled=Unlabeled(bags)` with this scaler too.
     """
 
     def fit(self, bags: BagsLike, y: Any = None) -> Self:

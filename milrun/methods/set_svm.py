@@ -32,26 +32,37 @@ class SetSVM(Approximable, SVMClassifier):
     def _costs(self, task: Task) -> Array:
         return self.C * self._training(task).weights
 
-    def _scale(self, bags: Bags) -> Array:
-        return 1 / set_norms(bags, self.gamma_, self.weigh_) if self.normalization == "cosine" else np.ones(len(bags))
+    def _bag_factors(self, bags: Bags) -> Array:
+        return np.ones(len(bags))
+
+    def _scale(self, bags: Bags, own_kernel: Array | None = None) -> Array:
+        if self.normalization != "cosine":
+            return self._bag_factors(bags)
+        norms = set_norms(bags, self.gamma_, self.weigh_) if own_kernel is None else np.sqrt(own_kernel.diagonal())
+        return np.asarray(self._bag_factors(bags) / norms)
 
     def _fit(self, task: Task) -> None:
         self._choose_form(task)
         bags, positive, _ = task.supervised
         self.gamma_ = self._gamma(task)
         self.weigh_ = self._weigh(task)
-        scale = self._scale(bags)
         if self.approximated_:
             landmarks = Centres(bags, self._sample(bags.n_instances, self.n_centres))
             self.features_ = Nystroem(landmarks, self.gamma_, self.weigh_)
-            self.coef_, self.intercept_ = linear_svm(self.features_(bags) * scale[:, None], positive, self._costs(task))
+            features = self.features_(bags) * self._scale(bags)[:, None]
+            self.coef_, self.intercept_ = linear_svm(features, positive, self._costs(task))
             return
         kernel = set_kernel(bags, bags, self.gamma_, self.weigh_)
+        scale = self._scale(bags, kernel)
         kernel *= np.outer(scale, scale)
         machine = WarmSVM(kernel)
         machine.fit(positive, self._costs(task))
         support = np.flatnonzero(machine.coefficients)
-        self.support_, self.coef_, self.intercept_ = bags[support], (machine.coefficients * scale)[support], machine.bias
+        self.support_, self.coef_, self.intercept_ = (
+            bags[support],
+            (machine.coefficients * scale)[support],
+            machine.bias,
+        )
 
     def _basis(self, bags: Bags) -> Array:
         return self.features_(bags) if self.approximated_ else set_kernel(bags, self.support_, self.gamma_, self.weigh_)

@@ -10,14 +10,17 @@ from milrun.bags import Array, Bags
 from milrun.numerics.budget import blocks
 from milrun.numerics.sharing import Centres, Workspace, common, gather, per_pair
 
-TILE = 512  # instances a side: a tile of float64 stays in the processor's cache
+TILE = 320  # instances a side: a tile of float64 stays in the processor's cache
+_ORIGIN_SAMPLE = 15
+_SPARSE_BELOW = 0.08  # the share of non-zeros under which a sparse product is the faster
 _MEDIAN_SAMPLE = 300
 
 
 def factors(left: Array, right: Array, scale: float = 1.0) -> tuple[Array, Array]:
     """Matrices P and Q for which P @ Q.T holds `scale` times the squared distances from `left` to `right`."""
-    # Centring first keeps a large common offset from cancelling the digits that matter.
-    origin = right.mean(axis=0)
+    # Centring keeps a large common offset from cancelling the digits that matter. A median keeps zeros at zero.
+    sample = right[:: -(-len(right) // _ORIGIN_SAMPLE)]
+    origin = np.sort(sample, axis=0)[len(sample) // 2]
     first, second = (np.empty((len(points), points.shape[1] + 2)) for points in (left, right))
     for factor, points, norm, one in ((first, left, -2, -1), (second, right, -1, -2)):
         centred = np.subtract(points, origin, out=factor[:, :-2])
@@ -41,11 +44,29 @@ def tiles(count: int) -> list[slice]:
 def product_tiles(first: Array, second: Array, symmetric: bool = False) -> Iterator[tuple[slice, slice, Array]]:
     """The tiles of `first @ second.T`, each valid until the next; only the upper triangle's if `symmetric`."""
     scratch = np.empty(min(TILE, len(first)) * min(TILE, len(second)))
+    sample = first[:: -(-len(first) // _ORIGIN_SAMPLE)]
+    sparse = len(second) > TILE and np.count_nonzero(sample) < _SPARSE_BELOW * sample.size
+    transposed = np.ascontiguousarray(second.T) if sparse else second.T
     for number, rows in enumerate(tiles(len(first))):
+        entries = np.nonzero(first[rows]) if sparse else None
         for columns in tiles(len(second))[number if symmetric else 0 :]:
             shape = rows.stop - rows.start, columns.stop - columns.start
             tile = scratch[: shape[0] * shape[1]].reshape(shape)
-            yield rows, columns, np.matmul(first[rows], second[columns].T, out=tile)
+            if entries is None:
+                np.matmul(first[rows], transposed[:, columns], out=tile)
+            else:
+                _sparse_product(tile, first[rows], entries[0], entries[1], transposed, columns.start)
+            yield rows, columns, tile
+
+
+@njit(cache=True, fastmath=True)
+def _sparse_product(tile: Array, left: Array, rows: Array, features: Array, right: Array, start: int) -> None:
+    tile[:] = 0
+    for entry in range(len(rows)):
+        target, source = tile[rows[entry]], right[features[entry], start : start + tile.shape[1]]
+        value = left[rows[entry], features[entry]]
+        for j in range(len(target)):
+            target[j] += value * source[j]
 
 
 def all_distances(points: Array) -> Array:
@@ -133,8 +154,8 @@ def mean_squared_distance(points: Array) -> float:
 
 
 def median_squared_distance(points: Array) -> float:
-    """The median over the pairs of an evenly spaced sample, or the mean if most points coincide."""
-    sample = points[:: -(-len(points) // _MEDIAN_SAMPLE)]
+    """The median over the pairs of a fixed random sample, or the mean if most points coincide."""
+    sample = points[np.random.default_rng(0).permutation(len(points))[:_MEDIAN_SAMPLE]]
     distances = squared_distances(sample, sample)[np.triu_indices(len(sample), 1)]
     median = float(np.median(distances)) if len(distances) else 0.0
     return median if median > 1e-9 * distances.max(initial=0) else mean_squared_distance(points)

@@ -1,6 +1,7 @@
 """The Gaussian kernel k(x, z) = exp(-γ‖x - z‖²) on instances, and the set kernels built from it."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -15,12 +16,13 @@ from milrun.numerics.sharing import Centres, View, common, per_bag, per_pair
 # Gives each instance's weight within its bag. It is also a cache key, so equal functions must compare equal.
 Weigh: TypeAlias = Callable[[Bags], Array]
 
+_RUN = 100
 _LEAST_EXPONENT = -40.0  # below this the kernel is nothing, and denormal numbers would slow every later step
 
 
-def gaussian(distances: Array, gamma: float) -> Array:
+def gaussian(distances: Array, gamma: float, overwrite: bool = False) -> Array:
     """The kernel values for a matrix of squared distances, in its precision."""
-    values = np.empty_like(distances)
+    values = distances if overwrite else np.empty_like(distances)
     step = max(1, 2**16 // max(1, distances.shape[1]))
     for start in range(0, len(values), step):
         part = np.multiply(distances[start : start + step], -float(gamma), out=values[start : start + step])
@@ -30,7 +32,7 @@ def gaussian(distances: Array, gamma: float) -> Array:
 
 def similarity(bags: Bags, centres: Centres, gamma: float) -> Array:
     """The largest kernel value between each centre and a bag's instances: MILES's embedding, and MILUD's Eq. 4."""
-    return gaussian(nearest(bags, centres), gamma)
+    return gaussian(nearest(bags, centres), gamma, overwrite=True)
 
 
 def _kept_gram(view: View, gamma: float) -> Array | None:
@@ -43,8 +45,8 @@ def instance_gram(bags: Bags, gamma: float) -> tuple[Array, Array]:
     """A kernel matrix that covers the instances of `bags`, and the row of each instance in it."""
     if isinstance(bags, View) and (gram := _kept_gram(bags, gamma)) is not None:
         return gram, bags.rows
-    require(8 * bags.n_instances**2, f"the kernel matrix of {bags.n_instances:,} instances")
-    return gaussian(all_distances(bags.instances), gamma), np.arange(bags.n_instances)
+    require(4 * bags.n_instances**2, f"the kernel matrix of {bags.n_instances:,} instances")
+    return gaussian(all_distances(bags.instances), gamma, overwrite=True), np.arange(bags.n_instances)
 
 
 def expansion(bags: Bags, centres: Centres, coefficients: Array, gamma: float) -> Array:
@@ -127,24 +129,15 @@ def set_norms(bags: Bags, gamma: float, weigh: Weigh = uniform) -> Array:
     """The square root of each bag's set kernel with itself."""
 
     def compute(some: Bags) -> Array:
-        squares = _self_kernels(some.instances, some.offsets, weigh(some), gamma)
-        return np.asarray(np.sqrt(squares))
+        if isinstance(some, View) and some.workspace.holds(4 * some.n_instances**2):
+            return np.asarray(np.sqrt(set_kernel(some, some, gamma, weigh).diagonal()))
+        # The diagonal of the kernel, over runs of bags that are just long enough to be worth a matrix product.
+        _, starts = np.unique(some.offsets[:-1] // _RUN, return_index=True)
+        plain = Bags(some.instances, some.offsets)
+        runs = (plain.take(np.arange(start, stop)) for start, stop in pairwise([*starts, len(some)]))
+        return np.concatenate([np.sqrt(_set_kernel(run, run, gamma, weigh).diagonal()) for run in runs])
 
     return per_bag(("norms", gamma, weigh), compute, bags)
-
-
-@njit(cache=True, fastmath=True)
-def _self_kernels(instances: Array, offsets: Array, weights: Array, gamma: float) -> Array:
-    squares = np.zeros(len(offsets) - 1)
-    for bag in range(len(squares)):
-        for i in range(offsets[bag], offsets[bag + 1]):
-            squares[bag] += weights[i] ** 2
-            for j in range(offsets[bag], i):
-                distance = 0.0
-                for feature in range(instances.shape[1]):
-                    distance += (instances[i, feature] - instances[j, feature]) ** 2
-                squares[bag] += 2 * weights[i] * weights[j] * np.exp(-gamma * distance)
-    return squares
 
 
 class Nystroem:

@@ -103,13 +103,14 @@ def by_osqp(problem: NUProblem) -> tuple[Array, float]:
 def by_cvxpy(problem: NUProblem, backend: str = "CLARABEL") -> tuple[Array, float]:
     """Solve Eq. 16 as it is printed."""
     import cvxpy as cp
+    from cvxpy.atoms.sum_squares import sum_squares
 
     count, width = problem.unlabeled.shape
     weights, bias, slack = cp.Variable(width), cp.Variable(), cp.Variable(count)
     scores = problem.unlabeled @ weights + bias
     risk = problem.prior * (problem.negative_mean @ weights + bias) + problem.shares @ slack
     program = cp.Problem(
-        cp.Minimize(risk + problem.lam / 2 * cp.sum_squares(weights)),
+        cp.Minimize(risk + problem.lam / 2 * sum_squares(weights)),
         [slack >= 0, slack >= -scores, slack >= 0.5 - 0.5 * scores],
     )
     try:

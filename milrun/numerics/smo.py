@@ -73,15 +73,22 @@ def _move(gradient: Array, rising: Array, falling: Array, step: float, right: Ar
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _partner(
     gradient: Array, left: Array, row: Array, diagonal: Array, own: float, cheapest: float, flat: float
-) -> tuple[int, int]:
-    """The variable whose fall would gain most, and the one that violates optimality most."""
-    best = worst = np.iinfo(np.int64).min
+) -> int:
+    """The variable whose fall would gain most."""
+    best = 0
     for t in range(len(gradient)):
-        violation = gradient[t] + left[t] - cheapest
-        gain = max(violation, 0.0)
-        best = max(best, _ranked(gain * gain / max(own + diagonal[t] - 2 * row[t], flat), t))
-        worst = max(worst, _ranked(violation, t))
-    return best & _INDEX_MASK, worst & _INDEX_MASK
+        violation = max(gradient[t] + left[t] - cheapest, 0.0)
+        best = max(best, _ranked(violation * violation / max(own + diagonal[t] - 2 * row[t], flat), t))
+    return best & _INDEX_MASK
+
+
+@njit(cache=True, fastmath=True)
+def _dearest(gradient: Array, left: Array) -> int:
+    """The variable whose fall is steepest."""
+    best = np.iinfo(np.int64).min
+    for t in range(len(gradient)):
+        best = max(best, _ranked(gradient[t] + left[t], t))
+    return best & _INDEX_MASK
 
 
 @njit(cache=True, error_model="numpy")
@@ -107,15 +114,18 @@ def _solve(
     cheapest = dearest = 0.0
     for _ in range(max_steps):
         cheapest = gradient[i] + right[i]
-        j, worst = _partner(gradient, left, kernel[i], diagonal, diagonal[i], cheapest, flat)
-        dearest = gradient[worst] + left[worst]
-        if dearest - cheapest <= tolerance + 1e-8 * abs(dearest):  # _ranked resolves no finer than the second term
+        j = _partner(gradient, left, kernel[i], diagonal, diagonal[i], cheapest, flat)
+        enough = tolerance + 1e-8 * abs(cheapest)  # _ranked resolves no finer than the second term
+        if gradient[j] + left[j] - cheapest <= enough:
+            j = _dearest(gradient, left)
+        dearest = gradient[j] + left[j]
+        if dearest - cheapest <= enough:
             if right[i] == _BLOCKED:
                 return -dearest, True
-            return -cheapest if left[worst] == -_BLOCKED else -(cheapest + dearest) / 2, True
+            return -cheapest if left[j] == -_BLOCKED else -(cheapest + dearest) / 2, True
         top, bottom = _stop(beta[i], 1, lower[i], upper[i], kink), _stop(beta[j], -1, lower[j], upper[j], kink)
         curvature = max(diagonal[i] + diagonal[j] - 2 * kernel[i, j], flat)
-        step = min((gradient[j] + left[j] - cheapest) / curvature, top - beta[i], beta[j] - bottom)
+        step = min((dearest - cheapest) / curvature, top - beta[i], beta[j] - bottom)
         # Land exactly on a stop that is within rounding: a sliver left over would decide the bias.
         reach = step * (1 + 1e-12)
         beta[i] = top if reach >= top - beta[i] else beta[i] + step
@@ -129,8 +139,8 @@ def _solve(
             # Spend about as long on Newton steps as on SMO's.
             if 2 < len(free) <= _MAX_NEWTON_SIZE and len(free) ** 2 * (len(free) + 60) < 6 * since_newton * n:
                 _newton(kernel, gradient, beta, lower, upper, kink, ridge, free, right)
-                for t in free:
-                    right[t], left[t] = _slopes(beta[t], lower[t], upper[t], kink)
+                for k in free:
+                    right[k], left[k] = _slopes(beta[k], lower[k], upper[k], kink)
                 i = _move(gradient, kernel[0], kernel[0], 0.0, right)
                 since_newton = 0
     return -(cheapest + dearest) / 2, False

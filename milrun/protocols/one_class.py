@@ -56,7 +56,7 @@ class _OneClass(Protocol):
         """`count` bags in random order: the source bags, then as many noisy copies as it takes."""
         copies = rng.integers(len(source), size=max(0, count - len(source)))
         drawn = rng.permutation(len(source) + len(copies))[:count]
-        bags = source[np.r_[np.arange(len(source)), copies][drawn]]
+        bags: Bags = source[np.r_[np.arange(len(source)), copies][drawn]]
         # With disjoint sources the classes are copied unequally, so noise on copies alone would give the class away.
         noisy: Array = ((drawn >= len(source)) | (self.split == "disjoint"))[bags.owner]
         bags.instances[noisy] += rng.normal(scale=self.noise, size=(noisy.sum(), bags.n_features))

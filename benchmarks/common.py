@@ -1,0 +1,34 @@
+"""Timing, and the Markdown that the benchmarks print."""
+
+import time
+
+from milrun.experiment.provenance import hardware, versions
+
+
+def timed(work, seconds=2.0, least=2):
+    """The least time of a few runs, which leaves out compilation and other processes; and the result."""
+    times = []
+    while len(times) < least or (sum(times) < seconds and len(times) < 200):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names):
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def print_machine():
+    machine, software = hardware(), versions()
+    libraries = ", ".join(f"{name} {software[name]}" for name in ("python", "numpy", "scikit-learn", "numba", "cvxpy"))
+    print(f"\nMeasured on {machine['cores']} cores of {machine['processor']} ({machine['system']}); {libraries}.")

@@ -1,0 +1,169 @@
+"""Each fast path against the usual way, in one run, on one thread, with the same split and parameters."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from threadpoolctl import threadpool_limits
+
+import milrun
+from benchmarks import plain
+from benchmarks.common import duration, print_header, print_machine, print_row, timed
+from milrun.experiment.records import read_info
+from milrun.methods.task import Task
+from milrun.numerics import nu
+from milrun.numerics.distances import mean_squared_distance
+from milrun.numerics.kernels import set_kernel
+from milrun.protocols.registry import PROTOCOLS
+
+NEWSGROUP = "alt.atheism"
+
+
+def draw(dataset, kind="holdout", **options):
+    return PROTOCOLS[kind](**options).draw(milrun.load_dataset(dataset), np.random.default_rng(0))
+
+
+def report(work, against, target, ours, theirs, describe, inverse=False):
+    (our_time, our_result), (their_time, their_result) = ours, theirs
+    ratio = our_time / their_time if inverse else their_time / our_time
+    met = ratio <= target if inverse else ratio >= target
+    print_row(
+        work,
+        against,
+        f"{duration(our_time)} ({describe(our_result)})",
+        f"{duration(their_time)} ({describe(their_result)})",
+        f"{ratio:.2f}× the time" if inverse else f"{ratio:.1f}× faster",
+        f"{target}×, {'met' if met else 'missed'}",
+    )
+
+
+def accuracy(split):
+    return lambda scores: f"{np.mean((scores > 0) == split.test_y):.3f}"
+
+
+def fit_and_score(model, split, unlabeled=None):
+    return model.fit(list(split.bags), split.y, unlabeled).decision_function(list(split.test))
+
+
+def nu_fit():
+    split = draw("elephant", "negative-unlabeled", negative_prior=0.3)
+    for lam in (1.0, 1e-1, 1e-2, 1e-3, 1e-6):
+        model = milrun.MILUD(prior=split.prior, lam=lam).fit(split.bags, split.y, split.unlabeled)
+        task = Task(split.bags, split.y == 1, np.ones(len(split.y)), split.unlabeled)
+        problem, test = model._minimise_risk(task, model._map(task.supervised.bags)), model._map(split.test)
+        rivals = {}
+        for backend in ("CLARABEL", "OSQP"):
+            try:
+                rivals[backend] = timed(partial(nu.by_cvxpy, problem, backend))
+            except milrun.InputError as error:
+                print(f"{backend} at λ = {lam:g}: {error}", file=sys.stderr)
+        backend = min(rivals, key=lambda name: rivals[name][0])
+
+        def describe(fit, problem=problem, test=test):
+            return f"{accuracy(split)(test @ fit[0] + fit[1])}; objective {problem.objective(*fit):.6g}"
+
+        ours = timed(partial(nu.by_smo, problem))
+        report(f"NU fit, elephant, λ = {lam:g}", f"cvxpy ({backend})", 200, ours, rivals[backend], describe)
+
+
+def mi_kernel():
+    from sawmil import NSK, RBF
+
+    for name in ("elephant", "musk2"):
+        split = draw(name)
+        gamma = 1 / mean_squared_distance(split.bags.instances)
+
+        def theirs(split=split, gamma=gamma):
+            model = NSK(C=10, kernel=RBF(gamma), solver="osqp", normalizer="featurespace", scale_C=False)
+            return model.fit(list(split.bags), 2.0 * split.y - 1).decision_function(list(split.test))
+
+        model = milrun.MIKernel(C=10, gamma=gamma, normalization="cosine", class_weight=None)
+        ours = timed(partial(fit_and_score, model, split))
+        report(f"MI-Kernel, {name}", "sawmil's NSK, OSQP", 5, ours, timed(theirs), accuracy(split))
+
+
+def against_plain(method, function, against, target, C, gamma_scale=1.0):
+    for name in ("elephant", NEWSGROUP):
+        split = draw(name)
+        gamma = gamma_scale / mean_squared_distance(split.bags.instances)
+        extra = [list(split.test)] if method == "misssvm" else []
+        model = milrun.make_method(method, C=C, gamma=gamma, class_weight=None)
+        ours = timed(partial(fit_and_score, model, split, *extra))
+        theirs = timed(partial(function, list(split.bags), split.y, *extra, list(split.test), C, gamma), least=1)
+        report(f"{method}, {name}", against, target, ours, theirs, accuracy(split))
+
+
+def iterated_svms():
+    against_plain("mi-svm", plain.mi_svm, "SVC from scratch each round", 5, C=10.0)
+    against_plain("misssvm", plain.miss_svm, "SVC from scratch each round", 5, C=10.0)
+
+
+def miles():
+    against_plain("miles", plain.miles, "the full LP in HiGHS", 10, C=10.0, gamma_scale=0.1)
+
+
+def tuned_trial():
+    for method, name in (("mi-kernel", "elephant"), ("mics", NEWSGROUP), ("mi-svm", "elephant"), ("milud", "elephant")):
+        split = draw(name)
+        model = milrun.make_method(method)
+        folds = StratifiedKFold(5, shuffle=True, random_state=0)
+        target = milrun.Unlabeled(split.test) if method == "mics" else None
+        search = GridSearchCV(model, dict(model.default_grid), scoring="balanced_accuracy", cv=folds)
+
+        def theirs(search=search, split=split, target=target):
+            return search.fit(list(split.bags), split.y, unlabeled=target).decision_function(list(split.test))
+
+        ours = timed(partial(fit_and_score, milrun.Tuned(model), split, target))
+        report(
+            f"Tuned {method}, {name}", "GridSearchCV, nothing shared", 10, ours, timed(theirs, least=1), accuracy(split)
+        )
+
+
+def kernel():
+    for name in ("elephant", "musk2"):
+        bags = draw(name).bags
+        first, second = bags[::2], bags[1::2]
+        gamma = 1 / mean_squared_distance(bags.instances)
+        left, product = gamma * first.instances, np.empty((first.n_instances, second.n_instances))
+
+        def bare(left=left, second=second, product=product):
+            return np.exp(np.matmul(left, second.instances.T, out=product), out=product)
+
+        ours = timed(partial(set_kernel, first, second, gamma))
+        report(
+            f"Set kernel, {name}", "bare product and exp", 1.5, ours, timed(bare), lambda k: f"{k.size:,} values", True
+        )
+
+
+def jobs():
+    def run(count):
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["reproduce", "milud-table2", "--datasets", "corel_bm,corel_hd,elephant", "--trials", "20"]
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "milrun", *command, "--jobs", str(count), "--out", folder],
+                check=True,
+                capture_output=True,
+            )
+            return time.perf_counter() - start, read_info(Path(folder))["timing"]["computed"]
+
+    report("`--jobs 2`, the whole command", "`--jobs 1`", 1.8, run(2), run(1), lambda count: f"{count:,} trials")
+
+
+BENCHMARKS = [nu_fit, mi_kernel, iterated_svms, miles, tuned_trial, kernel, jobs]
+
+if __name__ == "__main__":
+    print_header("Work", "Against", "milrun (accuracy)", "The other (accuracy)", "Ratio", "Target")
+    with threadpool_limits(1):
+        for benchmark in BENCHMARKS:
+            if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                try:
+                    benchmark()
+                except milrun.UnavailableError as error:
+                    print(f"{benchmark.__name__} is incomplete: {error}", file=sys.stderr)
+    print_machine()

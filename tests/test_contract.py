@@ -1,0 +1,151 @@
+"""One contract for every method, and the faults that users of other MIL libraries have met."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
+from sklearn.pipeline import Pipeline
+from synthetic import witness_bags
+
+import milrun
+from milrun import InputError, Tuned, Unlabeled, make_method
+from milrun.methods.registry import METHODS
+
+BAGS, Y = witness_bags(20, 20)
+NEW, NEW_Y = witness_bags(25, 25, seed=1)
+
+pytestmark = pytest.mark.parametrize("name", METHODS)
+
+
+def scores(name, bags=BAGS, y=Y, new=NEW, **fit):
+    return make_method(name).fit(bags, y, **fit).decision_function(new)
+
+
+def test_clone_set_params_pickle_and_seed(name):
+    model = make_method(name).set_params(random_state=3)
+    assert is_classifier(model)
+    assert type(model) is getattr(milrun, type(model).__name__)
+    with pytest.raises(NotFittedError):
+        model.predict(NEW)
+    before = model.get_params()
+    expected = model.fit(BAGS, Y, NEW).decision_function(NEW)
+    assert model.get_params() == before
+    assert model.score(NEW, NEW_Y) >= 0.85
+    np.testing.assert_array_equal(clone(model).fit(BAGS, Y, NEW).decision_function(NEW), expected)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).decision_function(NEW), expected)
+
+
+def test_model_selection_and_pipeline(name):
+    model = make_method(name)
+    assert cross_val_score(model, BAGS, Y, cv=2, scoring="roc_auc", error_score="raise").min() > 0.8
+    pipeline = Pipeline([("scale", milrun.BagScaler()), ("model", model)])
+    search = GridSearchCV(pipeline, {"model__random_state": [0, 1]}, cv=2, error_score="raise")
+    # As many unlabelled bags as labelled ones, which scikit-learn would slice if they came as a list.
+    far, far_new = ([1000 + 50 * bag for bag in bags] for bags in (BAGS, NEW))
+    search.fit(far, Y, model__unlabeled=Unlabeled(far_new[5:45]))
+    assert search.score(far_new, NEW_Y) >= 0.85
+
+
+def test_tuned_model_equals_a_plain_fit_at_its_parameters(name):
+    tuned = Tuned(make_method(name), folds=2).fit(BAGS, Y, NEW)
+    refit = make_method(name, **tuned.best_params_).fit(BAGS, Y, NEW)
+    np.testing.assert_allclose(tuned.decision_function(NEW), refit.decision_function(NEW), atol=0.02)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(tuned)).best_estimator_.predict(NEW), tuned.predict(NEW))
+
+
+@pytest.mark.parametrize("pair", [(-1, 1), (False, True), (0.0, 1.0), ("no", "yes"), ("inactive", "active")])
+def test_any_label_type(name, pair):
+    y, new_y = np.array(pair)[Y], np.array(pair)[NEW_Y]
+    model, reference = make_method(name).fit(BAGS, list(y)), make_method(name).fit(BAGS, Y)
+    np.testing.assert_array_equal(model.predict(NEW), np.array(pair)[reference.predict(NEW)])
+    assert model.score(NEW, new_y) == reference.score(NEW, NEW_Y)
+
+
+def test_order_of_instances_and_of_new_bags_is_immaterial(name):
+    turned, turned_new = [bag[::-1] for bag in BAGS], [bag[::-1] for bag in NEW]
+    model = make_method(name).fit(turned, Y, turned_new)
+    expected = scores(name, unlabeled=NEW)
+    np.testing.assert_allclose(model.decision_function(turned_new[::-1])[::-1], expected, atol=1e-5)
+    np.testing.assert_allclose(model.decision_function(NEW[:1]), expected[:1], atol=1e-5)
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_one_labelled_class(name, label):
+    known = [bag for bag, y in zip(BAGS, Y, strict=True) if y == label]
+    mixture, _ = witness_bags(*((18, 42) if label else (42, 18)), seed=2)
+    model = Tuned(make_method(name, prior=0.3), folds=3).fit(known, [label] * len(known), mixture)
+    assert model.classes_.tolist() == [0, 1]
+    assert model.score(NEW, NEW_Y) >= 0.7
+    with pytest.raises(InputError, match="no negative bag" if label else "no positive bag"):
+        make_method(name).fit(known, [label] * len(known))
+
+
+def test_imbalance_of_eight_to_one(name):
+    predicted = make_method(name).fit(*witness_bags(8, 64, shift=3)).predict(witness_bags(30, 30, seed=1, shift=3)[0])
+    assert predicted[:30].mean() >= 0.5
+    assert predicted[30:].mean() <= 0.35
+
+
+def test_sample_weights_reach_the_fit(name):
+    noisy, y = witness_bags(20, 20, shift=1)
+    weights = np.where(np.arange(40) % 2, 20.0, 0.05)
+    assert np.abs(scores(name, noisy, y, sample_weight=weights) - scores(name, noisy, y)).max() > 1e-3
+    wrong = scores(name, BAGS + NEW, np.r_[Y, 1 - NEW_Y], sample_weight=np.repeat([1, 0], [40, 50]))
+    np.testing.assert_allclose(wrong, scores(name), atol=1e-5)
+
+
+def test_duplicates_single_instances_and_constant_features(name):
+    for change in (lambda bag: np.tile(bag, (3, 1)), lambda bag: bag[:1], lambda bag: np.c_[bag, np.full(len(bag), 7)]):
+        model = make_method(name).fit([change(bag) for bag in BAGS] * 2, np.tile(Y, 2))
+        assert model.score([change(bag) for bag in NEW], NEW_Y) >= 0.8
+    same = [np.ones((2, 3))] * 6
+    assert np.isfinite(scores(name, same, [0, 1] * 3, unlabeled=same)).all()
+
+
+@pytest.mark.filterwarnings("ignore:a class has only one bag")
+@pytest.mark.parametrize("each", [1, 3])
+def test_fewer_bags_than_folds(name, each):
+    model = Tuned(make_method(name)).fit(*witness_bags(each, each, shift=9), NEW[:1])
+    assert np.isfinite(model.decision_function(NEW)).all()
+    assert each == 1 or model.score(*witness_bags(20, 20, seed=1, shift=9)) >= 0.7
+
+
+def test_unscaled_musk1_is_well_above_chance(name):
+    musk = milrun.load_dataset("musk1")
+    train, test, y, test_y = train_test_split(list(musk.bags), musk.labels, test_size=0.4, random_state=0)
+    assert Tuned(make_method(name), folds=3).fit(train, y).score(test, test_y) >= 0.65
+
+
+def test_more_than_two_labels(name):
+    words = np.where(Y, "cat", np.where(np.arange(40) % 2, "dog", "eel"))
+    with pytest.raises(InputError, match="pos_label"):
+        make_method(name).fit(BAGS, words)
+    model = make_method(name, pos_label="cat").fit(BAGS, words)
+    np.testing.assert_array_equal(model.predict(NEW), scores(name) > 0)
+    assert model.score(BAGS, words) >= 0.9
+
+
+def test_instance_scores_find_the_witness(name):
+    found = make_method(name).fit(BAGS, Y).instance_scores([bag[::-1] for bag in NEW[:25]])
+    assert [len(values) for values in found] == [len(bag) for bag in NEW[:25]]
+    assert np.mean([values[-1] == values.max() for values in found]) >= 0.8
+
+
+def test_bad_input_is_refused(name):
+    for arguments, message in [
+        (([*BAGS[1:], np.full((1, 3), np.nan)], Y), "nan"),
+        ((BAGS, Y[1:]), "one label for each"),
+        ((BAGS, np.where(Y, 1, np.nan)), "label of bag 20"),
+        ((BAGS, Y, [np.ones((1, 2))]), "2 features"),
+        ((BAGS, Y, None, -np.ones(40)), "sample_weight"),
+        (([1e-25 * bag for bag in BAGS], Y), "scale them"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            make_method(name).fit(*arguments)
+    with pytest.raises(InputError, match="class_weight is 'even'"):
+        make_method(name, class_weight="even").fit(BAGS, Y)
+    with pytest.raises(InputError, match="2 features"):
+        make_method(name).fit(BAGS, Y).predict([np.ones((1, 2))])

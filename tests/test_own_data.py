@@ -1,0 +1,111 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from synthetic import numbers, witness_bags, write_table
+
+BAGS, Y = witness_bags(20, 20)
+NEW, NEW_Y = witness_bags(15, 15, seed=1)
+IDS = [f"{number:03}" for number in range(30, 0, -1)]
+
+
+@pytest.fixture
+def predict(cli, tmp_path):
+    def go(*options, bags=BAGS, labels=Y, new=NEW, ids=IDS):
+        write_table(tmp_path / "train.csv", bags, labels)
+        frame = pd.read_csv(write_table(tmp_path / "new.csv", new, None, ids), dtype={"bag": str})
+        frame.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)  # the columns are matched by name
+        result = cli("predict", "train.csv", "new.csv", "--out", "out.csv", *options)
+        if result.status == 0:
+            result.table = pd.read_csv(tmp_path / "out.csv", dtype={"bag": str})
+        return result
+
+    return go
+
+
+def one_class(label):
+    mixture, _ = witness_bags(40, 40, seed=2)
+    return {"bags": [BAGS[i] for i in np.flatnonzero(label == Y)] + mixture, "labels": [str(label)] * 20 + [""] * 80}
+
+
+def test_inspect(cli, tmp_path):
+    write_table(tmp_path / "a.csv", BAGS, ["yes"] * 5 + ["no"] * 10 + [""] * 25)
+    facts = json.loads(cli("inspect", "a.csv", "--json").out)
+    counts = [facts[key] for key in ("bags", "positive", "negative", "unlabeled", "features", "instances")]
+    assert counts == [40, 5, 10, 25, 3, sum(map(len, BAGS))]
+    assert json.loads(cli("inspect", "a.csv", "--json", "--ignore", "x0,x2").out)["feature_names"] == ["x1"]
+    assert "x0, x1, x2" in cli("inspect", "a.csv").out
+    assert cli("inspect", "missing.csv").status == cli("inspect", "a.csv", "--decimal", "x").status == 2
+
+
+@pytest.mark.parametrize("method", [[], ["--method", "mi-svm"], ["--method", "mics"]])
+def test_predict_labels_new_bags_in_their_order_and_finds_witnesses(predict, tmp_path, method):
+    units = np.array([1e4, 1, 1e-3])
+    result = predict(
+        "--instance-scores", "i.csv", *method, bags=[b * units for b in BAGS], new=[b * units for b in NEW]
+    )
+    assert list(result.table) == ["bag", "score", "label"]
+    assert result.table["bag"].tolist() == IDS
+    assert (result.table["label"] == NEW_Y).mean() >= 0.9
+    assert "Shift: none detected" in result.out
+    assert f"Method: {method[1] + ', with' if method else 'auto'}" in result.out
+    instances = pd.read_csv(tmp_path / "i.csv")
+    best = instances.loc[instances.groupby("bag", sort=False)["score"].idxmax(), "instance"]
+    assert (best[:15] == 1).mean() >= 0.9
+
+
+@pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.parametrize("options", [[], ["--prior", "0.5", "--method", "milud"]])
+def test_predict_with_one_labelled_class(predict, label, options):
+    result = predict(*options, **one_class(label))
+    assert (result.table["label"] == NEW_Y).mean() >= 0.8
+    assert ("estimated; 90% interval" in result.out) == (not options)
+
+
+def test_predict_reports_a_shift(predict):
+    assert "Shift: detected" in predict(new=[bag + 2 for bag in NEW]).out
+
+
+def test_ids_stay_text(predict):
+    ids = ["=1+1", "@x", "-5", '<b>,"a"', "../x"]
+    assert predict(new=NEW[:5], ids=ids).table["bag"].tolist() == ["'=1+1", "'@x", "-5", '<b>,"a"', "../x"]
+
+
+@pytest.mark.parametrize(
+    ("options", "data", "message"),
+    [
+        (["--out", "train.csv"], {}, "overwrite"),
+        (["--prior", "0.3"], {}, "only when one class"),
+        (["--prior", "30"], one_class(0), "below 1"),
+        (["--method", "mic"], {}, "did you mean 'mics'"),
+        ([], {"labels": [1] * 40}, "0 negative"),
+        ([], {"new": [bag[:, :2] for bag in NEW]}, "x2"),
+    ],
+)
+def test_predict_refuses_what_it_cannot_do(predict, tmp_path, options, data, message):
+    result = predict(*options, **data)
+    assert (result.status, message in result.err, (tmp_path / "out.csv").exists()) == (2, True, False)
+    assert (tmp_path / "train.csv").read_text().startswith("bag,label")
+
+
+def test_compare_writes_a_config_that_repeats_it(cli, tmp_path):
+    write_table(tmp_path / "=a b.csv", BAGS[:3] + BAGS[20:30], ["cat"] * 3 + ["dog", "eel"] * 5)
+    result = cli("compare", "=a b.csv", "--positive-label", "cat", "--quick", "--jobs", 1)
+    assert result.status == 0, result.err
+    trials = numbers(tmp_path / "results/a_b")
+    assert (trials["method"].nunique(), trials["trial"].nunique()) == (6, 3)
+    assert trials["auc"].mean() > 0.8
+    assert cli("run", "results/a_b/config.yaml", "--out", "again", "--jobs", 1).status == 0
+    pd.testing.assert_frame_equal(numbers(tmp_path / "again"), trials)
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_compare_with_one_class_reports_no_accuracy(cli, tmp_path, label):
+    write_table(tmp_path / "a.csv", **one_class(label))
+    result = cli("compare", "a.csv", "--quick", "--methods", "auto,milud", "--prior", 0.5, "--jobs", 1, "--out", "out")
+    assert (result.status, "no ground truth" in result.out) == (0, True)
+    trials = numbers(tmp_path / "out")
+    assert trials["accuracy"].isna().all()
+    assert trials["proxy_auc"].mean() == pytest.approx(0.75, abs=0.1)  # half the unlabelled bags are like the labelled
+    assert trials["labeled_recall"].mean() > 0.8
