@@ -1,8 +1,13 @@
 """Timing, and the Markdown that the benchmarks print."""
 
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 from milrun.experiment.provenance import hardware, versions
+from milrun.experiment.records import read_info
 
 
 def timed(work, seconds=2.0, least=2):
@@ -13,6 +18,15 @@ def timed(work, seconds=2.0, least=2):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def reproduce(*arguments):
+    """The time of a whole `milrun reproduce` command in an empty folder, and the `timing` of its run.json."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "milrun", "reproduce", *arguments, "--out", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start, read_info(Path(folder))["timing"]
 
 
 def duration(seconds):

@@ -1,11 +1,7 @@
 """Each fast path against the usual way, in one run, on one thread, with the same split and parameters."""
 
-import subprocess
 import sys
-import tempfile
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -13,8 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import milrun
 from benchmarks import plain
-from benchmarks.common import duration, print_header, print_machine, print_row, timed
-from milrun.experiment.records import read_info
+from benchmarks.common import duration, print_header, print_machine, print_row, reproduce, timed
 from milrun.methods.task import Task
 from milrun.numerics import nu
 from milrun.numerics.distances import mean_squared_distance
@@ -140,22 +135,31 @@ def kernel():
         )
 
 
-def jobs():
-    def run(count):
-        with tempfile.TemporaryDirectory() as folder:
-            command = ["reproduce", "milud-table2", "--datasets", "corel_bm,corel_hd,elephant", "--trials", "20"]
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "milrun", *command, "--jobs", str(count), "--out", folder],
-                check=True,
-                capture_output=True,
+def auto_cost():
+    for rival, kind, names in (
+        ("milud", "negative-unlabeled", ("elephant", "sival_ab")),
+        ("mics", "biased-sampling", (NEWSGROUP,)),
+        ("mics", "category-shift", ("corel_dogs",)),
+    ):
+        for name in names:
+            split = draw(name, kind)
+            models = (
+                milrun.make_method("auto", prior=split.prior),
+                milrun.Tuned(milrun.make_method(rival, prior=split.prior)),
             )
-            return time.perf_counter() - start, read_info(Path(folder))["timing"]["computed"]
+            ours, theirs = (timed(partial(fit_and_score, model, split, list(split.unlabeled))) for model in models)
+            report(f"auto, {name}", f"tuned {rival}", 5, ours, theirs, accuracy(split), inverse=True)
 
-    report("`--jobs 2`, the whole command", "`--jobs 1`", 1.8, run(2), run(1), lambda count: f"{count:,} trials")
+
+def jobs():
+    command = "milud-table2", "--datasets", "corel_bm,corel_hd,elephant"
+    two, one = (reproduce(*command, "--jobs", count) for count in ("2", "1"))
+    report(
+        "`--jobs 2`, the whole command", "`--jobs 1`", 1.8, two, one, lambda timing: f"{timing['computed']:,} trials"
+    )
 
 
-BENCHMARKS = [nu_fit, mi_kernel, iterated_svms, miles, tuned_trial, kernel, jobs]
+BENCHMARKS = [nu_fit, mi_kernel, iterated_svms, miles, tuned_trial, kernel, auto_cost, jobs]
 
 if __name__ == "__main__":
     print_header("Work", "Against", "milrun (accuracy)", "The other (accuracy)", "Ratio", "Target")

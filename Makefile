@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+REFERENCE := results/reference
+
+.PHONY: demo install test lint types quick all bench results docs lock
+
+demo: $(READY)
+	$(BIN)/milrun reproduce milud-table2 --quick
+
+install: $(READY)
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[cluster,dev]'
+	touch $@
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+types: $(READY)
+	$(BIN)/mypy
+
+# Status 1 goes on to the check, which excuses a dataset that could not be downloaded and nothing else.
+quick: $(READY)
+	$(BIN)/milrun reproduce all --quick --out results/quick || [ $$? -eq 1 ]
+	$(BIN)/python -m scripts.check_drift results/quick $(REFERENCE)
+
+all: lint types test quick
+
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(REFERENCE)/benchmarks
+	$(MAKE) docs
+
+results: $(READY)
+	$(BIN)/milrun reproduce all --out $(REFERENCE)
+	$(MAKE) docs
+
+docs: $(READY)
+	$(BIN)/python -m scripts.update_docs
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock

@@ -1,0 +1,21 @@
+name: auto-text
+title: "auto on MICS's Table 1"
+datasets: [
+  alt.atheism, comp.graphics, comp.os.ms-windows.misc, comp.sys.ibm.pc.hardware, comp.sys.mac.hardware,
+  talk.politics.guns, talk.politics.mideast, talk.politics.misc, comp.windows.x, rec.autos, rec.sport.hockey,
+  sci.crypt, misc.forsale, sci.med, sci.electronics, rec.sport.baseball, rec.motorcycles,
+  soc.religion.christian, sci.space, talk.religion.misc]
+protocol: {kind: biased-sampling}
+methods: [auto, mi-svm, miles, mi-kernel, migraph, misssvm, mi-svm+, miles+, mics]
+trials: 25
+seed: 0
+report:
+  published: mics-table1
+  groups:
+    development: [
+      alt.atheism, comp.os.ms-windows.misc, comp.sys.mac.hardware, misc.forsale, rec.motorcycles,
+      rec.sport.hockey, sci.electronics, sci.space, talk.politics.guns, talk.politics.misc]
+    held-out: [
+      comp.graphics, comp.sys.ibm.pc.hardware, talk.politics.mideast, comp.windows.x, rec.autos, sci.crypt,
+      sci.med, rec.sport.baseball, soc.religion.christian, talk.religion.misc]
+quick: {trials: 2, datasets: [rec.sport.hockey]}

@@ -1,0 +1,1 @@
+"""Maintenance scripts. Run them from the checkout with `python -m scripts.NAME`."""

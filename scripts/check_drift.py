@@ -1,0 +1,47 @@
+"""Fail if a quick run's trials have failed, or have drifted from the same trials in the reference results.
+
+python -m scripts.check_drift results/quick results/reference
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from milrun.experiment.config import shipped_experiments
+from milrun.experiment.records import OK, UNAVAILABLE, Run, read_records
+
+# On the mean absolute change of each method's metrics. It is not 0, as another processor's rounding
+# can tip a near tie in tuning, and so move a trial.
+TOLERANCE = 0.01
+METRICS = ["accuracy", "auc", "prior_estimate", "p_value"]
+
+
+def changes(fresh: Run, reference: Run) -> pd.DataFrame:
+    """The `method` and the absolute `change` of each metric in each trial that both runs finished."""
+    place = ["dataset", *fresh.settings, "method", "trial"]
+    ours, theirs = (
+        run.trials.astype(dict.fromkeys(place, str)).melt(place, run.trials.columns.intersection(METRICS)).dropna()
+        for run in (fresh, reference)
+    )
+    both = ours.merge(theirs, on=[*place, "variable"])
+    return both[["method"]].assign(change=(both["value_x"] - both["value_y"]).abs())
+
+
+def problems(fresh: dict[str, Run], reference: dict[str, Run]) -> list[str]:
+    found = [
+        f"{name}: {status}"
+        for name, run in fresh.items()
+        for status in run.trials["status"].unique()
+        if status != OK and not status.startswith(UNAVAILABLE)
+    ]
+    compared = pd.concat([changes(run, reference[name]) for name, run in fresh.items()])
+    drift = compared.groupby("method")["change"].mean()
+    print(f"Compared {len(compared)} figures of {len(drift)} methods; the largest mean change is {drift.max():.4f}.")
+    found += [f"{method} has drifted by {change:.4f}" for method, change in drift[drift > TOLERANCE].items()]
+    return found if len(compared) else [*found, "no trial could be compared"]
+
+
+if __name__ == "__main__":
+    runs = [{name: read_records(Path(root) / name) for name in shipped_experiments()} for root in sys.argv[1:3]]
+    sys.exit("\n".join(problems(*runs)) or None)

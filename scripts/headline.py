@@ -1,0 +1,119 @@
+"""The few figures that the README and the docs lead with, computed from results/reference."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from milrun.data.catalogue import published
+from milrun.experiment.records import Run, read_records
+
+REFERENCE = Path(__file__).parent.parent / "results" / "reference"
+
+
+@cache
+def run(name: str) -> Run:
+    return read_records(REFERENCE / name)
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def cells(name: str, query: str = "trial >= 0") -> pd.DataFrame:
+    """Mean accuracy, with a row for each dataset and setting and a column for each method."""
+    return run(name).trials.query(query).pivot_table("accuracy", ["dataset", *run(name).settings], "method", sort=False)
+
+
+def theirs(table: str, method: str) -> pd.Series:
+    rows = published(table).query("method == @method")
+    return rows.set_index(rows.columns.intersection(["dataset", "negative_prior"]).tolist())["mean"]
+
+
+def headline() -> str:
+    rows = []
+    for label, name, method, query, paper in (
+        ("MILUD, Table 2: 32 cells", "milud-table2", "milud", "trial >= 0", theirs("milud-table2", "milud")),
+        ("MICS, Table 1: 20 text sets", "mics-table1", "mics", "trial >= 0", theirs("mics-table1", "mics")),
+        (
+            "MICS, Table 3 without Fox",
+            "mics-table3",
+            "mics",
+            "dataset != 'fox'",
+            theirs("mics-table3", "mics").drop("fox"),
+        ),
+    ):
+        ours = cells(name, query).mean()
+        baselines = ours.drop(method)
+        twin = {"milud-table2": "auto-nu", "mics-table1": "auto-text", "mics-table3": "auto-table3"}[name]
+        best = f"{baselines.max():.3f} ({baselines.idxmax()})"
+        rows.append(
+            [label, f"{paper.mean():.3f}", f"{ours[method]:.3f}", best, f"{cells(twin, query)['auto'].mean():.3f}"]
+        )
+    return markdown(["Mean accuracy", "Published", "Our run of it", "Best baseline", "`auto`"], rows)
+
+
+def table3() -> str:
+    ours, rows = cells("mics-table3", "dataset != 'fox'"), []
+    for method in ours:
+        paper = theirs("mics-table3", method).drop("fox", errors="ignore")
+        mean = ours.loc[paper.index, method].mean()
+        rows.append(
+            [method, ", ".join(paper.index), f"{paper.mean():.3f}", f"{mean:.3f}", f"{mean - paper.mean():+.3f}"]
+        )
+    return markdown(["Method", "Sets with a published figure", "Published", "Ours", "Difference"], rows)
+
+
+def by_setting(name: str, *metrics: str) -> str:
+    """Means over datasets and trials, for each setting."""
+    means = run(name).trials.groupby(run(name).settings, sort=False)[list(metrics)].mean()
+    rows = [
+        [*(key if isinstance(key, tuple) else [key]), *(f"{value:.3f}" for value in row)]
+        for key, row in means.iterrows()
+    ]
+    table = markdown([f"`{column}`" for column in (*run(name).settings, *metrics)], rows)
+    overall = ", ".join(f"`{metric}` {means[metric].mean():.3f}" for metric in metrics)
+    return f"`milrun reproduce {name}`\n\n{table}" + (
+        f"\n\nOver all: {overall}." if len(run(name).settings) == 1 else ""
+    )
+
+
+def _lead(table: pd.DataFrame) -> float:
+    return float(table["auto"].mean() - table.drop(columns="auto").mean().max())
+
+
+def _cells_above_published(table: pd.DataFrame) -> str:
+    return f"{(table['auto'] > theirs('milud-table2', 'milud').reindex(table.index)).sum()} of {len(table)}"
+
+
+def auto_targets() -> str:
+    def accuracy(table: pd.DataFrame) -> str:
+        return f"{table['auto'].mean():.3f}"
+
+    def lead(table: pd.DataFrame) -> str:
+        return f"{_lead(table):+.3f}"
+
+    def place(table: pd.DataFrame) -> str:
+        return f"{table.rank(axis=1, ascending=False).mean().rank()['auto']:.0f} of {table.shape[1]}"
+
+    rows = []
+    for name, label, query, figure, target in (
+        ("auto-nu", "accuracy", "trial >= 0", accuracy, "0.78"),
+        ("auto-nu", "cells above the published MILUD", "trial >= 0", _cells_above_published, "28"),
+        ("auto-disjoint", "accuracy", "trial >= 0", accuracy, "0.76"),
+        ("auto-disjoint", "lead over our MILUD", "trial >= 0", lead, "+0.04"),
+        ("auto-prior", "lead of the known prior over the estimated", "trial >= 0", lead, "at most 0.02"),
+        ("auto-text", "accuracy", "trial >= 0", accuracy, "0.82, then 0.85"),
+        ("auto-text", "place by mean rank", "trial >= 0", place, "1"),
+        ("auto-images", "lead over the best other method", "trial >= 0", lead, "+0.03"),
+        ("auto-scenes", "lead over the best other method, with shift", "shift", lead, "+0.03"),
+        ("auto-table3", "accuracy without Fox", "dataset != 'fox'", accuracy, "0.88"),
+    ):
+        table, groups = cells(name, query), run(name).info["config"]["report"]["groups"]
+        halves = [
+            table[table.index.get_level_values("dataset").isin(groups[half])] for half in ("development", "held-out")
+        ]
+        link = f"[`{name}`](../results/reference/{name}/table.md)"
+        rows.append([link, label, *map(figure, [*halves, table]), target])
+    return markdown(["Experiment", "Figure", "Development half", "Held-out half", "All", "Goal"], rows)

@@ -1,0 +1,98 @@
+"""Refill the results tables of the README and the docs from results/reference.
+
+A block starts with `<!-- generated: KIND ARGUMENT -->` and ends with `<!-- end -->`; KIND is a key of BLOCKS.
+"""
+
+import io
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+from rich.console import Console
+
+from milrun.experiment.config import shipped_experiments
+from milrun.experiment.records import Run
+from milrun.methods.registry import METHODS
+from milrun.report.output import markdown_means, terminal_report
+from scripts import headline
+from scripts.headline import REFERENCE, markdown, run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_BLOCK = re.compile(r"(<!-- generated: (\S+)(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def means(name: str) -> str:
+    return (
+        f"`milrun reproduce {name}` ([full table](../results/reference/{name}/table.md))\n\n{markdown_means(run(name))}"
+    )
+
+
+def demo_output() -> str:
+    """What `make demo` prints, which is a subset of the full table's trials."""
+    full = run("milud-table2")
+    quick = full.info["config"]["quick"]
+    trials = full.trials[full.trials["dataset"].isin(quick["datasets"]) & (full.trials["trial"] < quick["trials"])]
+    info = full.info | {"datasets": {name: full.info["datasets"][name] for name in quick["datasets"]}}
+    console = Console(file=io.StringIO(), width=80, record=True)
+    console.print(terminal_report(Run(trials, info)))
+    return "\n".join(["```text", *map(str.rstrip, console.export_text().splitlines()[:14]), "…", "```"])
+
+
+def claims() -> str:
+    table = pd.read_csv(REFERENCE / "claims.csv")
+    return markdown(["Claim", "Verdict", "Evidence"], table[["claim", "verdict", "evidence"]].to_numpy().tolist())
+
+
+def grids() -> str:
+    rows = [
+        [
+            f"`{name}`",
+            f"`{method.__name__}`",
+            "; ".join(f"`{key}` {values}" for key, values in method.default_grid.items()),
+        ]
+        for name, method in METHODS.items()
+    ]
+    return markdown(["Name", "Class", "Default grid"], rows)
+
+
+def costs() -> str:
+    """Each experiment's trial time, counting a trial that several share only where it first appears."""
+    rows, seen = [], set()
+    for name in shipped_experiments():
+        trials = run(name).trials
+        keys = list(
+            trials[
+                ["dataset", "trial", "seconds", "params", "positive_rate" if "positive_rate" in trials else "status"]
+            ].itertuples(index=False)
+        )
+        new = [tuple(key) not in seen for key in keys]
+        seen.update(map(tuple, keys))
+        rows.append([f"`{name}`", sum(new), trials["seconds"][new].sum() / 60])
+    rows.append(["all", sum(row[1] for row in rows), sum(row[2] for row in rows)])
+    cells = [[name, f"{count:,}", f"{minutes:.1f}", f"{minutes / 2:.1f}"] for name, count, minutes in rows]
+    return markdown(["Experiment", "New trials", "Worker minutes", "Minutes on two cores"], cells)
+
+
+BLOCKS: dict[str, Callable[..., str]] = {
+    "means": means,
+    "demo": demo_output,
+    "claims": claims,
+    "grids": grids,
+    "costs": costs,
+    "file": lambda name: (REFERENCE / name).read_text(encoding="utf-8"),
+    "headline": headline.headline,
+    "auto-targets": headline.auto_targets,
+    "table3": headline.table3,
+    "by-setting": headline.by_setting,
+}
+
+
+def refilled(text: str) -> str:
+    return _BLOCK.sub(lambda block: f"{block[1]}{BLOCKS[block[2]](*block[3].split()).strip()}\n{block[4]}", text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(refilled(page.read_text(encoding="utf-8")), encoding="utf-8")
