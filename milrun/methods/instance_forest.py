@@ -27,7 +27,7 @@ class InstanceForest(Blend):
     n_trees : each is grown on an equal draw of bags from both classes.
     """
 
-    n_trees: Count = 150
+    n_trees: Count = 200
 
     def _in_context(self, bags: Bags) -> Array:
         values = self.axes_.extended(bags.instances)
@@ -46,7 +46,9 @@ class InstanceForest(Blend):
         return _pool(bags, self.forest_.predict(self._in_context(bags)))
 
     def _instance_views(self, bags: Bags) -> Array:
-        return np.repeat(self.forest_.predict(self._in_context(bags))[:, None], 2, axis=1)
+        scores = self.forest_.predict(self._in_context(bags))
+        mean = bags.mean(scores)[bags.owner]  # which one instance moves only by its share of the bag
+        return np.column_stack([mean + (scores - mean) / bags.sizes[bags.owner], scores])
 
 
 def _pool(bags: Bags, scores: Array) -> Array:

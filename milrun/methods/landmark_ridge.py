@@ -6,7 +6,7 @@ import numpy as np
 
 from milrun.bags import Array, Bags
 from milrun.methods.base import Count
-from milrun.methods.blend import Blend
+from milrun.methods.blend import Blend, singletons
 from milrun.methods.task import Labeled, balanced
 from milrun.numerics.axes import Axes
 from milrun.numerics.budget import blocks
@@ -65,3 +65,7 @@ class LandmarkRidge(Blend):
         return np.column_stack(
             [self.by_mean_(self._bag_kernel(embeddings) @ self.bag_whitening_), self.by_nearest_(least)]
         )
+
+    def _instance_views(self, bags: Bags) -> Array:
+        # A lone instance is far from most landmarks, unlike any training bag, so the second view stays its bag's.
+        return np.column_stack([self._views(singletons(bags.instances))[:, 0], self._views(bags)[bags.owner, 1]])

@@ -30,4 +30,8 @@ def negatives_are_new(data: Labeled, target: Bags, rng: np.random.Generator) -> 
         )
 
     negatives = separation(False)
-    return negatives > _APART and separation(True) < min(_APART, negatives - _LEAST_GAP)
+    if negatives <= _APART:
+        return False
+    positives = separation(True)
+    # A target that only mixes the two labelled classes, in any proportion, has AUCs that sum to at most 1.5.
+    return positives < min(_APART, negatives - _LEAST_GAP) and positives + negatives > 1.5

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from milrun.bags import Array, Bags
+from milrun.errors import InputError
 from milrun.methods.blend import Blend, fingerprints
-from milrun.methods.task import Labeled
+from milrun.methods.task import Labeled, Task
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -15,8 +16,13 @@ class Rarity(Blend):
 
     A feature is sparse if most instances share one value, and an instance has it if its value is another. The counts
     use no labels, so they cover the target sample too. A bag's view is the log of its scores' root mean square.
-    Dense features say nothing to this method.
+    Dense features say nothing to it, so it is a part of `auto` but not in the registry.
     """
+
+    def _fit(self, task: Task) -> None:
+        super()._fit(task)
+        if not self.counts_.any():
+            raise InputError("Rarity needs sparse features, where most instances share one value, and there are none")
 
     def _learn(self, data: Labeled, target: Bags | None, rng: np.random.Generator) -> Array:
         seen = data.bags if target is None else data.bags.join(target)
@@ -25,7 +31,7 @@ class Rarity(Blend):
         self.sparse_ = np.flatnonzero(counts < seen.n_instances / 2)
         self.usual_, self.counts_ = usual[self.sparse_], counts[self.sparse_]
         self.counted_ = set(fingerprints(seen)) if len(self.sparse_) else set()
-        self.floor_ = 0.01 * max(1, np.count_nonzero(self.counts_)) / seen.n_instances  # a hundredth of the mean score
+        self.floor_ = 0.01 * max(1, int((self.counts_ > 0).sum())) / seen.n_instances  # a hundredth of the mean score
         return self._views(data.bags)
 
     def _rarity(self, bags: Bags) -> Array:

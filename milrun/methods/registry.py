@@ -18,7 +18,6 @@ from milrun.methods.miles import MILES, MILESPlus
 from milrun.methods.milud import MILUD
 from milrun.methods.miss_svm import MissSVM
 from milrun.methods.pu_skc import PUSKC
-from milrun.methods.rarity import Rarity
 from milrun.methods.summary_forest import SummaryForest
 
 METHODS: dict[str, type[BagClassifier]] = {
@@ -39,7 +38,6 @@ METHODS: dict[str, type[BagClassifier]] = {
     "summary-forest": SummaryForest,
     "instance-forest": InstanceForest,
     "landmark-ridge": LandmarkRidge,
-    "rarity": Rarity,
 }
 
 

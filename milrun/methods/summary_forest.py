@@ -42,3 +42,10 @@ class SummaryForest(Blend):
 
     def _views(self, bags: Bags) -> Array:
         return self.forest_.predict(self._summary(bags))[:, None]
+
+    def _instance_views(self, bags: Bags) -> Array:
+        """The score of each instance's bag, had that instance alone set the bag's extremes."""
+        values, summary = self.axes_.extended(bags.instances), self._summary(bags)[bags.owner]
+        least, most, mean = np.split(summary[:, : 3 * values.shape[1]], 3, axis=1)
+        least[:], most[:] = np.minimum(values, mean), np.maximum(values, mean)
+        return self.forest_.predict(summary)[:, None]

@@ -150,10 +150,11 @@ def balanced_draws(positive: Array, weights: Array, trees: int, most: int, rng: 
     A tree sees 80% of the smaller class, and at most `most` bags of each, so every bag is left out of many trees.
     """
     classes = np.flatnonzero(positive), np.flatnonzero(~positive)
-    count = int(np.clip(0.8 * min(map(len, classes)), 1, most))
+    relative = [weights[members] / weights[members].max() for members in classes]
+    smaller = min(rates.sum() ** 2 / (rates @ rates) for rates in relative)  # Kish's effective sample size
+    count = int(np.clip(0.8 * smaller, 1, most))
     draws = np.zeros((trees, len(positive)), np.float32)
-    for members in classes:
-        rates = weights[members] / weights[members].max()
+    for members, rates in zip(classes, relative, strict=True):
         for part in blocks(trees, 16 * len(members)):
             # The first to arrive in an exponential race are a weighted sample without replacement.
             arrivals = rng.exponential(size=(part.stop - part.start, len(members))) / rates

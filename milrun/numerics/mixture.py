@@ -20,7 +20,9 @@ def share_quantiles(known: Array, mixture: Array, levels: list[float]) -> Array:
     N(gap, 1). Only ranks are used, so the map is never needed.
     """
     total = len(known) + len(mixture)
-    ranks = (rankdata(np.r_[known, mixture])[: len(known)] - 0.5) / total
+    # Each sample is spread evenly over a run of ties, as it would be if the scores had more digits.
+    spacing = np.concatenate([_place_among_ties(known), _place_among_ties(mixture)])
+    ranks = (np.flatnonzero(np.lexsort((spacing, np.r_[known, mixture])) < len(known)) + 0.5) / total
     evidence = min(1.0, _MOST_EVIDENCE / min(len(known), len(mixture)))
     log_posterior = np.empty((len(_SHARES), len(_GAPS)))
     for row, pooled in enumerate((len(known) + _SHARES * len(mixture)) / total):
@@ -32,3 +34,8 @@ def share_quantiles(known: Array, mixture: Array, levels: list[float]) -> Array:
     mass = np.exp(log_posterior - log_posterior.max()).sum(axis=1)
     quantiles = np.interp(levels, np.r_[0, np.cumsum(mass) / mass.sum()], np.linspace(0, 1, len(_SHARES) + 1))
     return np.asarray(np.clip(quantiles, 0.001, 0.999))
+
+
+def _place_among_ties(scores: Array) -> Array:
+    first, last = rankdata(scores, "min"), rankdata(scores, "max")
+    return np.asarray((rankdata(scores, "ordinal") - first + 0.5) / (last - first + 1))
