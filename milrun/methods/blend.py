@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 from milrun.bags import Array, Bags
 from milrun.methods.base import BagClassifier, Share
@@ -72,6 +73,12 @@ class Blend(BagClassifier):
         return np.asarray(views @ self.coef_)
 
     def _threshold(self, task: Task, scores: Array) -> float:
+        """Where a logistic fit crosses ½, which suits skewed scores. Without a rising fit, between the means."""
+        weights = balanced(task.positive, task.weights) if self.class_weight else task.weights
+        centre = scores.mean()
+        fit = LogisticRegression(C=100).fit((scores - centre)[:, None], task.positive, weights / weights.mean())
+        if fit.coef_.item() > 1e-6:
+            return float(centre - fit.intercept_.item() / fit.coef_.item())
         low, high = (np.average(scores[side], weights=task.weights[side]) for side in (~task.positive, task.positive))
         return self._between(low, high, scores, np.average(task.positive, weights=task.weights))
 
