@@ -16,6 +16,7 @@ _HOMES = {
     "methods.base": ["BagClassifier"],
     "methods.inputs": ["Unlabeled"],
     "methods.prior": ["estimate_prior"],
+    "methods.rarity": ["Rarity"],
     "methods.registry": ["make_method"],
     "methods.scaling": ["BagScaler"],
     "methods.shift_test": ["detect_shift"],

@@ -10,13 +10,14 @@ import pandas as pd
 COMMAND = [sys.executable, "-m", "milrun"]
 
 
-def witness_bags(positive, negative, seed=0, shift=5.0, features=3, sizes=(2, 7)):
-    """Gaussian bags, positives first. The first instance of a positive bag is moved by `shift`."""
+def witness_bags(positive, negative, seed=0, shift=5.0, features=3, sizes=(2, 7), drift=0.0):
+    """Gaussian bags, positives first. The first instance of a positive bag is moved by `shift`, and all by `drift`."""
     rng = np.random.default_rng(seed)
     y = np.repeat([1, 0], [positive, negative])
     bags = [rng.normal(size=(rng.integers(*sizes), features)) for _ in y]
     for bag in bags[:positive]:
         bag[0] += shift
+        bag += drift
     return bags, y
 
 

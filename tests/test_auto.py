@@ -172,3 +172,9 @@ def test_a_part_can_be_switched_off(part):
 def test_all_parts_off_is_refused():
     with pytest.raises(InputError, match="at least one"):
         Auto(**dict.fromkeys(PARTS, False)).fit(BAGS, Y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_large_target_of_positives_is_not_taken_for_new_negatives(seed):
+    target, _ = witness_bags(300, 0, seed=100 + seed, shift=4)
+    assert Auto().fit(*witness_bags(25, 25, seed=seed, shift=4), target).predict(target).mean() > 0.9

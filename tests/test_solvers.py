@@ -1,3 +1,4 @@
+import highspy
 import numpy as np
 import pytest
 from hypothesis import given
@@ -114,3 +115,12 @@ def test_ulsif_recovers_a_known_density_ratio():
     truth = norm.pdf(train.instances[:, 0], 0.5, 0.6) / norm.pdf(train.instances[:, 0])
     estimate = ulsif.InstanceRatio.fit(train, target, rng)(train)
     assert np.abs(estimate - truth).mean() < 0.3 * np.abs(1 - truth).mean()
+
+
+def test_a_stalled_simplex_is_followed_by_interior_point(monkeypatch):
+    rng = np.random.default_rng(0)
+    problem = rng.random((30, 60)), np.arange(30) < 15, np.ones(30)
+    expected = one_norm_svm(*problem)[0]
+    run = highspy.Highs.run
+    monkeypatch.setattr(highspy.Highs, "run", lambda lp: lp.getOptions().solver == "ipm" and run(lp))
+    np.testing.assert_allclose(one_norm_svm(*problem)[0], expected, atol=1e-5)

@@ -33,5 +33,8 @@ def negatives_are_new(data: Labeled, target: Bags, rng: np.random.Generator) -> 
     if negatives <= _APART:
         return False
     positives = separation(True)
-    # A target that only mixes the two labelled classes, in any proportion, has AUCs that sum to at most 1.5.
-    return positives < min(_APART, negatives - _LEAST_GAP) and positives + negatives > 1.5
+    noise = np.sqrt((1 / data.positive.sum() + 1 / len(target)) / 12)  # the standard error of an AUC near ½
+    # A target that only mixes the two labelled classes has AUCs that sum to at most 1.5. An all-positive one sits
+    # right at that limit and would lose its positives, so the target must also plainly hold something else.
+    mixed = positives + negatives <= 1.5 + noise or positives <= 0.5 + 2.5 * noise
+    return not mixed and positives < min(_APART, negatives - _LEAST_GAP)

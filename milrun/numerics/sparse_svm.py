@@ -9,6 +9,17 @@ _COLUMNS_A_ROUND = 25
 _TOLERANCE = 1e-6
 
 
+def _optimum(lp: highspy.Highs) -> highspy.HighsSolution:
+    """Simplex from the last basis. If nearly equal columns have made that singular, interior point from scratch."""
+    for solver in ("simplex", "ipm"):
+        lp.setOptionValue("solver", solver)
+        lp.run()
+        if lp.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            return lp.getSolution()
+        lp.clearSolver()
+    raise RuntimeError("HiGHS could not solve the 1-norm SVM; try a smaller C")
+
+
 def one_norm_svm(features: Array, positive: Array, costs: Array) -> tuple[Array, float]:
     """Minimise ‖w‖₁ + Σ costs_i · max(0, 1 - y_i(wᵀφ_i + b)), and return w and b.
 
@@ -27,10 +38,7 @@ def one_norm_svm(features: Array, positive: Array, costs: Array) -> tuple[Array,
     chosen, means = np.empty(0, dtype=np.int64), features.mean(axis=0, dtype=np.float64)
     centred = features - means
     while True:
-        lp.run()
-        if lp.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            raise RuntimeError(f"HiGHS stopped with status {lp.getModelStatus().name}")
-        solution = lp.getSolution()
+        solution = _optimum(lp)
         excess = np.abs((np.array(solution.col_value) * signs) @ centred) - 1
         excess[chosen] = 0
         violated = np.flatnonzero(excess > _TOLERANCE)
