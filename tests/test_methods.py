@@ -119,8 +119,10 @@ def test_ki_svm_kernel_learning_reaches_the_saddle_point(monkeypatch):
     monkeypatch.setattr(ki_svm, "_SETTLED", 1e-5)
     monkeypatch.setattr(ki_svm, "_MAX_MKL_STEPS", 500)
     factors = np.random.default_rng(0).normal(size=(3, 8, 5))
+    factors[:, 5:] = factors[0, 5:]  # the negative instances, which every selector shares
     kernels = (factors @ factors.transpose(0, 2, 1)).astype(np.float32)
-    _, found = ki_svm.learn_kernel_weights(kernels, np.full(3, 1 / 3), np.full(8, 0.5), np.full(8, 1 / 8))
+    start = np.full(3, 1 / 3), np.full(8, 0.5), np.full(8, 1 / 8)
+    _, found = ki_svm.learn_kernel_weights(kernels[:, :5].copy(), kernels[0], *start)
     alpha = cp.Variable(8, nonneg=True)
     worst = cp.maximum(*(cp.sum_squares(factor.T @ alpha) for factor in factors))
     assert found == pytest.approx(

@@ -138,9 +138,10 @@ def load_experiment(path: Path) -> Experiment:
 
 
 def shipped_experiments() -> dict[str, Path]:
-    """The configs that `reproduce` knows, by name, the papers' own first."""
+    """The configs that `reproduce` knows, by name, the papers' own first and auto's last."""
     found = {read_yaml(path)["name"]: path for path in (SHIPPED / "configs").glob("*.yaml")}
-    return dict(sorted(found.items(), key=lambda item: ("-table" not in item[0], "-fig" not in item[0], item[0])))
+    order = sorted(found, key=lambda name: (name.startswith("auto"), "-table" not in name, "-fig" not in name, name))
+    return {name: found[name] for name in order}
 
 
 def narrow_all(

@@ -21,6 +21,8 @@ Outcome = tuple[dict[str, Record], int]  # a job's records, and the peak memory 
 WORKER_DIED = failure(InputError("its worker process died, perhaps for lack of memory"))
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would hand each large matrix back to the system, and the next trial would fault it in again page by page.
+_KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 _worker_datasets: dict[str, Dataset] = {}
 
 
@@ -58,7 +60,8 @@ def _drain(
     waiting: deque[Job], datasets: dict[str, Dataset], workers: int, ahead: int
 ) -> Generator[Outcome, None, list[Job]]:
     """Run jobs until none wait or a worker dies. Returns the jobs that were under way at the death."""
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(datasets, os.getpid()), env=_ONE_THREAD)
+    env = _ONE_THREAD | _KEEP_PAGES
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(datasets, os.getpid()), env=env)
     running: dict[Future[Outcome], Job] = {}
     try:
         while waiting or running:

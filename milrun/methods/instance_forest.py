@@ -1,5 +1,6 @@
 """Randomised trees on instances that take their bag's label."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,10 +30,10 @@ class InstanceForest(Blend):
 
     n_trees: Count = 200
 
-    def _in_context(self, bags: Bags) -> Array:
+    def _in_context(self, bags: Bags, centre: Callable[[Bags, Array], Array] = Bags.mean) -> Array:
         values = self.axes_.extended(bags.instances)
         components = values[:, bags.n_features :]
-        return np.hstack([values, components - bags.mean(components)[bags.owner]])
+        return np.hstack([values, components - centre(bags, components)[bags.owner]])
 
     def _learn(self, data: Labeled, target: Bags | None, rng: np.random.Generator) -> Array:
         self.axes_ = Axes(data.bags.instances, rng)
@@ -46,9 +47,14 @@ class InstanceForest(Blend):
         return _pool(bags, self.forest_.predict(self._in_context(bags)))
 
     def _instance_views(self, bags: Bags) -> Array:
-        scores = self.forest_.predict(self._in_context(bags))
+        # A witness moves its bag's mean, and so would pass its score on to the other instances.
+        scores = self.forest_.predict(self._in_context(bags, _medians))
         mean = bags.mean(scores)[bags.owner]  # which one instance moves only by its share of the bag
         return np.column_stack([mean + (scores - mean) / bags.sizes[bags.owner], scores])
+
+
+def _medians(bags: Bags, values: Array) -> Array:
+    return np.array([np.median(part, axis=0) for part in bags.split(values)])
 
 
 def _pool(bags: Bags, scores: Array) -> Array:

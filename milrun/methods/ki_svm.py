@@ -20,8 +20,9 @@ _MAX_MKL_STEPS = 20
 
 
 def _minimise_on_simplex(kernel: Array, ridge: Array, alpha: Array) -> float:
-    """Improve α in place towards min ½αᵀ(kernel + diag(ridge))α, and return that value. Overwrites `kernel`."""
-    kernel.flat[:: len(kernel) + 1] += ridge
+    """Improve α in place towards min ½αᵀ(kernel + diag(ridge))α, and return that value."""
+    diagonal = kernel.diagonal().copy()
+    np.fill_diagonal(kernel, diagonal + ridge)
     gradient = np.zeros(len(alpha))
     add_rows(gradient, kernel, np.arange(len(alpha)), alpha)
     tolerance = np.inf
@@ -29,17 +30,29 @@ def _minimise_on_simplex(kernel: Array, ridge: Array, alpha: Array) -> float:
     while tolerance > 2 * _SETTLED * (alpha @ gradient):
         tolerance = _SETTLED * float(alpha @ gradient)
         smo.solve(kernel, gradient, alpha, np.zeros(len(alpha)), np.ones(len(alpha)), tolerance)
+    np.fill_diagonal(kernel, diagonal)
     return float(alpha @ gradient / 2)
 
 
-def learn_kernel_weights(kernels: Array, mu: Array, ridge: Array, alpha: Array) -> tuple[Array, float]:
-    """Multiple kernel learning: max over μ of min over α, by μ_t ← μ_t·√(αᵀK_tα). Improves α in place."""
-    objective = _minimise_on_simplex(np.tensordot(mu.astype(np.float32), kernels, 1), ridge, alpha)
+def learn_kernel_weights(tops: Array, kernel: Array, mu: Array, ridge: Array, alpha: Array) -> tuple[Array, float]:
+    """Multiple kernel learning: max over μ of min over α, by μ_t ← μ_t·√(αᵀK_tα). Improves α in place.
+
+    The K_t differ only in the keys' rows, `tops[t]`, and columns. `kernel` has the rest, and becomes Σ μ_t K_t.
+    """
+    keys = tops.shape[1]
+
+    def minimise() -> float:
+        kernel[:keys] = (mu.astype(np.float32) @ tops.reshape(len(mu), -1)).reshape(keys, -1)
+        kernel[keys:, :keys] = kernel[:keys, keys:].T
+        return _minimise_on_simplex(kernel, ridge, alpha)
+
+    objective = minimise()
     for _ in range(_MAX_MKL_STEPS if len(mu) > 1 else 0):
-        mu = mu * np.sqrt(np.maximum(kernels @ alpha.astype(np.float32) @ alpha, 1e-30))
+        head, tail = alpha[:keys].astype(np.float32), alpha[keys:].astype(np.float32)
+        forms = tops @ np.concatenate([head, 2 * tail]) @ head + tail @ kernel[keys:, keys:] @ tail
+        mu = mu * np.sqrt(np.maximum(forms, 1e-30))
         mu /= mu.sum()
-        previous = objective
-        objective = _minimise_on_simplex(np.tensordot(mu.astype(np.float32), kernels, 1), ridge, alpha)
+        previous, objective = objective, minimise()
         if abs(objective - previous) <= _SETTLED * previous:
             break
     return mu, objective
@@ -68,8 +81,8 @@ def improve_keys(gram: Array, rows: Array, offsets: Array, keys: Array, alpha: A
 
 
 def _mean_kernel(gram: Array, candidates: Array, holders: Bags, negatives: Array, gamma: float) -> Array:
-    """The kernel between rows when each positive bag is represented by its mean in feature space."""
-    across = np.add.reduceat(gather(gram, negatives, candidates), holders.offsets[:-1], axis=1) / holders.sizes
+    """The kernel times yyᵀ, when each positive bag is represented by its mean in feature space."""
+    across = -np.add.reduceat(gather(gram, negatives, candidates), holders.offsets[:-1], axis=1) / holders.sizes
     blocks = [[set_kernel(holders, holders, gamma), across.T], [across, gather(gram, negatives, negatives)]]
     return np.block(blocks).astype(np.float32)
 
@@ -99,24 +112,23 @@ class KISVM(InstanceSVM):
         holders, is_candidate = bags[positive], positive[bags.owner]
         candidates, negatives = rows[is_candidate], rows[~is_candidate]
         signs = np.repeat(np.array([1, -1], np.float32), [len(holders), len(negatives)])
-        agreement = np.outer(signs, signs)
         # A negative bag shares its cost among its instances, so that it weighs as much as a positive one.
         ridge = 1 / (self.C * np.r_[weights[positive], (weights / bags.sizes)[bags.owner[~is_candidate]]])
 
         start = task.remember(("means", gamma), lambda: _mean_kernel(gram, candidates, holders, negatives, gamma))
         alpha = np.full(len(signs), 1 / len(signs))
-        _minimise_on_simplex(start * agreement, ridge, alpha)
+        _minimise_on_simplex(kernel := start.copy(), ridge, alpha)
         selectors: list[Array] = []
-        kernels = np.empty((self.max_iter, *agreement.shape), np.float32)
+        tops = np.empty((self.max_iter, len(holders), len(signs)), np.float32)
         mu, objective = np.empty(0), 0.0
         for count in range(1, self.max_iter + 1):
             selector = np.r_[_best_keys(gram, candidates, holders, negatives, alpha), negatives]
             if any(np.array_equal(selector, known) for known in selectors):
                 break
             selectors.append(selector)
-            np.multiply(gather(gram, selector, selector), agreement, out=kernels[count - 1])
-            previous = objective
-            mu, objective = learn_kernel_weights(kernels[:count], np.r_[mu * (1 - 1 / count), 1 / count], ridge, alpha)
+            np.multiply(gather(gram, selector[: len(holders)], selector), signs, out=tops[count - 1])
+            previous, mu = objective, np.append(mu * (1 - 1 / count), 1 / count)
+            mu, objective = learn_kernel_weights(tops[:count], kernel, mu, ridge, alpha)
             if objective - previous <= _SETTLED * previous:
                 break
         self.selector_weights_ = mu

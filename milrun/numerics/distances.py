@@ -21,14 +21,28 @@ def factors(left: Array, right: Array, scale: float = 1.0) -> tuple[Array, Array
     # Centring keeps a large common offset from cancelling the digits that matter. A median keeps zeros at zero.
     sample = right[:: -(-len(right) // _ORIGIN_SAMPLE)]
     origin = np.sort(sample, axis=0)[len(sample) // 2]
-    first, second = (np.empty((len(points), points.shape[1] + 2)) for points in (left, right))
-    for factor, points, norm, one in ((first, left, -2, -1), (second, right, -1, -2)):
-        centred = np.subtract(points, origin, out=factor[:, :-2])
-        factor[:, norm] = np.einsum("ij,ij->i", centred, centred)
-        factor[:, one] = 1
-    first[:, :-2] *= -2
-    first *= scale
+    # A feature that is constant on one side adds nothing to the product. Half of Elephant's are.
+    varying = np.flatnonzero((right != origin).any(axis=0))
+    first, second = (np.empty((len(points), len(varying) + 2)) for points in (left, right))
+    first[:, -2] = scale * _centre(first, np.ascontiguousarray(left), origin, varying, -2.0 * scale)
+    second[:, -1] = _centre(second, np.ascontiguousarray(right), origin, varying, 1.0)
+    first[:, -1], second[:, -2] = scale, 1
     return first, second
+
+
+@njit(cache=True, fastmath=True)
+def _centre(factor: Array, points: Array, origin: Array, features: Array, scale: float) -> Array:
+    """Fill the leading columns of `factor` with the centred, scaled `features`; return each point's squared norm."""
+    norms = np.empty(len(points))
+    for i in range(len(points)):
+        source, target, norm = points[i], factor[i], 0.0
+        for j in range(len(source)):
+            norm += (source[j] - origin[j]) ** 2
+        for j in range(len(features)):
+            feature = np.uint64(features[j])
+            target[j] = scale * (source[feature] - origin[feature])
+        norms[i] = norm
+    return norms
 
 
 def squared_distances(left: Array, right: Array) -> Array:

@@ -13,6 +13,7 @@ from milrun.bags import Array, Bags
 from milrun.numerics.budget import blocks
 
 LEAF = -1
+_BATCH = 256
 
 
 class Forest(NamedTuple):
@@ -133,14 +134,26 @@ def _best_cut(
 @njit(cache=True)
 def _predict(roots: Array, feature: Array, child: Array, value: Array, rows: Array, owner: Array, skip: Array) -> Array:
     total, count = np.zeros(len(rows)), np.zeros(len(rows))
-    for tree in range(len(roots)):
-        for row in range(len(rows)):
-            if not skip[tree, owner[row]]:
-                node = roots[tree]
-                while feature[node] != LEAF:
-                    node = child[node] + (rows[row, feature[node]] > value[node])
-                total[row] += value[node]
-                count[row] += 1
+    descending, node = np.empty(_BATCH, np.uint64), np.empty(len(rows), np.uint64)
+    for start in range(0, len(rows), _BATCH):
+        batch = range(start, min(start + _BATCH, len(rows)))
+        for tree in range(len(roots)):
+            left = 0
+            for row in batch:
+                node[row], descending[left] = roots[tree], row
+                left += not skip[tree, owner[row]] and feature[roots[tree]] != LEAF
+            # The batch goes down a level at a time with no branch, so that its reads overlap.
+            while left:
+                level, left = left, 0
+                for position in range(level):
+                    at = descending[position]
+                    node[at] = child[node[at]] + (rows[at, np.uint64(feature[node[at]])] > value[node[at]])
+                    descending[left] = at
+                    left += feature[node[at]] != LEAF
+            for row in batch:
+                if not skip[tree, owner[row]]:
+                    total[row] += value[node[row]]
+                    count[row] += 1
     return total / count
 
 

@@ -17,16 +17,17 @@ from milrun.numerics.sharing import Centres, View, common, per_bag, per_pair
 Weigh: TypeAlias = Callable[[Bags], Array]
 
 _RUN = 100
-_LEAST_EXPONENT = -40.0  # below this the kernel is nothing, and denormal numbers would slow every later step
+_LEAST_EXPONENT = -58.0  # below this the kernel is nothing, and denormal numbers would slow every later step
 
 
 def gaussian(distances: Array, gamma: float, overwrite: bool = False) -> Array:
     """The kernel values for a matrix of squared distances, in its precision."""
     values = distances if overwrite else np.empty_like(distances)
+    factor = -float(gamma / np.log(2))  # numpy's exp2 is up to three times as fast as its exp
     step = max(1, 2**16 // max(1, distances.shape[1]))
     for start in range(0, len(values), step):
-        part = np.multiply(distances[start : start + step], -float(gamma), out=values[start : start + step])
-        np.exp(part.clip(_LEAST_EXPONENT, 0, out=part), out=part)
+        part = np.multiply(distances[start : start + step], factor, out=values[start : start + step])
+        np.exp2(part.clip(_LEAST_EXPONENT, 0, out=part), out=part)
     return values
 
 
@@ -66,11 +67,16 @@ def expansion(bags: Bags, centres: Centres, coefficients: Array, gamma: float) -
 @njit(cache=True, fastmath=True)
 def add_rows(totals: Array, matrix: Array, rows: Array, coefficients: Array) -> None:
     """totals += coefficients @ matrix[rows, :len(totals)], without the copy."""
+    used, count = np.zeros(len(rows) + 3, np.int64), 0
+    weights = np.zeros(len(used))
     for position in range(len(rows)):
-        row, coefficient = matrix[rows[position]], coefficients[position]
-        if coefficient != 0:
-            for column in range(len(totals)):
-                totals[column] += coefficient * row[column]
+        used[count], weights[count] = rows[position], coefficients[position]
+        count += coefficients[position] != 0
+    for k in range(0, count, 4):  # four rows a pass keep more reads in flight; the padding has weight 0
+        a, b, c, d = matrix[used[k]], matrix[used[k + 1]], matrix[used[k + 2]], matrix[used[k + 3]]
+        p, q, r, s = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for column in range(len(totals)):
+            totals[column] += p * a[column] + q * b[column] + r * c[column] + s * d[column]
 
 
 @njit(cache=True, fastmath=True)

@@ -125,6 +125,13 @@ def per_bag(key: Hashable, compute: Callable[[Bags], Array], bags: Bags) -> Arra
     return compute(bags)
 
 
+def per_view(key: Hashable, compute: Callable[[], Array], bags: Bags, size: int) -> Array:
+    """`compute()`, which takes `size` bytes and depends on just these bags, shared under `key`. Do not change it."""
+    if isinstance(bags, View) and bags.workspace.holds(size):
+        return bags.workspace.keep((key, bags.positions.tobytes()), compute)
+    return compute()
+
+
 def per_pair(key: Hashable, compute: Callable[[Bags, Bags], Array], first: Bags, second: Bags) -> Array:
     """`compute(first, second)`, which has one entry for each pair of bags, shared under `key`."""
     if shared := common(first, second):
