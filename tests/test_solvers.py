@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from benchmarks import plain
 from milrun.numerics import nu, smo, ulsif
-from milrun.numerics.sparse_svm import one_norm_svm
+from milrun.numerics.sparse_svm import OneNormSVM
 from milrun.numerics.svm import WarmSVM, linear_svm
 
 
@@ -83,11 +83,15 @@ def test_solver_stops_and_warns_at_its_step_limit(monkeypatch):
         nu.by_smo(nu_problem(1e-3, 0.3))
 
 
+@pytest.mark.parametrize("earlier", [[], [0.1], [1000, 3]], ids=str)
 @pytest.mark.parametrize("cost", [0.01, 1, 100])
-def test_column_generation_matches_the_full_lp(cost):
+def test_column_generation_matches_the_full_lp_from_any_start(cost, earlier):
     rng = np.random.default_rng(0)
     features, labels, costs = np.tile(rng.random((40, 150)), 2), np.arange(40) < 15, cost * rng.uniform(0.5, 2, 40)
-    weights, bias = one_norm_svm(features, labels, costs)
+    program = OneNormSVM(labels)
+    for other in earlier:
+        program.fit(features, np.full(40, other))
+    weights, bias = program.fit(features, costs)
     hinge = np.maximum(0, 1 - np.where(labels, 1, -1) * (features @ weights + bias))
     assert np.abs(weights).sum() + costs @ hinge == pytest.approx(plain.one_norm_svm(features, labels, costs)[2], 1e-5)
 
@@ -119,8 +123,8 @@ def test_ulsif_recovers_a_known_density_ratio():
 
 def test_a_stalled_simplex_is_followed_by_interior_point(monkeypatch):
     rng = np.random.default_rng(0)
-    problem = rng.random((30, 60)), np.arange(30) < 15, np.ones(30)
-    expected = one_norm_svm(*problem)[0]
+    labels, problem = np.arange(30) < 15, (rng.random((30, 60)), np.ones(30))
+    expected = OneNormSVM(labels).fit(*problem)[0]
     run = highspy.Highs.run
     monkeypatch.setattr(highspy.Highs, "run", lambda lp: lp.getOptions().solver == "ipm" and run(lp))
-    np.testing.assert_allclose(one_norm_svm(*problem)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(OneNormSVM(labels).fit(*problem)[0], expected, atol=1e-5)

@@ -12,7 +12,7 @@ from milrun.numerics.budget import require
 from milrun.numerics.distances import all_instances
 from milrun.numerics.kernels import similarity
 from milrun.numerics.sharing import Centres
-from milrun.numerics.sparse_svm import one_norm_svm
+from milrun.numerics.sparse_svm import OneNormSVM
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,7 +34,9 @@ class MILES(SVMClassifier):
         require(16 * len(bags) * bags.n_instances, f"MILES's embedding of {len(bags):,} bags")
         self.gamma_ = self._gamma(task)
         embedded = similarity(bags, all_instances(bags), self.gamma_)
-        coefficients, self.intercept_ = one_norm_svm(embedded, positive, self.C * weights * self._bag_weights(task))
+        # A fold's grid points of one width differ only in their costs, so each starts where the last ended.
+        program = task.remember(("1-norm SVM", self.gamma_), lambda: OneNormSVM(positive))
+        coefficients, self.intercept_ = program.fit(embedded, self.C * weights * self._bag_weights(task))
         rows = np.flatnonzero(coefficients) if coefficients.any() else np.arange(1)
         self.concepts_, self.coef_ = Centres(bags, rows), coefficients[rows]
 
