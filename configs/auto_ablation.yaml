@@ -30,6 +30,6 @@ methods:
   - {name: no landmark ridge, method: auto, params: {landmark_ridge: false}}
   - {name: no rarity, method: auto, params: {rarity: false}}
   - {name: no new negatives, method: auto, params: {new_negatives: false}}
-trials: 3
+trials: 5
 seed: 0
 quick: {trials: 1, datasets: [corel_hd, corel_dogs]}

@@ -3,7 +3,7 @@ title: "auto on MILUD's Table 2, with no copies shared by training and test"
 datasets: [corel_bm, corel_hd, sival_ab, sival_bc, atoms, bonds, elephant, tiger]
 protocol: {kind: negative-unlabeled, negative_prior: [0.1, 0.3, 0.5, 0.7], split: disjoint}
 methods: [auto, milud]
-trials: 10
+trials: 30
 seed: 0
 report:
   groups:

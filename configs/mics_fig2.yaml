@@ -6,7 +6,7 @@ protocol:
   - {kind: category-shift, datasets: [corel_dogs, corel_mountains, corel_cars]}
 methods: [mics]
 sweep: {epsilon: [0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0]}  # in root-mean-square distances between instances
-trials: 10
+trials: 25
 seed: 0
 report:
   test: paired

@@ -15,7 +15,7 @@ methods:
   - {name: unbalanced, method: mics, params: {class_weight: null}}
   - {name: iwcv, method: mics, selection: iwcv}
   - {name: oracle, method: mics, selection: oracle}
-trials: 5
+trials: 10
 seed: 0
 report: {reference: mics}
 quick: {trials: 2, datasets: [rec.sport.hockey]}

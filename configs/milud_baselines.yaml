@@ -7,7 +7,7 @@ methods:
   - {name: citation-knn plain, method: citation-knn, params: {class_weight: null}}
   - amilgdm
   - {name: amilgdm plain, method: amilgdm, params: {class_weight: null}}
-trials: 5
+trials: 10
 seed: 0
 report: {metrics: [accuracy]}
 quick: {trials: 2, datasets: [corel_hd]}

@@ -5,7 +5,7 @@ protocol:
   - {kind: negative-unlabeled, split: disjoint, negative_prior: [0.1, 0.3, 0.5, 0.7], labeled: 20, unlabeled: [10, 20, 40, 80, 160]}
   - {kind: negative-unlabeled, split: disjoint, negative_prior: [0.1, 0.3, 0.5, 0.7], labeled: [40, 80, 160], unlabeled: 10}
 methods: [milud]
-trials: 10
+trials: 30
 seed: 0
 report:
   figures:
