@@ -10,6 +10,7 @@ from milrun.data.catalogue import published
 from milrun.experiment.records import Run, read_records
 
 REFERENCE = Path(__file__).parent.parent / "results" / "reference"
+_GROWTH = ("milud-fig3", "milud-growth")
 
 
 @cache
@@ -63,6 +64,23 @@ def table3() -> str:
             [method, ", ".join(paper.index), f"{paper.mean():.3f}", f"{mean:.3f}", f"{mean - paper.mean():+.3f}"]
         )
     return markdown(["Method", "Sets with a published figure", "Published", "Ours", "Difference"], rows)
+
+
+def growth() -> str:
+    curves = [run(name).trials.groupby(["labeled", "unlabeled"])["accuracy"].mean() for name in _GROWTH]
+    rows = [[*sizes, *(f"{curve[sizes]:.3f}" for curve in curves)] for sizes in curves[0].index]
+    return markdown(["Negative bags", "Unlabelled bags", *(f"`{name}`" for name in _GROWTH)], rows)
+
+
+def collapses() -> str:
+    """Each method that gave every test bag one label in over 1% of a paper's table's trials."""
+    rows = []
+    for name in ("milud-table2", "mics-table1", "mics-table2", "mics-table3"):
+        for method, trials in run(name).trials.groupby("method", sort=False):
+            collapsed = trials[trials["positive_rate"].isin([0, 1])]
+            if len(collapsed) > 0.01 * len(trials):
+                rows.append([f"`{name}`", method, f"{len(collapsed)} of {len(trials)}", f"{collapsed['auc'].mean():.2f}"])
+    return markdown(["Experiment", "Method", "Trials with one label for all", "Their mean AUC"], rows)
 
 
 def by_setting(name: str, *metrics: str) -> str:

@@ -16,6 +16,7 @@ from milrun.experiment.records import Run
 from milrun.methods.registry import METHODS
 from milrun.report.output import markdown_means, terminal_report
 from scripts import headline
+from scripts.check_drift import METRICS
 from scripts.headline import REFERENCE, markdown, run
 
 ROOT = Path(__file__).parent.parent
@@ -62,13 +63,10 @@ def costs() -> str:
     rows, seen = [], set()
     for name in shipped_experiments():
         trials = run(name).trials
-        keys = list(
-            trials[
-                ["dataset", "trial", "seconds", "params", "positive_rate" if "positive_rate" in trials else "status"]
-            ].itertuples(index=False)
-        )
-        new = [tuple(key) not in seen for key in keys]
-        seen.update(map(tuple, keys))
+        outcome = trials.reindex(columns=["dataset", "trial", "seconds", "params", *METRICS]).fillna("")
+        keys = list(outcome.itertuples(index=False, name=None))
+        new = [key not in seen for key in keys]
+        seen.update(keys)
         rows.append([f"`{name}`", sum(new), trials["seconds"][new].sum() / 60])
     rows.append(["all", sum(row[1] for row in rows), sum(row[2] for row in rows)])
     cells = [[name, f"{count:,}", f"{minutes:.1f}", f"{minutes / 2:.1f}"] for name, count, minutes in rows]
@@ -85,6 +83,8 @@ BLOCKS: dict[str, Callable[..., str]] = {
     "headline": headline.headline,
     "auto-targets": headline.auto_targets,
     "table3": headline.table3,
+    "growth": headline.growth,
+    "collapses": headline.collapses,
     "by-setting": headline.by_setting,
 }
 
