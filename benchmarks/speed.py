@@ -32,7 +32,7 @@ def report(work, against, target, ours, theirs, describe, inverse=False):
         against,
         f"{duration(our_time)} ({describe(our_result)})",
         f"{duration(their_time)} ({describe(their_result)})",
-        f"{ratio:.2f}× the time" if inverse else f"{ratio:.1f}× faster",
+        f"{ratio:.2f}× the time" if inverse else f"{ratio:.{2 if ratio < 10 else 0}f}× faster",
         f"{target}×, {'met' if met else 'missed'}",
     )
 
@@ -155,7 +155,7 @@ def jobs():
     command = "milud-table2", "--datasets", "corel_bm,corel_hd,elephant"
     two, one = (reproduce(*command, "--jobs", count) for count in ("2", "1"))
     report(
-        "`--jobs 2`, the whole command", "`--jobs 1`", 1.8, two, one, lambda timing: f"{timing['computed']:,} trials"
+        "`--jobs 2`, 3 of Table 2's sets", "`--jobs 1`", 1.8, two, one, lambda timing: f"{timing['computed']:,} trials"
     )
 
 

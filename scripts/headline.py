@@ -79,7 +79,9 @@ def collapses() -> str:
         for method, trials in run(name).trials.groupby("method", sort=False):
             collapsed = trials[trials["positive_rate"].isin([0, 1])]
             if len(collapsed) > 0.01 * len(trials):
-                rows.append([f"`{name}`", method, f"{len(collapsed)} of {len(trials)}", f"{collapsed['auc'].mean():.2f}"])
+                rows.append(
+                    [f"`{name}`", method, f"{len(collapsed)} of {len(trials)}", f"{collapsed['auc'].mean():.2f}"]
+                )
     return markdown(["Experiment", "Method", "Trials with one label for all", "Their mean AUC"], rows)
 
 

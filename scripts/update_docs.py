@@ -63,8 +63,8 @@ def costs() -> str:
     rows, seen = [], set()
     for name in shipped_experiments():
         trials = run(name).trials
-        outcome = trials.reindex(columns=["dataset", "trial", "seconds", "params", *METRICS]).fillna("")
-        keys = list(outcome.itertuples(index=False, name=None))
+        outcome = trials.reindex(columns=["dataset", "trial", "seconds", "params", *METRICS])
+        keys = outcome.to_csv(header=False, index=False).splitlines()
         new = [key not in seen for key in keys]
         seen.update(keys)
         rows.append([f"`{name}`", sum(new), trials["seconds"][new].sum() / 60])
