@@ -28,7 +28,7 @@ types: $(READY)
 
 # Status 1 goes on to the check, which excuses a dataset that could not be downloaded and nothing else.
 quick: $(READY)
-	$(BIN)/milrun reproduce all --quick --out results/quick || [ $$? -eq 1 ]
+	$(BIN)/milrun reproduce all --quick --jobs 1 --out results/quick || [ $$? -eq 1 ]
 	$(BIN)/python -m scripts.check_drift results/quick $(REFERENCE)
 
 all: lint types test quick

@@ -10,7 +10,7 @@ _HOMES = {
     "bags": ["Bags"],
     "data.catalogue": ["load_dataset"],
     "data.dataset": ["Dataset"],
-    "data.read": ["read_bags"],
+    "data.read": ["read_bags", "read_new"],
     "errors": ["InputError", "MemoryBudgetError", "UnavailableError"],
     "methods.approximation": ["ApproximationWarning"],
     "methods.base": ["BagClassifier"],

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from milrun.errors import InputError
+from milrun.errors import InputError, unknown
 
 Array: TypeAlias = NDArray[Any]
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
@@ -28,6 +28,7 @@ class Bags:
     """
 
     scaler: Any = None  # the BagScaler that made these bags, if one did
+    feature_names: list[str] | None = None  # where the source named its columns
 
     def __init__(self, instances: Array, offsets: Array) -> None:
         self._instances = np.ascontiguousarray(instances, dtype=np.float64)
@@ -43,7 +44,8 @@ class Bags:
         if not isinstance(bags, Bags):
             if hasattr(bags, "columns"):
                 raise InputError("got a table where bags were expected; group its rows with Bags.from_frame")
-            matrices = [_as_matrix(bag, position) for position, bag in enumerate(bags)]
+            given = list(bags)
+            matrices = [_as_matrix(bag, position) for position, bag in enumerate(given)]
             if not matrices:
                 raise InputError("there are no bags")
             for position, matrix in enumerate(matrices):
@@ -52,6 +54,9 @@ class Bags:
                         f"bag {position} has {matrix.shape[1]} features, but bag 0 has {matrices[0].shape[1]}"
                     )
             bags = Bags.from_sizes(np.concatenate(matrices), [len(matrix) for matrix in matrices])
+            for bag in given:
+                bags.check_names(names := _column_names(bag))
+                bags.feature_names = bags.feature_names or names
         bags._check()
         return bags
 
@@ -61,11 +66,16 @@ class Bags:
 
         Every column but `bag` is a feature unless `features` names them; `milrun.read_bags` also finds the labels.
         """
+        for name in (bag, *(() if features is None else features)):
+            if name not in frame.columns:
+                raise InputError(unknown("column", name, map(str, frame.columns)))
         codes, _ = frame[bag].factorize()
         if (codes < 0).any():
             raise InputError(f"row {int(np.argmin(codes))} has no value in column {bag!r}")
         values = frame.drop(columns=bag) if features is None else frame[list(features)]
-        return Bags.from_list(Bags.from_codes(_as_matrix(values, 0), codes))
+        bags = Bags.from_codes(_as_matrix(values, 0), codes)
+        bags.feature_names = _column_names(values)
+        return Bags.from_list(bags)
 
     @staticmethod
     def from_codes(instances: Array, codes: Array) -> Bags:
@@ -86,6 +96,15 @@ class Bags:
                 f"bag {bag}, instance {row - self.offsets[bag]}, feature {feature} is {self.instances[row, feature]}; "
                 f"values must be finite (no NaN) and within ±{LARGEST_VALUE:g}"
             )
+
+    def check_names(self, expected: list[str] | None) -> None:
+        """Features are used by position, so refuse bags whose column names show another order."""
+        for position, (ours, theirs) in enumerate(zip(self.feature_names or [], expected or [], strict=False)):
+            if ours != theirs:
+                raise InputError(
+                    f"feature {position} is {ours!r} in some bags and {theirs!r} in others; put the columns in one "
+                    "order, as milrun.read_new does for a file or DataFrame"
+                )
 
     @property
     def instances(self) -> Array:
@@ -123,7 +142,7 @@ class Bags:
             position = range(len(self))[key]
             return self.instances[self.offsets[position] : self.offsets[position + 1]]
         subset = self.take(np.arange(len(self))[key])
-        subset.scaler = self.scaler
+        subset.scaler, subset.feature_names = self.scaler, self.feature_names
         return subset
 
     def __repr__(self) -> str:
@@ -138,8 +157,10 @@ class Bags:
         return Bags.from_sizes(self.instances[self.rows_of(positions)], self.sizes[positions])
 
     def join(self, other: Bags) -> Bags:
+        self.check_names(other.feature_names)
         joined = Bags.from_sizes(np.concatenate([self.instances, other.instances]), np.r_[self.sizes, other.sizes])
         joined.scaler = self.scaler if self.scaler is other.scaler else None
+        joined.feature_names = self.feature_names or other.feature_names
         return joined
 
     def with_instances(self, instances: Array) -> Bags:
@@ -177,6 +198,11 @@ def offsets_of(sizes: Array | Sequence[int]) -> Array:
     offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def _column_names(bag: Any) -> list[str] | None:
+    names = list(getattr(bag, "columns", []))
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def _as_matrix(bag: Any, position: int) -> Array:

@@ -23,6 +23,7 @@ def load(tmp_path, text=None, **keys):
     [
         ({"trails": 3}, "unknown key 'trails'; did you mean 'trials'"),
         ({"trials": "3\ntrials: 4"}, 'line 5: found duplicate key "trials"'),
+        ({"title": "a\nseed:\N{NO-BREAK SPACE}1\nselection: cv"}, "no-break spaces"),
         ({"trials": 0}, "trials: .* greater than or equal to 1"),
         ({"trials": "true"}, "trials: .* integer"),
         ({"datasets": "[elefant]"}, r"datasets\[0\]: .* did you mean 'elephant'"),

@@ -1,9 +1,13 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 from synthetic import numbers, witness_bags, write_table
+
+import milrun
 
 BAGS, Y = witness_bags(20, 20)
 NEW, NEW_Y = witness_bags(15, 15, seed=1)
@@ -67,6 +71,59 @@ def test_predict_reports_a_shift(predict):
     assert "Shift: detected" in predict(new=[bag + 2 for bag in NEW]).out
 
 
+def test_predict_says_how_it_read_the_labels(predict):
+    data = one_class(1)
+    result = predict("--positive-label", "cancre", bags=data["bags"], labels=["cancer"] * 20 + [""] * 80)
+    assert "Labels: 0 positive (none in the file), 20 negative (cancer), 80 unlabelled." in result.out
+
+
+def test_predict_names_a_column_that_it_cannot_place(cli, tmp_path):
+    frame = pd.read_csv(write_table(tmp_path / "a.csv", BAGS, Y))
+    frame.rename(columns={"label": "tumour"}).to_csv("unlabelled.csv", index=False)
+    frame.rename(columns={"bag": "slide"}).to_csv("train.csv", index=False)
+    frame.assign(label="p").rename(columns={"bag": "slide_id", "label": "patient"}).iloc[:, [1, 0, 2, 3, 4]].to_csv(
+        "new.csv", index=False
+    )
+    assert "--label-column" in cli("predict", "unlabelled.csv", "new.csv", "--out", "out.csv").err
+    assert "name it 'slide'" in cli("predict", "train.csv", "new.csv", "--out", "out.csv", "--bag-column", 1).err
+
+
+def test_compare_replaces_none_of_the_users_files(cli, tmp_path):
+    def compare(file, folder):
+        return cli("compare", file, "--quick", "--methods", "mi-kernel", "--jobs", 1, "--out", folder)
+
+    data = write_table(tmp_path / "a.csv", BAGS, Y).read_text()
+    (tmp_path / "table.tex").write_text("mine")
+    assert "would overwrite table.tex" in compare("a.csv", ".").err
+    assert "milrun run out/config.yaml --out out" in compare("a.csv", "out").out
+    assert "milrun run out/config.yaml --out out" in compare("a.csv", "out").out
+    (tmp_path / "out/config.yaml").write_text("edited")
+    assert "milrun run out/config-2.yaml" in compare("a.csv", "out").out
+    (tmp_path / "out/summary.csv").write_text(data)
+    assert "would overwrite out/summary.csv" in compare("out/summary.csv", "out").err
+    kept = [(tmp_path / name).read_text() for name in ("table.tex", "out/config.yaml", "out/summary.csv")]
+    assert kept == ["mine", "edited", data]
+
+
+def test_named_columns_in_another_order_are_refused_in_python(tmp_path):
+    frame = pd.read_csv(write_table(tmp_path / "a.csv", BAGS, Y))
+    train, turned = milrun.read_bags(frame), frame.iloc[:, ::-1]
+    frames = [pd.DataFrame(bag, columns=["x0", "x1", "x2"]) for bag in BAGS]
+    others = (
+        milrun.read_bags(turned).bags[:9],
+        milrun.Bags.from_frame(turned, "bag", ["x2", "x1", "x0"]),
+        [frames[0], frames[1].iloc[:, ::-1]],
+    )
+    model, piped = milrun.Tuned(milrun.MIKernel()).fit(frames, Y), make_pipeline(milrun.BagScaler(), milrun.MIKernel())
+    for other in others:
+        for use in (model.predict, piped.fit(train.bags, Y).predict, partial(milrun.MICS().fit, train.bags, Y)):
+            with pytest.raises(milrun.InputError, match="put the columns in one order"):
+                use(other)
+    assert model.score(milrun.read_new(turned, train).bags, Y) == model.score(BAGS, Y) > 0.9
+    with pytest.raises(milrun.InputError, match="did you mean 'bag'"):
+        milrun.Bags.from_frame(frame, "bags")
+
+
 def test_ids_stay_text(predict):
     ids = ["=1+1", "@x", "-5", '<b>,"a"', "../x"]
     assert predict(new=NEW[:5], ids=ids).table["bag"].tolist() == ["'=1+1", "'@x", "-5", '<b>,"a"', "../x"]
@@ -76,6 +133,8 @@ def test_ids_stay_text(predict):
     ("options", "data", "message"),
     [
         (["--out", "train.csv"], {}, "overwrite"),
+        (["--out", "out.xlsx"], {}, "should end in .csv"),
+        (["--prior", "0.3", "--method", "mi-kernel"], one_class(0), "uses no prior"),
         (["--prior", "0.3"], {}, "only when one class"),
         (["--prior", "30"], one_class(0), "below 1"),
         (["--method", "mic"], {}, "did you mean 'mics'"),

@@ -1,6 +1,7 @@
 """The commands for users' own files: `inspect`, `compare` and `predict`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,7 @@ def inspect(
     if names:
         facts["feature columns"] = ", ".join(names if len(names) <= 12 else [*names[:6], "…", *names[-3:]])
     for name, value in facts.items():
-        say(f"{name + ':':<20} {value}")
+        say(f"{name + ':':<20} {'none' if value is None else value}")
 
 
 def compare(
@@ -79,7 +80,8 @@ def compare(
     folder = out or Path("results") / experiment.slug
     say("\n".join(remarks))
     finished = run_experiment(experiment, folder, jobs, scheduler, memory)
-    say(f"To repeat or change this comparison: milrun run {save_config(content, folder)}")
+    command = shlex.join(["milrun", "run", str(save_config(content, folder)), "--out", str(folder)])
+    say(f"To repeat or change this comparison: {command}")
     raise Exit(0 if finished.complete else 1)
 
 
@@ -106,6 +108,7 @@ def predict(
 ) -> None:
     """Scale, tune and fit on TRAIN, and label the bags of NEW."""
     from milrun.data.read import read_bags, read_new
+    from milrun.experiment.comparison import check_learnable
     from milrun.experiment.prediction import Predictor
     from milrun.experiment.records import write_csv
     from milrun.numerics.budget import memory_budget
@@ -113,6 +116,7 @@ def predict(
     _check_outputs([out, instance_scores] if instance_scores else [out], [train, new])
     options = opt.read_options(context.params)
     training = read_bags(train, **options)
+    check_learnable(training, prior)
     target = read_new(new, training, **options)
     if extra := target.reading.get("extra columns"):
         note(f"warning: these columns of {new} are not features of {train}, and are ignored: {extra}")
@@ -131,6 +135,8 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     for path in outputs:
         if path.resolve() in taken:
             raise InputError(f"writing {path} would overwrite another of this command's files")
+        if path.suffix.lower() not in (".csv", ".txt", ""):
+            raise InputError(f"the predictions are written as CSV, so {path} should end in .csv")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file; name a CSV file to write")
         path.parent.mkdir(parents=True, exist_ok=True)

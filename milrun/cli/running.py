@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from milrun.cli.console import note, progress, show
+from milrun.errors import InputError
 from milrun.experiment.config import Experiment
 from milrun.experiment.execute import execute
 from milrun.experiment.plan import make_plan
 from milrun.experiment.records import OK, Run, write_records
-from milrun.experiment.store import locked
+from milrun.experiment.store import holds_run, locked
 from milrun.numerics.budget import memory_budget
-from milrun.report.output import terminal_report, write_report
+from milrun.report.output import OUTPUTS, terminal_report, write_report
 
 _MOST_NOTES = 20
 
@@ -23,6 +24,7 @@ def run_experiment(
     memory: str | None,
     borrow_from: Iterable[Path] = (),
 ) -> Run:
+    _check_folder(experiment, folder)
     with memory_budget(memory):
         plan = make_plan(experiment)
         for name, cause in plan.unavailable.items():
@@ -38,6 +40,14 @@ def run_experiment(
     timing = run.info["timing"]
     note(f"{timing['computed']} trials run and {timing['reused']} reused in {timing['wall_seconds']} s; see {folder}")
     return run
+
+
+def _check_folder(experiment: Experiment, folder: Path) -> None:
+    """Refuse to replace a dataset, or any file that no earlier run wrote."""
+    inputs = {experiment.file(spec.path).resolve() for spec in experiment.config.datasets if spec.path}
+    for path in (path for pattern in OUTPUTS for path in folder.glob(pattern)):
+        if path.resolve() in inputs or not holds_run(folder):
+            raise InputError(f"the results would overwrite {path}; choose another folder with --out")
 
 
 def publish(run: Run, folder: Path) -> None:

@@ -49,11 +49,12 @@ def read_bags(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -> 
             reading |= notes
     if ignored := sorted(set(range(table.width)) - {roles.bag, roles.label, *roles.features}):
         reading["ignored columns"] = ", ".join(map(table.name, ignored))
+    bags.feature_names = [table.names[column] for column in roles.features] if table.names else None
     return FileDataset(
         bags,
         labels,
         ids,
-        [table.names[column] for column in roles.features] if table.names else None,
+        bags.feature_names,
         reading={"layout": layout, **reading, **table.notes},
         columns=Columns(roles, table.width, table.names, table.bag is not None, table.sparse),
     )
@@ -70,6 +71,7 @@ def read_new(source: str | os.PathLike[str] | pd.DataFrame, like: Dataset, **opt
         bags, reading = _bags(table, roles, owner, settings)
     if absent := like.bags.n_features - bags.n_features:
         bags = bags.with_instances(np.pad(bags.instances, ((0, 0), (0, absent))))
+    bags.feature_names = like.feature_names
     if extra:
         reading["extra columns"] = ", ".join(extra)
     reading = {"layout": layout, **reading, **table.notes, "label column": "not used"}

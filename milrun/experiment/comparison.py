@@ -1,6 +1,7 @@
 """The config that `milrun compare` makes up for a file."""
 
 import io
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ _SCALABLE = {"auto", "milud", "pu-skc", "mics", "mi-kernel", "migraph"}
 
 def check_learnable(dataset: Dataset, prior: float | None) -> None:
     """Refuse labels that nothing can be learnt from, and a prior that has no meaning for them."""
+    if dataset.reading.get("label column") == "none":
+        raise InputError("no column of the training file is plainly the label; name it with --label-column")
     if dataset.setting is None:
         found = "{positive} positive, {negative} negative and {unlabeled} unlabelled bags".format(**dataset.counts())
         raise InputError(f"learning needs both classes, or one class and unlabelled bags, but there are {found}")
@@ -27,6 +30,13 @@ def check_learnable(dataset: Dataset, prior: float | None) -> None:
         raise InputError(f"the prior is a share, above 0 and below 1, not {prior}")
     if prior is not None and not dataset.one_class:
         raise InputError("--prior applies only when one class is labelled, and here both are")
+
+
+def label_remarks(dataset: Dataset) -> list[str]:
+    """How the labels were read, so that a misspelt one shows."""
+    counts = dataset.counts()
+    classes = [f"{counts[kind]} {kind} ({dataset.reading[f'{kind} label']})" for kind in ("positive", "negative")]
+    return [f"Labels: {', '.join(classes)}, {counts['unlabeled']} unlabelled.", f"Setting: {dataset.setting}."]
 
 
 def comparison_config(
@@ -38,7 +48,7 @@ def comparison_config(
     counts = dataset.counts()
     kinds = [counts[kind] for kind in ("positive", "negative", "unlabeled") if counts[kind]]
     protocol: dict[str, Any] = {"kind": "cross-validation", "folds": max(2, min(_FOLDS, *kinds[:2]))}
-    remarks, report = [f"Setting: {dataset.setting}."], {}
+    remarks, report = label_remarks(dataset), {}
     if dataset.one_class:
         suited = _ONE_CLASS_METHODS
         protocol |= {"prior": prior} if prior else {}
@@ -69,7 +79,10 @@ def comparison_config(
 
 
 def save_config(content: dict[str, Any], folder: Path) -> Path:
-    text = io.StringIO()
+    """Write config.yaml or, since the user may have edited one that differs, config-2.yaml and so on."""
+    text = io.BytesIO()
     YAML().dump(content, text)
-    write_atomically(path := folder / "config.yaml", text.getvalue())
+    paths = (folder / (f"config-{number}.yaml" if number > 1 else "config.yaml") for number in count(1))
+    path = next(path for path in paths if not path.exists() or path.read_bytes() == text.getvalue())
+    write_atomically(path, text.getvalue())
     return path

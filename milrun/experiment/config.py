@@ -56,6 +56,10 @@ class Experiment:
         """The name, made safe for a folder."""
         return re.sub(r"[^\w.+-]+", "_", self.config.name).strip("._-")[:100] or "run"
 
+    def file(self, path: str) -> Path:
+        """Where a path written in the config leads."""
+        return self.folder / Path(path).expanduser()
+
     def recipe(self, spec: MethodSpec, setting: Setting) -> Recipe:
         return resolve(spec, setting.method_params, self.config.selection, self.config.tuning_folds, self.folder)
 

@@ -1,7 +1,6 @@
 """From a checked config to the list of trials, each with the key that it is stored under."""
 
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from milrun.data.catalogue import catalogue, load_dataset
@@ -32,7 +31,7 @@ def _load(spec: DatasetSpec, experiment: Experiment) -> Dataset:
     if spec.path is None:
         dataset = load_dataset(spec.name)
     else:
-        dataset = read_bags(experiment.folder / Path(spec.path).expanduser(), **spec.read_options)
+        dataset = read_bags(experiment.file(spec.path), **spec.read_options)
     return dataset if spec.standardize is None else replace(dataset, standardize=spec.standardize)
 
 

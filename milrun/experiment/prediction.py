@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from milrun.data.dataset import Dataset
-from milrun.experiment.comparison import check_learnable
+from milrun.errors import InputError
+from milrun.experiment.comparison import label_remarks
 from milrun.methods.prior import estimate_prior
 from milrun.methods.registry import make_method
 from milrun.methods.scaling import BagScaler
@@ -16,9 +17,10 @@ class Predictor:
     """A method fitted for predicting `new`. `remarks` says, for the user, what was chosen on the way."""
 
     def __init__(self, train: Dataset, new: Dataset, method: str, prior: float | None, scale: bool, seed: int) -> None:
-        check_learnable(train, prior)
-        self.ids, self.remarks = new.ids, [f"Setting: {train.setting}."]
+        self.ids, self.remarks = new.ids, label_remarks(train)
         model = make_method(method, random_state=seed)
+        if prior is not None and "prior" not in model.get_params():
+            raise InputError(f"{method} uses no prior; leave out --prior, or choose a method such as auto or milud")
         scaler = BagScaler().fit(train.bags)
         self.bags, labeled, unlabeled = new.bags, train.labeled, train.unlabeled
         if not train.one_class:  # every bag without a label samples the target distribution
@@ -44,6 +46,8 @@ class Predictor:
             f"Shift: {'detected' if shift.detected else 'none detected'} (p = {shift.p_value:.3f}); effective sample "
             f"size {shift.effective_sample_size:.0f} of {len(compared[0])} training bags."
         )
+        if shift.detected:
+            self.remarks.append("A shift can cost accuracy; check that both files have the same units.")
 
     def _choices(self) -> str:
         chosen = ", ".join(f"{name}={value}" for name, value in self.model.best_params_.items())

@@ -27,6 +27,8 @@ def read_yaml(path: Path) -> Any:
     except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or " ".join(str(error).split())
+        if mark and "\N{NO-BREAK SPACE}".encode() in content:
+            problem += "; the file has no-break spaces, which YAML does not count as spaces"
         raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}") from error
 
 

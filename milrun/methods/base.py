@@ -85,7 +85,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bags = Bags.from_list(bags)
         others, weights = unlabeled_bags(unlabeled, bags), bag_weights(sample_weight, len(bags))
         classes, positive_class, positive = decode_labels(label_array(y, len(bags)), self._named_positive())
-        borrowed = isinstance(bags, View)
+        borrowed, names = isinstance(bags, View), bags.feature_names
         if not isinstance(bags, View):
             bags, others = share(bags, others, self.reuses_distances)
         task = Task(bags[weights > 0], positive[weights > 0], weights[weights > 0], others)
@@ -102,6 +102,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if not borrowed:
                 bags.workspace.close()
         self.classes_, self.positive_class_, self.n_features_in_ = classes, positive_class, bags.n_features
+        self.feature_names_ = names
         return self
 
     def _new_bags(self, bags: BagsLike) -> Bags:
@@ -109,6 +110,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bags = Bags.from_list(bags)
         if bags.n_features != self.n_features_in_:
             raise InputError(f"these bags have {bags.n_features} features, the training bags {self.n_features_in_}")
+        bags.check_names(self.feature_names_)
         return bags
 
     def decision_function(self, bags: BagsLike) -> Array:

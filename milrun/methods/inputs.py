@@ -36,6 +36,7 @@ def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags) -> Bags
         raise InputError(f"unlabeled: {error}") from error
     if bags.n_features != like.n_features:
         raise InputError(f"the unlabelled bags have {bags.n_features} features, the labelled ones {like.n_features}")
+    bags.check_names(like.feature_names)
     if like.scaler is None or bags.scaler is not None:
         return bags
     # A Pipeline transforms its data but not its fit arguments, so these bags have missed the scaler.

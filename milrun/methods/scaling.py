@@ -16,12 +16,14 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
-        self.scaler_ = StandardScaler().fit(Bags.from_list(bags).instances)
+        bags = Bags.from_list(bags)
+        self.scaler_, self.feature_names_ = StandardScaler().fit(bags.instances), bags.feature_names
         return self
 
     def transform(self, bags: BagsLike) -> Bags:
         check_is_fitted(self)
         bags = Bags.from_list(bags)
+        bags.check_names(self.feature_names_)
         scaled = bags.with_instances(self.scaler_.transform(bags.instances))
-        scaled.scaler = self
+        scaled.scaler, scaled.feature_names = self, bags.feature_names
         return scaled

@@ -100,7 +100,7 @@ class Tuned(BagClassifier):
 
     def fit(self, bags: Any, y: Any, unlabeled: Any = None, sample_weight: Any = None) -> "Tuned":
         super().fit(bags, y, unlabeled, sample_weight)
-        for name in ("classes_", "positive_class_", "n_features_in_"):
+        for name in ("classes_", "positive_class_", "n_features_in_", "feature_names_"):
             setattr(self.best_estimator_, name, getattr(self, name))
         return self
 

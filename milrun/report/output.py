@@ -15,6 +15,12 @@ from milrun.report.table import Table
 from milrun.report.terminal import TerminalTable
 from milrun.report.text import setting_label, setting_value
 
+# What a run may write beside its store and run.json, as glob patterns.
+OUTPUTS = (
+    *("trials.csv", "summary.csv", "table.md", "table.tex", "report.html"),
+    *(f"{name}.{kind}" for name in ("figure-*", "critical-difference", "published") for kind in ("png", "pdf")),
+)
+
 
 def summary(run: Run) -> pd.DataFrame:
     """The content of summary.csv."""

@@ -69,9 +69,15 @@ def _by_name(table: Table, wanted: list[str], known: Columns | None, options: Re
     # The training file's own names come first, since a column's number may differ here.
     old_names = known.names if known and known.names else []
     same = columns_named(table, old_names[known.roles.bag]) if known and old_names else []
-    given = columns_meant(table, options.bag_column, number_first=True) if options.bag_column else []
+    given = columns_meant(table, options.bag_column, number_first=True) if options.bag_column and not old_names else []
     bag = next((column for column in (*same, *given, table.bag) if column in free), None)
-    bag = bag_by_name(table, free) if bag is None else bag
+    try:
+        bag = bag_by_name(table, free) if bag is None else bag
+    except InputError as error:
+        if not (known and old_names):
+            raise
+        name = old_names[known.roles.bag]
+        raise InputError(f"it is not clear which column holds the bag ids; name it {name!r}, as in training") from error
     expected = {name.casefold() for name in (*old_names, "")}
     extra = [table.names[column] for column in free if column != bag and table.names[column].casefold() not in expected]
     return Roles(bag, None, features), extra
