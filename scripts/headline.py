@@ -52,6 +52,17 @@ def headline() -> str:
         rows.append(
             [label, f"{paper.mean():.3f}", f"{ours[method]:.3f}", best, f"{cells(twin, query)['auto'].mean():.3f}"]
         )
+    disjoint = cells("milud-copies", "split == 'disjoint'").mean()
+    figures = f"{disjoint['milud']:.3f}", f"{disjoint['pu-skc']:.3f} (pu-skc)"
+    rows.insert(
+        1,
+        [
+            "The same, with no bag in both training and test",
+            "–",
+            *figures,
+            f"{cells('auto-disjoint')['auto'].mean():.3f}",
+        ],
+    )
     return markdown(["Mean accuracy", "Published", "Our run of it", "Best baseline", "`auto`"], rows)
 
 

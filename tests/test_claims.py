@@ -47,10 +47,11 @@ CASES = [
         lambda ok: make_run({"d": level(["composite", "statistic", "pool"], composite=0.1, pool=0 if ok else 0.099)}),
     ),
     ("with N", "milud-fig3", lambda ok: sizes(0.1 if ok else 0.001, 0 if ok else 0.1)),
+    ("without copies", "milud-growth", lambda ok: sizes(0.1 if ok else 0.001, 0.1)),
     ("with U", "milud-fig3", lambda ok: sizes(0 if ok else 0.1, 0.1 if ok else 0.001)),
     ("Theorem", "milud-table2", lambda ok: bounded(1 if ok else 2)),
     (
-        "copies",
+        "from copies",
         "milud-copies",
         lambda ok: along("milud", ["split"], {("paper",): 0.72 if ok else 0.73, ("disjoint",): 0.7}),
     ),

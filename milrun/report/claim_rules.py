@@ -78,9 +78,8 @@ def _beats_each(run: Run, method: str, others: Sequence[str]) -> Finding:
     gains = {other: _gain(cells, method, other) for other in others}
     beaten = sum(mean > half for mean, half in gains.values())
     listed = "; ".join(f"{other} {_shown(gain)}" for other, gain in gains.items())
-    return beaten == len(
-        others
-    ), f"Beats {beaten} of {len(others)} over {counted(len(cells), 'cell')}. Gains: {listed}."
+    evidence = f"Beats {beaten} of {len(others)} over {counted(len(cells), 'cell')}. Gains: {listed}."
+    return beaten == len(others), evidence
 
 
 def _grows(run: Run, setting: str, held: str) -> Finding:
@@ -146,9 +145,9 @@ def _epsilon_matters(run: Run) -> Finding:
         mean, half = mean_interval([cell.differences(best, worst)], ALPHA / comb(len(radii), 2))
         matters += mean > max(MARGIN, half)
         ranges.append(f"{cell.dataset} from {means.min():.3f} (ε = {worst}) to {means.max():.3f} (ε = {best})")
-    return matters > len(
-        cells
-    ) / 2, f"It matters on {matters} of {counted(len(cells), 'dataset')}: {'; '.join(ranges)}."
+        ranges[-1] += "".join(f", {means[i]:.3f} with no graph" for i, radius in enumerate(radii) if not float(radius))
+    evidence = f"It matters on {matters} of {counted(len(cells), 'dataset')}: {'; '.join(ranges)}."
+    return matters > len(cells) / 2, evidence
 
 
 @dataclass(frozen=True)
@@ -173,11 +172,17 @@ RULES = (
         f"Its mean gain over each {_ABOVE_ZERO}.",
         partial(_beats_each, method="composite", others=("statistic", "pool")),
     ),
-    Rule(
-        "MILUD's accuracy grows with N",
-        "milud-fig3",
-        f"The mean gain from the fewest negative bags to the most {_ABOVE_ZERO}.",
-        partial(_grows, setting="labeled", held="unlabeled"),
+    *(
+        Rule(
+            statement,
+            experiment,
+            f"The mean gain from the fewest negative bags to the most {_ABOVE_ZERO}.",
+            partial(_grows, setting="labeled", held="unlabeled"),
+        )
+        for statement, experiment in (
+            ("MILUD's accuracy grows with N", "milud-fig3"),
+            ("Our check: it still does without copies", "milud-growth"),
+        )
     ),
     Rule(
         "MILUD's accuracy grows with U",
@@ -192,7 +197,7 @@ RULES = (
         _bound_holds,
     ),
     Rule(
-        "Little of MILUD's accuracy comes from copies shared by training and test",
+        "Our check: little of MILUD's accuracy comes from copies shared by training and test",
         "milud-copies",
         f"Its mean accuracy on the paper's split is at most {MARGIN} above that on the disjoint split.",
         _copies_add_little,

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 
 from milrun.experiment.records import Run, write_csv
 from milrun.files import write_atomically
-from milrun.report.layout import comparison_rows, mean_rows, score_tables, standing_notes
+from milrun.report.layout import TESTS, comparison_rows, mean_rows, score_tables, standing_notes
 from milrun.report.markup import LATEX_HEADER, to_latex, to_markdown
 from milrun.report.scores import Scores, measured, method_name, reported
 from milrun.report.table import Table
@@ -64,4 +64,5 @@ def markdown_means(run: Run) -> str:
     scores = reported(run)[0]
     rows = [*mean_rows(scores), *comparison_rows(scores, with_tests=False)]
     columns = [method_name(run, name) for name in scores.methods]
-    return to_markdown(Table("", [scores.metric], columns, [], rows, standing_notes(scores)))
+    notes = [f"Win/tie/loss: {TESTS[scores.spec.test]}, 95%.", *standing_notes(scores)]
+    return to_markdown(Table("", [scores.metric], columns, [], rows, notes))
