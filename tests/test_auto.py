@@ -42,6 +42,23 @@ def test_the_forest_agrees_with_scikit_learn():
     assert np.abs(forest.predict(new) - reference.predict(new)).mean() < 0.03
 
 
+def test_rounding_does_not_choose_between_equally_good_cuts():
+    rng = np.random.default_rng(0)
+    points, positive, draws = rng.normal(size=(60, 30)), np.arange(60) < 30, rng.uniform(0.5, 1, (50, 60))
+    plain, rescaled = (
+        grow_forest(singletons(points), positive, draws * scale, 2, np.random.default_rng(1)) for scale in (1, 0.3)
+    )
+    np.testing.assert_array_equal(plain.feature, rescaled.feature)
+
+
+def test_a_change_in_one_tree_leaves_the_others_alone():
+    points, positive = np.random.default_rng(0).normal(size=(60, 30)), np.arange(60) < 30
+    draws, fewer = np.ones((2, 5, 60))
+    fewer[0, ::2] = 0
+    one, other = (grow_forest(singletons(points), positive, d, 2, np.random.default_rng(1)) for d in (draws, fewer))
+    np.testing.assert_array_equal(one.feature[one.roots[1] :], other.feature[other.roots[1] :])
+
+
 def test_out_of_bag_scores_do_not_know_their_bags_label():
     rng = np.random.default_rng(0)
     bags, positive = Bags.from_list([np.tile(row, (3, 1)) for row in rng.normal(size=(200, 4))]), np.arange(200) < 100

@@ -14,6 +14,7 @@ from milrun.numerics.budget import blocks
 
 LEAF = -1
 _BATCH = 256
+_TIE = 1e-9  # gains this close are equal, so that the first cut wins however the processor rounds
 
 
 class Forest(NamedTuple):
@@ -59,13 +60,14 @@ def _grow(
     capacity: int,
     seed: int,
 ) -> tuple[Array, Array, Array, Array]:
-    np.random.seed(seed)  # numba's own generator, not numpy's global one
     roots = np.empty(len(draws), np.int64)
     feature, child, value = np.empty(capacity, np.int32), np.empty(capacity, np.int32), np.empty(capacity)
     rows, mass, buffer = np.empty(len(target), np.int64), np.empty(len(target)), np.empty((3, len(target)))
-    order = np.arange(len(columns))
     used = 0
     for tree in range(len(draws)):
+        # A fresh start, so that a difference in one tree does not change all later ones.
+        np.random.seed(seed + tree)  # numba's own generator, not numpy's global one
+        order = np.arange(len(columns))
         count = 0
         for bag in np.flatnonzero(draws[tree]):
             for row in range(offsets[bag], offsets[bag + 1]):
@@ -126,7 +128,7 @@ def _best_cut(
             left += goes_left * buffer[1, position]
             left_target += goes_left * buffer[2, position]
         gain = (left_target - left * total_target / total) ** 2 / max(left * (total - left), 1e-300)
-        if gain > best_gain:
+        if gain > best_gain + _TIE:
             best, best_cut, best_gain = candidate, cut, gain
     return best, best_cut
 
