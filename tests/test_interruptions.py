@@ -39,6 +39,14 @@ class Gated(CitationKNN):
 class Fatal(CitationKNN):
     def _fit(self, task):
         os._exit(1)
+
+class Growing(CitationKNN):
+    kept = []
+
+    def _fit(self, task):
+        self.kept.append(b"x" * 350_000_000)
+        time.sleep(1.1)  # the pool looks at a worker's size once a second
+        super()._fit(task)
 """
 
 
@@ -153,6 +161,13 @@ def test_a_trial_that_kills_its_worker_fails_alone(study):
     result = milrun_process(*study.arguments, "--jobs", 2, "--trials", 1)
     assert (result.returncode, "worker process died" in result.stderr) == (1, True)
     assert numbers(study.folder / "out")["status"].str[:6].tolist() == ["ok", "failed"]
+
+
+def test_a_worker_that_grows_is_replaced_without_a_warning(study):
+    (study.folder / "study.yaml").write_text(STUDY.replace("gated:Gated", "gated:Growing"))
+    result = milrun_process(*study.arguments, "--jobs", 2, "--trials", 5)
+    assert (result.returncode, "warning" in result.stderr) == (0, False)
+    assert numbers(study.folder / "out")["status"].tolist() == ["ok"] * 5
 
 
 def test_a_second_run_on_the_folder_is_refused(study, cli):

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -60,6 +61,8 @@ def _drain(
     waiting: deque[Job], datasets: dict[str, Dataset], workers: int, ahead: int
 ) -> Generator[Outcome, None, list[Job]]:
     """Run jobs until none wait or a worker dies. Returns the jobs that were under way at the death."""
+    # loky replaces a worker that has grown by 300 MB and warns of a leak. Ours grow by design, and no job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     env = _ONE_THREAD | _KEEP_PAGES
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(datasets, os.getpid()), env=env)
     running: dict[Future[Outcome], Job] = {}
