@@ -6,7 +6,7 @@ INSTALL = $(PIP) install --quiet --constraint requirements.lock --editable
 LOWEST := .venv-lowest
 REFERENCE := results/reference
 
-.PHONY: demo install deep test test-slow test-lowest lint types quick all bench results refresh docs lock
+.PHONY: demo install deep cells test test-lowest lint types quick all bench results refresh docs lock
 
 demo: $(READY)
 	$(BIN)/milrun reproduce milud-table2 --quick
@@ -22,15 +22,16 @@ $(READY): pyproject.toml requirements.lock
 deep: $(READY)
 	$(INSTALL) '.[deep]'
 
-test: $(READY)
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+# The readers of .h5ad and .fcs files, likewise.
+cells: $(READY)
+	$(INSTALL) '.[cells]'
 
-test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # The tests at the lowest versions that pyproject.toml allows and that have a wheel for this Python, without torch.
 test-lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest -q -m "not slow"
+	$(LOWEST)/bin/pytest -q
 
 $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
@@ -48,20 +49,21 @@ lint: $(READY)
 types: $(READY)
 	$(BIN)/mypy
 
-# Status 1 goes on to the check, which excuses a dataset that could not be downloaded and nothing else.
+# The first trial of every experiment, held to the reference results. A dataset that cannot be downloaded is excused.
 quick: $(READY)
-	$(BIN)/milrun reproduce all --quick --jobs 1 --out results/quick || [ $$? -eq 1 ]
-	$(BIN)/python -m scripts.check_drift results/quick $(REFERENCE)
+	$(BIN)/python -m scripts.check_drift
 
 all: lint types test quick
 
-bench: $(READY)
+bench: deep
 	$(INSTALL) '.[bench]'
 	$(BIN)/python -m benchmarks $(REFERENCE)/benchmarks
 	$(MAKE) docs
 
 results: deep
 	$(BIN)/milrun reproduce all --out $(REFERENCE)
+	$(BIN)/python -m scripts.record_splits
+	$(BIN)/python -m scripts.benchmark_gaps
 	$(BIN)/python -m scripts.text_studies
 	$(BIN)/python -m scripts.text_vocabulary
 	$(MAKE) docs
@@ -74,6 +76,7 @@ refresh: $(READY)
 docs: $(READY)
 	$(BIN)/python -m scripts.update_docs
 
+# Under Python 3.11 the latest anndata would take pandas back to version 2, so an earlier one is locked.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
-		pyproject.toml --output-file requirements.lock
+	echo 'pandas>=3' | uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--constraint - pyproject.toml --output-file requirements.lock

@@ -1,5 +1,6 @@
 """Timing, and the Markdown that the benchmarks print."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,14 @@ from pathlib import Path
 
 from milrun.experiment.run.provenance import hardware, versions
 from milrun.experiment.store.records import read_info
+
+ROOT = Path(__file__).parent.parent
+_THREADS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"
+
+
+def environment(code=ROOT):
+    """That of a process which runs the package in the folder `code`, on one thread."""
+    return os.environ | dict.fromkeys(_THREADS, "1") | {"PYTHONPATH": str(code)}
 
 
 def timed(work, seconds=2.0, least=2):

@@ -54,7 +54,7 @@ def whole_forest(rows, positive, draws, min_split):
 def compare(name):
     data, rng = milrun.load_dataset(name), np.random.default_rng(0)
     bags, positive = data.bags, data.labels == 1
-    axes, draws = Axes(bags.instances, rng), balanced_draws(positive, np.ones(len(bags)), TREES, 1000, rng)
+    axes, draws = Axes.of(bags.instances, rng), balanced_draws(positive, np.ones(len(bags)), TREES, 1000, rng)
     for kind, rows, min_split in (
         ("bag summaries", singletons(summaries(axes, bags)), 2),
         ("instances", bags.with_instances(in_context(axes, bags)), int(np.clip(bags.sizes.mean() / 2, 4, 30))),

@@ -9,17 +9,23 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.common import duration, print_header, print_machine, print_row
+from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row
 
 SIZE, FEATURES = 10_000, 512
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
+FIT = ["fit", "train", "--labels", "labels.csv", "--out", "auto.milrun"]
+PREDICT = ["predict", "auto.milrun", "new", "--out", "scores.csv"]
+
+
+class Usage(NamedTuple):
+    cpu: float  # seconds
+    peak: int  # bytes
 
 
 def write_bags(folder, count, size, rng):
@@ -34,36 +40,36 @@ def write_bags(folder, count, size, rng):
     return labels.rename_axis("bag")
 
 
-def measure(command, folder):
-    """The wall seconds, CPU seconds and peak bytes of one milrun command."""
-    start, arguments = time.perf_counter(), [sys.executable, "-m", "milrun", *command.split()]
-    with subprocess.Popen(arguments, cwd=folder, env=os.environ | ONE_THREAD, stdout=sys.stderr) as process:
+def write_folders(folder, count, size, rng):
+    """Training bags with their labels, and as many new bags, whose labels are returned."""
+    write_bags(folder / "train", count, size, rng).to_csv(folder / "labels.csv")
+    return write_bags(folder / "new", count, size, rng)
+
+
+def measure(command, folder, code=ROOT):
+    """What one milrun command takes, with the package in the folder `code`."""
+    arguments = [sys.executable, "-m", "milrun", *command]
+    with subprocess.Popen(arguments, cwd=folder, env=environment(code), stdout=sys.stderr) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), arguments)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 
 
 def run_case(count, size=SIZE):
-    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_bags(folder / "train", count, size, rng).to_csv(folder / "labels.csv")
-        truth = write_bags(folder / "new", count, size, rng)
-        fit = measure("fit train --labels labels.csv --out auto.milrun", folder)
-        predict = measure("predict auto.milrun new --out scores.csv", folder)
+        truth = write_folders(folder, count, size, np.random.default_rng(0))
+        fit, predict = measure(FIT, folder), measure(PREDICT, folder)
         scores = pd.read_csv(folder / "scores.csv", index_col="bag")["score"]
-    return fit[0], predict[0], fit[1] + predict[1], max(fit[2], predict[2]), roc_auc_score(truth, scores[truth.index])
+    return fit, predict, roc_auc_score(truth, scores[truth.index])
 
 
 if __name__ == "__main__":
     run_case(20, size=100)  # compiles the numerical code, which is then cached
-    print_header("Bags", "Instances", "Fit", "Predict", "CPU time of both", "Growth", "Peak memory", "AUC")
-    first = None
+    print_header("Bags", "Instances", "CPU time of the fit", "Of the predictions", "Peak memory", "AUC")
     for count in map(int, sys.argv[1:] or [30, 300]):
-        *times, peak, auc = run_case(count)
-        first = first or times[-1]
-        growth, memory = f"{times[-1] / first:.1f}×", f"{peak / 1e9:.2f} GB"
-        print_row(count, f"{count * SIZE:,}", *map(duration, times), growth, memory, f"{auc:.3f}")
+        fit, predict, auc = run_case(count)
+        memory = f"{max(fit.peak, predict.peak) / 1e9:.2f} GB"
+        print_row(count, f"{count * SIZE:,}", duration(fit.cpu), duration(predict.cpu), memory, f"{auc:.3f}")
     print_machine()

@@ -1,92 +1,88 @@
-"""The papers' main tables by this code and by version 0.1.0, which is taken from the repository's history.
+"""This code against version 0.2.0, which is taken from the repository's history, by CPU time on one thread.
 
-Both run the same splits with 0.1.0's grids, on two workers. A time is the whole command's; the time inside the trials
-leaves out what a run pays only once. Some default grids have grown since, so a last column runs this code with those.
-`python -m benchmarks.releases NAME…` runs only some rows.
+It needs torch and the downloaded datasets. The folders have 300 bags each; `python -m benchmarks.releases BAGS` sets
+another number.
 """
 
-import os
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import pandas as pd
-import yaml
+import numpy as np
 
-from benchmarks.common import duration, print_header, print_machine, print_row
+from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row
+from benchmarks.large_folder import FIT, PREDICT, SIZE, measure, write_folders
+from milrun.data.catalogue.entries import fetch
 
-ROOT = Path(__file__).parent.parent
-RELEASED = "52e115e"
-_WIDTHS, _COSTS = [1.0, 0.2, 5.0], [1.0, 10.0, 100.0, 1e3, 1e4]
-_MILES = {"gamma_scale": [0.1, 0.01, 1.0], "C": [10.0, 100.0, 1000.0]}
-OLD_GRIDS = {
-    "pu-skc": {"lam": [1.0, 1e-3, 1e-6]},
-    "miles": _MILES,
-    "miles+": _MILES,
-    "mi-kernel": {"gamma_scale": _WIDTHS, "C": _COSTS},
-    "migraph": {"gamma_scale": _WIDTHS, "C": _COSTS},
-    "mics": {"gamma_scale": _WIDTHS, "epsilon": [1.0, 0.5, 2.0], "C": _COSTS},
+RELEASED = "cb58d4a"
+IN_ONE_PROCESS = {
+    "scoring": "Scoring a bag of 10,000 × 512",
+    "slides": "A fit and its predictions, lung slides",
+    "witnesses": "The same, rare witnesses",
+    "one class": "The same, a split of MILUD's Table 2",
 }
-# Every dataset and setting of each table, for this many of its trials.
-TABLES = {"milud_table2": 3, "mics_text": 2, "mics_table3": 1}
+YARDSTICKS = (
+    ("Scoring that bag", "scoring", "The bare product and exp", "bare product"),
+    ("A fit and its predictions, rare witnesses", "witnesses", "One untuned `abmil`", "abmil"),
+    ("A fit of SIVAL's 25 classes", "25 classes", "Two classes", "2 classes"),
+    ("A fit of 100 lung mutations", "100 targets", "One mutation", "1 target"),
+)
 
 
-def run(code, cache, *arguments):
-    """The seconds that a command takes with the package in `code`, and its trials."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "milrun", *map(str, arguments), "--out", folder]
-        env = os.environ | {"PYTHONPATH": str(code), "NUMBA_CACHE_DIR": str(cache)}
-        start = time.perf_counter()
-        done = subprocess.run(command, cwd=code, env=env, capture_output=True, text=True, check=False)
-        seconds = time.perf_counter() - start
-        if done.returncode:
-            sys.exit(f"{' '.join(command)} failed in {code}:\n{done.stderr}")
-        return seconds, pd.read_csv(Path(folder, "trials.csv"))
+def in_one_process(code, *flags):
+    command = [sys.executable, ROOT / "benchmarks" / "auto_work.py", *flags]
+    return json.loads(subprocess.run(command, env=environment(code), check=True, stdout=subprocess.PIPE).stdout)
 
 
-def first_run(old, cache):
-    """The wait that compiling adds to the demo on two workers. It also fills the cache for the other rows."""
-    waits = []
+def print_speed_up(work, before, now):
+    print_row(work, duration(before), duration(now), f"{before / now:.1f}×")
+
+
+def on_folders(old, folder, count):
+    write_folders(folder, count, SIZE, np.random.default_rng(0))
+    before, now = ([measure(command, folder, code) for command in (FIT, PREDICT)] for code in (old, ROOT))
+    work = f"`fit` and `predict`, {count} such bags each"
+    print_speed_up(work, *(sum(run.cpu for run in runs) for runs in (before, now)))
+    peaks = (f"{max(run.peak for run in runs) / 1e9:.2f} GB" for runs in (before, now))
+    print_row("Their peak memory", *peaks, "")
+
+
+def whole_command(work, arguments, old, folder, warm_up=()):
+    times = []
     for code in (old, ROOT):
-        demo = code, cache, "reproduce", "milud-table2", "--quick", "--trials", 1, "--jobs", 2
-        waits.append(run(*demo)[0] - run(*demo)[0])
-    print_row("Compiling, in the first run", *map(duration, waits), f"{waits[0] / waits[1]:.2f}×", "", "", "")
+        if warm_up:  # compiles the solvers
+            measure([*arguments, *warm_up, "--jobs", "1", "--out", tempfile.mkdtemp(dir=folder)], folder, code)
+        times.append(measure([*arguments, "--jobs", "1", "--out", tempfile.mkdtemp(dir=folder)], folder, code).cpu)
+    print_speed_up(work, *times)
 
 
-def table(name, old, cache):
-    shipped = ROOT / "configs" / f"{name}.yaml"
-    config = yaml.safe_load(shipped.read_text(encoding="utf-8"))
-    config["methods"] = [{"method": method, "grid": OLD_GRIDS.get(method, {})} for method in config["methods"]]
-    (pinned := old / "pinned.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
-    for code in (old, ROOT):  # compiles whatever the demo did not need
-        run(code, cache, "run", pinned, "--quick", "--trials", 1, "--jobs", 1)
-    options = "--trials", TABLES[name], "--jobs", 2
-    (before, old_trials), (now, trials), (wider, _) = (
-        run(code, cache, "run", path, *options) for code, path in ((old, pinned), (ROOT, pinned), (ROOT, shipped))
-    )
-    accuracy, old_accuracy = (each.groupby("method")["accuracy"].mean() for each in (trials, old_trials))
-    print_row(
-        f"`{config['name']} --trials {TABLES[name]}`",
-        duration(before),
-        duration(now),
-        f"{before / now:.2f}×",
-        f"{old_trials['seconds'].sum() / trials['seconds'].sum():.2f}×",
-        f"{(accuracy - old_accuracy).abs().max():.4f}",
-        f"{duration(wider)} ({before / wider:.2f}×)",
-    )
+def compare_lung():
+    [cohort] = fetch("tcga_lung")
+    columns = "--label-column", "oncotree_code", "--positive-label", "LUSC", "--group-column", "case_id"
+    return ["compare", cohort / "features", "--labels", cohort / "tcga_lung_subset.csv.zip", *columns]
 
 
 if __name__ == "__main__":
-    change = "Largest change in a method's accuracy"
-    print_header("Work", "0.1.0", "Now", "Speed-up", "Inside the trials", change, "With today's grids")
-    with tempfile.TemporaryDirectory() as scratch:
-        archive, old, cache = (Path(scratch, name) for name in ("released.zip", "released", "compiled"))
-        subprocess.run(["git", "archive", "--output", archive, RELEASED], cwd=ROOT, check=True)
-        shutil.unpack_archive(archive, old)
-        first_run(old, cache)
-        for name in sys.argv[1:] or TABLES:
-            table(name, old, cache)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        subprocess.run(["git", "archive", "--output", scratch / "released.zip", RELEASED], cwd=ROOT, check=True)
+        shutil.unpack_archive(scratch / "released.zip", released := scratch / "released")
+        earlier, found = in_one_process(released), in_one_process(ROOT, "--yardsticks")
+        print_header("Work", "0.2.0", "Now", "Speed-up")
+        for key, title in IN_ONE_PROCESS.items():
+            print_speed_up(title, earlier[key], found[key])
+            if key == "scoring":
+                on_folders(released, scratch, int(sys.argv[1]) if sys.argv[1:] else 300)
+        whole_command("`compare`, lung slides", compare_lung(), released, scratch)
+        # With one trial the report would also resample the test bags, which it does not for the whole table.
+        table = ["reproduce", "milud-table2", "--trials", "3"]
+        whole_command(f"`{' '.join(table)}`", table, released, scratch, warm_up=["--quick"])
+    print()
+    print_header("Work of `auto`", "Against", "Ratio")
+    for title, key, against, other in YARDSTICKS:
+        ours, theirs = found[key], found[other]
+        print_row(f"{title}: {duration(ours)}", f"{against}: {duration(theirs)}", f"{ours / theirs:.2f}")
     print_machine()

@@ -1,12 +1,24 @@
 name: attention-networks
-title: "Every pooling method and network, on two of the splits of rare-witnesses"
-datasets: [fashion_sneaker]
+title: "Every pooling method and network, on 20 of the splits of rare-witnesses"
+datasets: [fashion_trouser, fashion_dress, fashion_coat, fashion_sandal, fashion_bag,
+           fashion_tshirt, fashion_pullover, fashion_shirt, fashion_sneaker, fashion_boot]
 protocol:
   - {kind: planted-witness, witness_share: 0.02}
   - {kind: planted-witness, labeled_negatives: 20}
-methods: [auto, mean-pool, max-pool, softmax-pool, nnpu, abmil, dsmil, clam, transmil]
+methods:
+  - auto
+  - mean-pool
+  - max-pool
+  - softmax-pool
+  - nnpu
+  # The networks choose their epoch on bags that they hold out, and search no grid. rare-witnesses has ABMIL tuned.
+  - {method: abmil, selection: none}
+  - {method: dsmil, selection: none}
+  - {method: clam, selection: none}
+  - {method: transmil, selection: none}
+  - {name: dsmil-hard, method: dsmil, selection: none, params: {smooth: false}}
 trials: 1
 seed: 0
 tuning_folds: 3
 report: {metrics: [auc, instance_auc]}
-quick: {methods: [mean-pool]}
+quick: {datasets: [fashion_sneaker], methods: [mean-pool]}

@@ -1,5 +1,5 @@
 name: mics-table3
-title: "MICS, Table 3: ten times 10-fold cross-validation, with no shift"
+title: "MICS, Table 3: cross-validation, with no shift"
 datasets: [musk1, musk2, elephant, fox, tiger]
 protocol: {kind: cross-validation, folds: 10}
 methods: [mi-svm, miles, mi-kernel, migraph, misssvm, mics]

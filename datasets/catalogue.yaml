@@ -1,5 +1,5 @@
 # Every named dataset. `loader` names a function in milrun/data/catalogue/loaders.py, which gets `files` and `options`.
-# `files` are keys of files.yaml. `counts` are bags, positive bags (0 with more than two classes), features and instances.
+# `files` are keys of files.yaml. `counts` are bags, positive bags (0 unless there are two classes), features and instances.
 # `stand_in` marks data that replaces a set we could not identify or find, and names that set as its paper does.
 # `fallback` names a bundled dataset that an experiment runs on, as a stand-in, if this one's files cannot be had.
 
@@ -47,6 +47,9 @@ fashion_shirt: {loader: fashion, options: {positive: shirt}, standardize: null, 
 fashion_sneaker: {loader: fashion, options: {positive: sneaker}, standardize: null, counts: [20000, 2000, 196, 20000]}
 fashion_bag: {loader: fashion, options: {positive: bag}, standardize: null, counts: [20000, 2000, 196, 20000]}
 fashion_boot: {loader: fashion, options: {positive: boot}, standardize: null, counts: [20000, 2000, 196, 20000]}
+
+# Bags of those images, for regression.
+fashion_share: {loader: fashion_share, options: {witness: sneaker}, standardize: null, counts: [300, 0, 196, 14889]}
 
 # Generated, with five given splits each.
 raff_presence: {loader: assumption_test, options: {test: presence}, counts: [2000, 1000, 16, 12890]}
@@ -184,3 +187,53 @@ tcga_kidney:
   options: {table: tcga_kidney_subset.csv.zip, label_column: oncotree_code, group_column: case_id}
   standardize: null
   counts: [905, 0, 192, 37728]
+
+# One bag for each patient. A second folder has the splits.
+tcga_kirc:
+  loader: cohort
+  files: [tcga_kidney, tcga_kidney/survival_kirc]
+  options: &survival
+    table: tcga_kidney_subset.csv.zip
+    where: [oncotree_code=CCRCC]
+    merge_by: case_id
+    time_column: survival_months
+    censored_column: censorship
+  standardize: null
+  counts: [492, 0, 192, 20598]
+tcga_kirp:
+  loader: cohort
+  files: [tcga_kidney, tcga_kidney/survival_kirp]
+  options: {<<: *survival, where: [oncotree_code=PRCC]}
+  standardize: null
+  counts: [267, 0, 192, 12303]
+tcga_luad:
+  loader: cohort
+  files: [tcga_lung, tcga_lung/survival_luad]
+  options: {<<: *survival, table: tcga_lung_subset.csv.zip, where: [oncotree_code=LUAD]}
+  standardize: null
+  counts: [430, 0, 192, 21121]
+tcga_lung_age:
+  loader: cohort
+  files: [tcga_lung]
+  options: {table: tcga_lung_subset.csv.zip, merge_by: case_id, label_column: age, task: regression}
+  standardize: null
+  counts: [862, 0, 192, 42095]
+tcga_kidney_age:
+  loader: cohort
+  files: [tcga_kidney]
+  options: {table: tcga_kidney_subset.csv.zip, merge_by: case_id, label_column: age, task: regression}
+  standardize: null
+  counts: [866, 0, 192, 37728]
+tcga_lung_mutations:
+  loader: cohort
+  files: [tcga_lung]
+  options: {table: tcga_lung_subset.csv.zip, merge_by: case_id, label_column: "*_mut"}
+  standardize: null
+  counts: [862, 0, 192, 42095]
+
+birds:
+  loader: train_and_test
+  files: [miml_birds_random_80train.arff, miml_birds_random_20test.arff]
+  standardize: null
+  counts: [257, 0, 38, 2062]
+scenes: {loader: one_file, files: [miml_03_data.arff], standardize: null, counts: [2000, 0, 15, 18000]}

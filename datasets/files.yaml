@@ -110,6 +110,15 @@ SIVAL7.mat:
 SIVAL8.mat:
   url: https://raw.githubusercontent.com/xiaoyanshancs/MINTL/5d0ca2356d96f72acad3326928b10efb7bc279f0/data/SIVAL8.mat
   sha256: d42e45598f51953a7426cd8b43c1f51a46d651b20c1a5dbd3f20688b5138b119
+miml_birds_random_80train.arff:
+  url: https://raw.githubusercontent.com/kdis-lab/MIML/f0e7525becd11e7d3c3d9f5893f06ab11e2063d5/mavenProject/data/miml_birds_random_80train.arff
+  sha256: 420076dd2c001815c5efed577ba29f1d87e74ae6a45ffab01f3ca3de59765d6d
+miml_birds_random_20test.arff:
+  url: https://raw.githubusercontent.com/kdis-lab/MIML/f0e7525becd11e7d3c3d9f5893f06ab11e2063d5/mavenProject/data/miml_birds_random_20test.arff
+  sha256: 0177dfad6f1da44c4f4085d6bdf938b2f1e7326f184454c9f83bd3964fab82a2
+miml_03_data.arff:
+  url: https://raw.githubusercontent.com/ojosGata/MultiLabelMultiInstance/3186702300899721ed3f147bc147f058984dbd16/MIML/data/miml_03_data.arff
+  sha256: 54f216425712b51a52f3e09a0be6ffaddddbc47e0406395f1e9ca288f4f5fd1b
 
 # Folders, with the address of each subfolder. Their files are listed in hashes/NAME.gz, which is made in the folder by
 #   sha256sum *.zip splits/* features/* | gzip -9n
@@ -123,3 +132,32 @@ tcga_kidney:
     .: https://raw.githubusercontent.com/mahmoodlab/HIPT/c22f0ecf40fe6bba965e7c79d48808d1cf6a66c8/2-Weakly-Supervised-Subtyping/dataset_csv
     features: https://raw.githubusercontent.com/mahmoodlab/HIPT/c22f0ecf40fe6bba965e7c79d48808d1cf6a66c8/3-Self-Supervised-Eval/embeddings_slide_lib/vit256mean_tcga_slide_embeddings
     splits: https://raw.githubusercontent.com/mahmoodlab/HIPT/780fafaed2e5b112bc1ed6e78852af1fe6714342/2-Weakly-Supervised-Subtyping/splits/10foldcv_subtype/tcga_kidney
+
+# Small folders list their files here.
+tcga_kidney/survival_kirc:
+  urls:
+    .: https://raw.githubusercontent.com/mahmoodlab/HIPT/780fafaed2e5b112bc1ed6e78852af1fe6714342/2-Weakly-Supervised-Survival/splits/5foldcv/tcga_kirc
+  hashes:
+    splits_0.csv: 5ddbbaec01c27127428bf93a09ecd9054a13810c18411dcf9a523026c596f8ec
+    splits_1.csv: c625d80f265cc94b07eca62e20b0cad158a11d57b58f3418d46b22e0bee1d319
+    splits_2.csv: b6f9021a11c7914d162414031a97f43beadf0b0fcbf62a419fc4076373a62cf2
+    splits_3.csv: c5a9be402f294ec7bc398b6819a5b6d264db168a6efb464d6d539220dcb4c2f6
+    splits_4.csv: 21d56987ff2fc9d36eeb03c13e6bf76b7eb3d4b47a9f18fe1fbefc1767c7e5e0
+tcga_kidney/survival_kirp:
+  urls:
+    .: https://raw.githubusercontent.com/mahmoodlab/HIPT/780fafaed2e5b112bc1ed6e78852af1fe6714342/2-Weakly-Supervised-Survival/splits/5foldcv/tcga_kirp
+  hashes:
+    splits_0.csv: dac4a8b96581479d311620626e08f69f54e6f6fe6f809dbf4710350b64818e56
+    splits_1.csv: 9a7f1847613c8387cc002420ad55e0e1d717373657401d428ec2eba926271e0e
+    splits_2.csv: dde5bdbb5adc696606459c8b0d79615f3407a4e01947585602a35908fdd4182a
+    splits_3.csv: 4abaad28b98d265be5164ffb6275920a42f5b2bf6b8abbe371025d6162fd36e1
+    splits_4.csv: c630516a27ae398b23a16dfe789b23dc8ddc900d5699c3f88c3db1bc32bdb96d
+tcga_lung/survival_luad:
+  urls:
+    .: https://raw.githubusercontent.com/mahmoodlab/HIPT/780fafaed2e5b112bc1ed6e78852af1fe6714342/2-Weakly-Supervised-Survival/splits/5foldcv/tcga_luad
+  hashes:
+    splits_0.csv: d976be2835a5f3488bd2e851481ec726044429ced5a49f8d0b323796f87dfb0a
+    splits_1.csv: 5be58f24b9a58707487a4dc84d8a3415bf4aeaddc2fc92c82747a6c17892c395
+    splits_2.csv: 7a54e47261efc2509d0f7d8ddc213ee01ed6d0ad78ad6ec5d4fd81262e8da06e
+    splits_3.csv: 5ab10da514755dc41c4a16ae1179f30e9f6cf92868e378b976e55603a0a8def4
+    splits_4.csv: a560353629ca37eed0feffcd9b6d01b55567b22cc758c07d6d5592ec6415d90e

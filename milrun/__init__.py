@@ -6,7 +6,7 @@ from typing import Any
 
 from milrun._moved import MovedModules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 sys.meta_path.append(MovedModules())
 
@@ -22,6 +22,7 @@ _HOMES = {
     "core.estimator": ["BagClassifier"],
     "core.context": ["FitContext"],
     "core.target": ["Target"],
+    "learning.estimators": ["AutoRegressor", "AutoSurvival"],
     "learning.fitting": ["Search", "fit_model"],
     "learning.model": ["Model"],
     "learning.imputing": ["BagImputer"],
@@ -36,6 +37,7 @@ _HOMES = {
     "diagnostics.shift": ["detect_shift"],
     "learning.tuning": ["Tuned"],
     "core.budget": ["memory_budget"],
+    "study.from_python": ["run_config"],
 }
 
 

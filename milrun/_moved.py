@@ -1,31 +1,54 @@
 """Keeps the import paths of earlier releases working, for users' programs and pickles."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 # Each old module, and the modules that now have its names, all without the leading "milrun.".
 MOVED = {
     "data.readers": "data.formats",
     "protocols": "evaluation.protocols",
     "bags": "core.bags",
+    "cli.console": "study.console",
+    "cli.running": "study.running",
     "data.benchmarks": "data.catalogue.loaders",
     "data.catalogue": "data.catalogue.entries reproduction.published",
+    "data.catalogue.fashion": "data.catalogue.loaders",
+    "data.catalogue.folder_download": "data.catalogue.download",
+    "data.catalogue.transfer": "data.catalogue.download",
+    "data.formats.packed": "data.formats.source",
     "data.dataset": "core.dataset",
     "data.download": "data.catalogue.download",
+    "data.folders.bag_rows": "data.folders.label_tables",
+    "data.folders.file_lookup": "data.inference.ids",
+    "data.inference.bag_column": "data.inference.ids",
+    "data.inference.bag_ids": "data.inference.ids data.inference.columns",
+    "data.inference.bag_labels": "data.inference.labels",
+    "data.inference.carried": "data.inference.rules data.inference.labels",
+    "data.inference.categories": "data.inference.features",
+    "data.inference.coding": "data.inference.labels data.inference.columns",
+    "data.inference.groups": "data.inference.rules",
+    "data.inference.id_lookup": "data.inference.ids",
+    "data.inference.label_column": "data.inference.rules",
+    "data.inference.looks": "data.inference.columns",
+    "data.inference.per_bag": "data.inference.columns",
+    "data.inference.positions": "data.inference.ids",
+    "data.inference.split_tables": "data.splits",
+    "data.inference.splits": "data.splits data.inference.screening",
+    "data.inference.template": "data.inference.roles",
     "data.readers.andrews": "data.formats.andrews",
-    "data.readers.bag_labels": "data.inference.bag_labels data.inference.coding",
+    "data.readers.bag_labels": "data.inference.labels",
     "data.readers.delimited": "data.formats.delimited",
     "data.readers.excel": "data.formats.excel",
     "data.readers.frame": "data.formats.frame",
     "data.readers.header": "data.formats.header",
     "data.readers.keel": "data.formats.keel data.formats.arff",
-    "data.readers.looks": "data.inference.looks",
+    "data.readers.looks": "data.inference.columns",
     "data.readers.matching": "data.inference.matching",
     "data.readers.matlab": "data.formats.matlab",
     "data.readers.musk": "data.formats.musk",
@@ -34,22 +57,27 @@ MOVED = {
     "data.readers.options": "data.options",
     "data.readers.parquet": "data.formats.parquet",
     "data.readers.registry": "data.formats.registry",
-    "data.readers.roles": "data.inference.roles data.inference.columns data.inference.bag_column",
+    "data.readers.roles": "data.inference.roles data.inference.rules data.inference.columns",
     "data.readers.source": "data.formats.source",
     "data.readers.table": "data.formats.table",
     "data.readers.weka": "data.formats.weka",
+    "data.split_files": "data.splits",
     "errors": "core.errors",
+    "evaluation.metrics": "core.outcomes.class_metrics",
+    "experiment.store.tested": "experiment.store.packing",
+    "learning.tuning": "core.outcomes.class_metrics",
     "experiment.cluster": "experiment.run.cluster",
     "experiment.config": "experiment.config.loading reproduction.experiments",
+    "experiment.config.settings": "experiment.config.schema",
     "experiment.execute": "experiment.run.execute",
     "experiment.fingerprint": "experiment.run.fingerprint",
     "experiment.local": "experiment.run.local",
     "experiment.metrics": "evaluation.metrics",
     "experiment.plan": "experiment.run.plan",
-    "experiment.probes": "experiment.run.probes",
     "experiment.provenance": "experiment.run.provenance",
     "experiment.recipe": "experiment.config.recipe",
     "experiment.records": "experiment.store.records",
+    "experiment.run.probes": "experiment.probes",
     "experiment.schema": "experiment.config.schema",
     "experiment.settings": "experiment.config.settings",
     "experiment.store": "experiment.store.database",
@@ -85,14 +113,35 @@ MOVED = {
     "methods.summary_forest": "methods.auto.summary_forest",
     "methods.task": "core.task methods.importance",
     "methods.tuning": "learning.tuning",
+    "numerics.calibration": "core.outcomes.calibration core.held_out",
     "numerics.budget": "core.budget",
     "protocols.one_class": "evaluation.protocols.one_class",
     "protocols.registry": "evaluation.protocols.registry",
     "protocols.resampling": "evaluation.protocols.resampling",
     "protocols.shift": "evaluation.protocols.shift",
     "protocols.split": "evaluation.protocols.split",
+    "report.bag_level": "report.plots.bag_level",
+    "report.canvas": "report.plots.canvas",
+    "report.cautions": "report.wording.cautions",
     "report.claim_rules": "reproduction.claim_rules",
     "report.claims": "reproduction.claims",
+    "report.comparison": "report.tables.published",
+    "report.curves": "report.plots.curves",
+    "report.design": "report.wording.design",
+    "report.details": "report.tables.details",
+    "report.figures": "report.plots.summaries",
+    "report.heatmaps": "report.plots.heatmaps",
+    "report.layout": "report.tables.means report.document.text",
+    "report.markup": "report.document.markup",
+    "report.names": "report.wording.names",
+    "report.page": "report.document.files",
+    "report.panels": "report.plots.sweeps",
+    "report.rows": "report.wording.rows",
+    "report.scores": "report.analysis.scores report.analysis.cells",
+    "report.statistics": "report.analysis.statistics",
+    "report.table": "report.document.model",
+    "report.terminal": "report.document.terminal",
+    "report.text": "report.document.text",
 }
 
 
@@ -113,6 +162,27 @@ def forwarded(module: str) -> Callable[[str], Any]:
 
 def _is_submodule(package: str, name: str) -> bool:
     return any(found.name == name for found in iter_modules(getattr(sys.modules[package], "__path__", [])))
+
+
+class FormerTuple:
+    """A dataclass that an earlier release had, and pickled, as a named tuple."""
+
+    def __new__(cls, *values: Any, **_: Any) -> Self:
+        vars(made := super().__new__(cls)).update(zip(cls.__annotations__, values, strict=False))
+        return made
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(vars(self).values())
+
+
+class GainedFields:
+    """A dataclass whose older pickles lack fields, which its `__post_init__` fills in."""
+
+    __post_init__: Callable[..., None]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
 
 class MovedModules(MetaPathFinder, Loader):

@@ -2,14 +2,21 @@
 
 import pandas as pd
 
-from milrun.report.names import method_name, method_names, metric_heading, proper_name
+from milrun.report.wording.names import method_name, method_names, metric_heading, proper_name
 from milrun.reproduction.published import published
-from scripts.headline import LEAK_FREE, baselines, beside_auto, best, cells, link, markdown, run
+from scripts.headline import LEAK_FREE, beside_auto, cells, link, markdown, run
 
 _OFFICIAL = (
     ("Lung slides, official splits", "tcga-official", "dataset == 'tcga_lung'", "auc"),
     ("Kidney slides, official splits", "tcga-official", "dataset == 'tcga_kidney'", "auc"),
 )
+_SETTINGS = {
+    "holdout": "Classic",
+    "negative-unlabeled": "One class",
+    "category-shift": "New negatives",
+    "group-shift": "New scenes",
+    "planted-witness": "Rare witnesses",
+}
 
 
 def every_study() -> str:
@@ -17,17 +24,16 @@ def every_study() -> str:
     return beside_auto([*LEAK_FREE.values(), *_OFFICIAL])
 
 
-def halves() -> str:
-    """`auto` and its best rival, on the datasets that it was developed on and on the others."""
-    rows = []
-    for label, name, query, metric in LEAK_FREE.values():
-        groups, table = run(name).info["config"]["report"].get("groups", {}), cells(name, query, metric)
-        if "held-out" in groups:
-            datasets = table.index.get_level_values("dataset")
-            means = [table[datasets.isin(groups[half])].mean() for half in ("development", "held-out")]
-            figures = [text for half in means for text in (f"{half['auto']:.3f}", best(baselines(half)))]
-            rows.append([link(name, label), metric_heading(metric), *figures])
-    return markdown(["Data", "Mean", "Development: `auto`", "Best other", "Held out: `auto`", "Best other"], rows)
+def ablation() -> str:
+    """The whole blend's AUC in each setting, and what each change to it adds."""
+    trials = run("auto-ablation").trials
+    setting = trials["kind"].map(_SETTINGS).mask(trials["dataset"] == "tcga_lung", "Slides")
+    means = trials.groupby(["method", setting], sort=False)["auc"].mean().unstack(sort=False)
+    rows = [["`auto`", *(f"{value:.3f}" for value in means.loc["auto"])]]
+    for method, gains in (means.drop("auto") - means.loc["auto"]).iterrows():
+        rows.append([str(method), *(f"{gain:+.3f}" if round(gain, 3) else "0" for gain in gains)])
+    table = markdown(["AUC", *means.columns], rows)
+    return f"`milrun reproduce auto-ablation` ({link('auto-ablation', 'full table')})\n\n{table}"
 
 
 def slides() -> str:

@@ -1,15 +1,21 @@
-"""Fail if a quick run's trials have failed, or have drifted from the same trials in the reference results.
+"""Run the first trial of each experiment's quick form, and fail if any fails or differs from the reference results.
 
-python -m scripts.check_drift results/quick results/reference
+python -m scripts.check_drift
 """
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from milrun.experiment.config.loading import load_experiment
+from milrun.experiment.run.execute import execute
+from milrun.experiment.run.local import keep_freed_memory
+from milrun.experiment.run.plan import make_plan
 from milrun.experiment.store.records import OK, UNAVAILABLE, Run, read_records
 from milrun.reproduction.experiments import shipped_experiments
+from scripts.headline import REFERENCE
 
 # On the mean absolute change of each method's metrics. It is not 0, as another processor's rounding
 # can tip a near tie in tuning, and so move a trial.
@@ -43,6 +49,16 @@ def problems(fresh: dict[str, Run], reference: dict[str, Run]) -> list[str]:
     return found if len(compared) else [*found, "no trial could be compared"]
 
 
+def first_trials(folder: Path) -> dict[str, Run]:
+    """Each experiment's run, with no report. They share one store, so a trial that several have is run once."""
+    keep_freed_memory()
+    return {
+        name: execute(make_plan(load_experiment(path).narrowed(quick=True, trials=1)), folder, workers=1)
+        for name, path in shipped_experiments().items()
+    }
+
+
 if __name__ == "__main__":
-    runs = [{name: read_records(Path(root) / name) for name in shipped_experiments()} for root in sys.argv[1:3]]
-    sys.exit("\n".join(problems(*runs)) or None)
+    with TemporaryDirectory() as scratch:
+        runs = first_trials(Path(scratch))
+    sys.exit("\n".join(problems(runs, {name: read_records(REFERENCE / name) for name in runs})) or None)

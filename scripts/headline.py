@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
 
 from milrun.data.catalogue.entries import catalogue
 from milrun.experiment.store.records import Run, read_records
-from milrun.report.names import method_title, metric_heading, proper_name
+from milrun.report.analysis.statistics import mean_interval
+from milrun.report.wording.names import method_title, metric_heading, proper_name
 from milrun.reproduction.published import published
+from milrun.reproduction.stored import REFERENCE
 
-REFERENCE = Path(__file__).parent.parent / "results" / "reference"
 ALL = "trial >= 0"
-_GROWTH = ("milud-fig3", "milud-growth")
 Study = tuple[str, str, str, str]  # what it is, the experiment, which of its trials, and the metric
 LEAK_FREE: dict[str, Study] = {
-    "benchmarks": ("Musk, Elephant and Tiger", "auto-table3", "dataset != 'fox'", "accuracy"),
+    "benchmarks": ("Musk, Fox, Tiger and Elephant", "benchmark", ALL, "accuracy"),
     "slides": ("Lung slides, hospitals held out", "tcga-sites", ALL, "auc"),
+    "survival": ("Survival from slides", "tcga-survival", ALL, "c_index"),
     "witnesses": ("Rare witnesses among images", "rare-witnesses", ALL, "auc"),
     "blind": ("Text, words chosen without labels", "text-vocabulary", "dataset.str.endswith('_blind')", "auc"),
     "control": ("Text, words chosen on other posts", "text-vocabulary", "dataset.str.endswith('_control')", "auc"),
@@ -26,7 +26,13 @@ LEAK_FREE: dict[str, Study] = {
     "scenes": ("Objects in new scenes", "auto-scenes", "shift", "accuracy"),
 }
 # One for each kind of problem, whoever wins it.
-_FIRST_SCREEN = ("benchmarks", "slides", "witnesses", "blind", "one class", "scenes")
+_FIRST_SCREEN = ("benchmarks", "slides", "survival", "witnesses", "one class", "scenes")
+# Each paper's method, on its own protocol.
+_PAPERS: tuple[tuple[str, Study], ...] = (
+    ("milud", ("MILUD's Table 2", "milud-table2", ALL, "accuracy")),
+    ("mics", ("MICS's Table 1: text under shift", "mics-table1", ALL, "accuracy")),
+)
+_COLUMNS = ("Data", "Metric", "Method", "Best baseline", "Difference (95% interval)")
 
 
 @cache
@@ -55,21 +61,6 @@ def theirs(table: str, method: str) -> pd.Series:
     return rows.set_index(rows.columns.intersection(["dataset", "negative_prior"]).tolist())["mean"]
 
 
-def papers() -> str:
-    """Each paper's method beside its published figure, the best baseline and `auto`."""
-    rows = []
-    for label, name, twin, method, query in (
-        ("MILUD, Table 2: 32 cells", "milud-table2", "auto-nu", "milud", ALL),
-        ("MICS, Table 1: 20 text sets", "mics-table1", "auto-text", "mics", ALL),
-        ("MICS, Table 3 without Fox", "mics-table3", "auto-table3", "mics", "dataset != 'fox'"),
-    ):
-        ours, paper = cells(name, query).mean(), theirs(name, method).drop("fox", errors="ignore")
-        figures = (paper.mean(), ours[method], cells(twin, query)["auto"].mean())
-        published_mean, our_mean, auto = (f"{figure:.3f}" for figure in figures)
-        rows.append([label, published_mean, our_mean, best(ours.drop(method)), auto])
-    return markdown(["Mean accuracy", "Published", "Our run of it", "Best baseline", "`auto`"], rows)
-
-
 def best(means: pd.Series) -> str:
     """The highest of some methods' means, and whose it is."""
     return f"{means.max():.3f} ({proper_name(str(means.idxmax()))})"
@@ -77,65 +68,67 @@ def best(means: pd.Series) -> str:
 
 def baselines(means: pd.Series) -> pd.Series:
     """The means of the methods that are not a form of `auto`."""
-    return means.drop(["auto", "with rarity"], errors="ignore")
+    return means.drop(["auto", "with rarity", "summary-forest", "instance-forest", "landmark-ridge"], errors="ignore")
 
 
-def beside_auto(studies: Sequence[Study], root: str = "../") -> str:
-    """`auto` beside the best other method of each study, with the higher mean in bold."""
-    rows = []
-    for label, name, query, metric in studies:
-        means = cells(name, query, metric).mean()
-        figures = [f"{mean:.3f}" for mean in (means["auto"], baselines(means).max())]
-        auto, rival = (f"**{text}**" if text == max(figures) else text for text in figures)
-        whose = method_title(run(name), str(baselines(means).idxmax()))
-        rows.append([link(name, label, root), metric_heading(metric), auto, f"{rival} ({whose})"])
-    return markdown(["Data", "Metric", "`auto`", "Best baseline run"], rows)
+def paired_gain(pairs: pd.DataFrame, method: str, rival: str) -> tuple[float, float]:
+    """The mean over cells of `method` minus `rival`, and the half-width of its 95% interval.
+
+    `pairs` is as `_by_split` gives it. The interval is over each cell's splits, corrected for the data that they share.
+    Where a cell has just one split, it is over the datasets.
+    """
+    gains = (pairs[method] - pairs[rival]).groupby(level="cell")
+    if gains.size().min() < 2:
+        return mean_interval([(pairs[method] - pairs[rival]).groupby(level="dataset").mean().to_numpy()])
+    ratios = pairs["test_ratio"].groupby(level="cell").mean().tolist()
+    return mean_interval([values.to_numpy() for _, values in gains], test_ratios=ratios)
+
+
+def _by_split(name: str, query: str, metric: str) -> pd.DataFrame:
+    """A row for each split, by `dataset`, `cell` and `trial`; a column for each method, and `test_ratio`."""
+    trials, place = run(name).trials.query(query), ["dataset", "cell", "trial"]
+    trials = trials.assign(cell=trials.groupby(["dataset", *run(name).settings], dropna=False).ngroup())
+    table = trials.pivot(index=place, columns="method", values=metric)
+    return table.assign(test_ratio=trials.groupby(place)["test_ratio"].mean())
+
+
+def contest(study: Study, method: str, root: str) -> list[str]:
+    """A row of `_COLUMNS`: a method and its closest rival, on the splits that both ran. A shown lead is in bold."""
+    label, name, query, metric = study
+    table = _by_split(name, query, metric)
+    rivals = baselines(table.count()).index.drop([method, "test_ratio"], errors="ignore")
+    shared = {rival: table[[method, rival, "test_ratio"]].dropna() for rival in rivals}
+    gains = {rival: paired_gain(pairs, method, rival) for rival, pairs in shared.items()}
+    rival = min(gains, key=lambda other: gains[other][0])
+    (gain, margin), means = gains[rival], shared[rival].groupby(level="cell").mean().mean()
+    ours = f"**{means[method]:.3f}**" if gain - margin > 0 else f"{means[method]:.3f}"
+    other = f"**{means[rival]:.3f}**" if gain + margin < 0 else f"{means[rival]:.3f}"
+    return [
+        link(name, label, root),
+        metric_heading(metric),
+        f"{method_title(run(name), method)} {ours}",
+        f"{method_title(run(name), rival)} {other}",
+        f"{gain:+.3f} ({gain - margin:+.3f} to {gain + margin:+.3f})",
+    ]
+
+
+def beside_auto(studies: Sequence[Study]) -> str:
+    """`auto` beside the best other method of each study."""
+    return markdown(_COLUMNS, [contest(study, "auto", "../") for study in studies])
 
 
 def headline() -> str:
-    """The README's short table, of splits that do not leak."""
-    return beside_auto([LEAK_FREE[key] for key in _FIRST_SCREEN], root="")
+    """The README's table: `auto` on splits that do not leak, and then the papers' methods on their own protocols."""
+    rows = [contest(LEAK_FREE[key], "auto", "") for key in _FIRST_SCREEN]
+    for method, study in _PAPERS:
+        data, metric, ours, *rest = contest(study, method, "")
+        rows.append([data, metric, f"{ours} (published: {theirs(study[1], method).mean():.3f})", *rest])
+    return markdown(_COLUMNS, rows)
 
 
 def link(name: str, text: str, root: str = "../") -> str:
     """A link to an experiment's full table."""
     return f"[{text}]({root}results/reference/{name}/table.md)"
-
-
-def table3() -> str:
-    """Each method's mean on MICS's Table 3, over the sets that it has a published figure for."""
-    ours, rows = cells("mics-table3", "dataset != 'fox'"), []
-    for method in ours:
-        paper = theirs("mics-table3", method).drop("fox", errors="ignore")
-        mean = ours.loc[paper.index, method].mean()
-        figures = [f"{paper.mean():.3f}", f"{mean:.3f}", f"{mean - paper.mean():+.3f}"]
-        rows.append([proper_name(str(method)), ", ".join(paper.index), *figures])
-    return markdown(["Method", "Sets with a published figure", "Published", "Ours", "Difference"], rows)
-
-
-def growth() -> str:
-    """MILUD's accuracy by the number of training bags, with and without copies."""
-    curves = [run(name).trials.groupby(["labeled", "unlabeled"])["accuracy"].mean() for name in _GROWTH]
-    rows = [[*sizes, *(f"{curve[sizes]:.3f}" for curve in curves)] for sizes in curves[0].index]
-    return markdown(["Negative bags", "Unlabelled bags", *(f"`{name}`" for name in _GROWTH)], rows)
-
-
-def collapses() -> str:
-    """Each method that gave every test bag one label in over 1% of a paper's table's trials."""
-    rows = []
-    for name in ("milud-table2", "mics-table1", "mics-table2", "mics-table3"):
-        for method, trials in run(name).trials.groupby("method", sort=False):
-            collapsed = trials[trials["positive_rate"].isin([0, 1])]
-            if len(collapsed) > 0.01 * len(trials):
-                rows.append(
-                    [
-                        f"`{name}`",
-                        proper_name(str(method)),
-                        f"{len(collapsed)} of {len(trials)}",
-                        f"{collapsed['auc'].mean():.2f}",
-                    ]
-                )
-    return markdown(["Experiment", "Method", "Trials with one label for all", "Their mean AUC"], rows)
 
 
 def by_setting(name: str, *metrics: str) -> str:

@@ -4,71 +4,89 @@ python -m scripts.refresh_results --methods mics,miles                        in
 python -m scripts.refresh_results --experiments mics-table1 --methods all     one experiment, new or changed
 python -m scripts.refresh_results                                             run nothing; rebuild from the records
 
-New trials are stored under --scratch, so the same command resumes, and experiments share their common trials.
+New trials are stored under --scratch, so the same command resumes, and experiments share their common trials. A stored
+trial is reused only while its code is the same, so start a long run from a copy of the code, with --reference naming
+the real folder. --records-only writes trials.csv and run.json, and leaves the reports and claims as they are. A method
+that has no records and is not among --methods is left out, so a new experiment can be filled a few methods at a time.
 """
 
+import json
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from milrun.cli.console import note, progress
 from milrun.core.errors import InputError
-from milrun.experiment.config.loading import Experiment, load_experiment, located
-from milrun.experiment.config.schema import Config, refuse_unknown
+from milrun.experiment.config.loading import Experiment, load_experiment
+from milrun.experiment.config.schema import Config, located, refuse_unknown
 from milrun.experiment.run.execute import execute
-from milrun.experiment.run.plan import make_plan
+from milrun.experiment.run.plan import Plan, make_plan
 from milrun.experiment.store.database import STORE_NAME, locked
-from milrun.experiment.store.predictions_file import write_predictions
-from milrun.experiment.store.records import OK, Run, read_records, write_records
+from milrun.experiment.store.predictions_file import read_predictions, write_predictions
+from milrun.experiment.store.records import OK, Run, read_records, to_frame, write_records
 from milrun.report.output import write_report
 from milrun.reproduction.claims import judge_claims, write_claims
 from milrun.reproduction.experiments import shipped_experiments
 from milrun.reproduction.published import published_for
-from scripts.headline import REFERENCE
+from milrun.reproduction.stored import REFERENCE, SPLITS_NAME, check_same_splits
+from milrun.study.console import note, progress
+from scripts.record_splits import record
 
 # The keys of a config that the trials of all its methods depend on.
 _SHARED_KEYS = ("datasets", "protocol", "sweep", "trials", "seed", "selection", "tuning_folds")
+# Their reports need each bag's prediction: for risk groups, for targets, and for the intervals of a single split.
+# Predictions hold the datasets' labels, so git ignores them, and without them these reports are left as they are.
+_WITH_PREDICTIONS = ("tcga-survival", "multi-label", "regression")
 _ADVICE = "rerun the whole experiment, with --methods all"
 
 
 def stored(folder: Path) -> Run | None:
     """The records in a folder, if it has any."""
-    return read_records(folder) if (folder / "run.json").is_file() else None
+    if not (folder / "run.json").is_file():
+        return None
+    run = read_records(folder)
+    return replace(run, predictions=read_predictions(run, folder) if folder.name in _WITH_PREDICTIONS else None)
 
 
 def check_kept(old: Run | None, config: Config, rerun: list[str]) -> None:
     """Refuse to keep records that are not what the config now asks for."""
-    if not (kept := [spec for spec in config.methods if spec.name not in rerun]):
-        return
     if old is None:
-        raise InputError(f"it has no records yet; {_ADVICE}")
+        return
+    kept = [spec for spec in config.methods if spec.name in old.info["methods"] and spec.name not in rerun]
+    if not kept:
+        return
     before = Config.model_validate(old.info["config"])
     if changed := [key for key in _SHARED_KEYS if getattr(before, key) != getattr(config, key)]:
         raise InputError(f"its {', '.join(changed)} changed since its records were made; {_ADVICE}")
     if changed := [spec.name for spec in kept if spec not in before.methods]:
-        raise InputError(f"the entries {', '.join(changed)} are new or changed; name them in --methods too")
+        raise InputError(f"the entries {', '.join(changed)} have changed; name them in --methods too")
 
 
-def rerun(experiment: Experiment, old: Run | None, names: list[str], scratch: Path, jobs: int | None) -> Run:
-    """The named methods' trials, as they read back from a file."""
-    plan, folder = make_plan(experiment.narrowed(methods=names)), scratch / experiment.slug
+def planned(experiment: Experiment, names: list[str], folder: Path) -> Plan:
+    """The plan of the named methods. If others' records in `folder` are kept, it must have their data and splits."""
+    plan, old = make_plan(experiment.narrowed(methods=names)), stored(folder)
     if plan.fallback_warning:
         raise InputError("its records are left as they were, since it would run on stand-ins; see `milrun fetch`")
-    if old and len(names) < len(experiment.config.methods):
-        for name, facts in plan.info["datasets"].items():
-            if facts.get("sha256") != old.info["datasets"][name].get("sha256"):
-                raise InputError(f"{name} is unavailable, or is not the data that the other methods were run on")
-    with locked(folder), progress(experiment.slug) as on_progress:
-        others = [other for other in scratch.iterdir() if other != folder]
+    if old and any(spec.name in old.info["methods"].keys() - names for spec in experiment.config.methods):
+        if not (folder / SPLITS_NAME).is_file():
+            raise InputError("its splits are not recorded; run `python -m scripts.record_splits` on it first")
+        check_same_splits(plan, old, json.loads((folder / SPLITS_NAME).read_bytes()))
+    return plan
+
+
+def rerun(plan: Plan, folder: Path, jobs: int | None) -> Run:
+    """The plan's trials, as they read back from a file. Those that the folder's neighbours have are reused."""
+    with locked(folder), progress(folder.name) as on_progress:
+        others = [other for other in folder.parent.iterdir() if other != folder]
         run = execute(plan, folder, jobs, None, others, on_progress)
         write_records(run, folder)
     if not run.complete:
         cause = run.trials["status"][run.trials["status"] != OK].iloc[0]
         raise InputError(f"its records are left as they were, since a trial has no result ({cause})")
-    return read_records(folder)
+    return replace(read_records(folder), predictions=run.predictions if folder.name in _WITH_PREDICTIONS else None)
 
 
 def spliced(old: Run | None, fresh: Run, config: Config) -> Run:
@@ -76,8 +94,11 @@ def spliced(old: Run | None, fresh: Run, config: Config) -> Run:
 
     The run's versions, hardware and timing stay those of `old`; a method that was rerun gets its own beside its code.
     """
-    order = [spec.name for spec in config.methods]
-    if old is None or set(order) <= fresh.info["methods"].keys():
+    if old is None:
+        return fresh
+    specs = [spec for spec in config.methods if spec.name in old.info["methods"] | fresh.info["methods"]]
+    order = [spec.name for spec in specs]
+    if set(order) <= fresh.info["methods"].keys():
         return fresh
     kept = old.trials[old.trials["method"].isin(set(order) - fresh.info["methods"].keys())]
     trials = pd.concat([kept, fresh.trials], ignore_index=True)
@@ -86,15 +107,24 @@ def spliced(old: Run | None, fresh: Run, config: Config) -> Run:
     machine = {part: fresh.info[part] for part in ("versions", "hardware")}
     methods = old.info["methods"] | {name: facts | machine for name, facts in fresh.info["methods"].items()}
     info = old.info | {
-        "config": config.model_dump(mode="json"),
+        "config": config.model_copy(update={"methods": specs}).model_dump(mode="json"),
         "methods": {name: methods[name] for name in order},
         "datasets": fresh.info["datasets"],
     }
-    return Run(trials.loc[places.sort_values(list(places)).index].reset_index(drop=True), info)
+    rows = places.sort_values(list(places)).index
+    said = [(run.predictions or {}).get(row) for run, own in ((old, kept), (fresh, fresh.trials)) for row in own.index]
+    predictions = {new: said[row] for new, row in enumerate(rows) if said[row]}
+    columns = to_frame([dict.fromkeys(trials)], old.settings).columns  # in the order that a whole run has
+    return Run(trials.loc[rows, columns].reset_index(drop=True), info, predictions or None)
 
 
 def refresh(
-    experiments: Sequence[Experiment], methods: Sequence[str], reference: Path, scratch: Path, jobs: int | None = None
+    experiments: Sequence[Experiment],
+    methods: Sequence[str],
+    reference: Path,
+    scratch: Path,
+    jobs: int | None = None,
+    reports: bool = True,
 ) -> None:
     """Rerun the entries whose `name` or `method` is among `methods`. With no methods, only rebuild the reports."""
     entries = [(item, spec) for item in experiments for spec in item.config.methods]
@@ -109,17 +139,23 @@ def refresh(
     for item in chosen or experiments:
         folder = reference / item.slug
         if item in chosen:
-            old = stored(folder)
             with located(item.slug):
-                run = spliced(old, rerun(item, old, chosen[item], scratch, jobs), item.config)
+                plan = planned(item, chosen[item], folder)
+                fresh = rerun(plan, scratch / item.slug, jobs)
+            run = spliced(stored(folder), fresh, item.config)
             folder.mkdir(parents=True, exist_ok=True)
             if (store := folder / STORE_NAME).exists():  # `milrun report` would bring its trials back
                 store.replace(store.with_name(f"{STORE_NAME}.old"))
-            write_predictions(run, folder)  # it has none, so those of the replaced trials go
+            write_predictions(run, folder)  # without any, those of the replaced trials go
             write_records(run, folder)
-        if records := stored(folder):
+            record(plan, folder)
+        records = stored(folder)
+        if records and item.slug in _WITH_PREDICTIONS and len(records.predictions or {}) < len(records.trials):
+            note(f"{item.slug}: its report is left as it was, since it needs predictions; {_ADVICE}")
+        elif records and reports:
             write_report(records, folder, published_for(records))
-        note(f"{item.slug}: {'rebuilt' if records else 'no records'}")
+        missing = [spec.name for spec in item.config.methods if not records or spec.name not in records.info["methods"]]
+        note(f"{item.slug}: no records of {', '.join(missing)}" if missing else f"{item.slug}: done")
 
 
 def main() -> None:
@@ -130,10 +166,13 @@ def main() -> None:
     parser.add_argument("--reference", type=Path, default=REFERENCE)
     parser.add_argument("--scratch", type=Path, default=REFERENCE.parent / "refresh")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--records-only", action="store_true")
     given, shipped = parser.parse_args(), shipped_experiments()
     refuse_unknown("experiment", given.experiments, shipped)
     experiments = [load_experiment(shipped[name]) for name in given.experiments or shipped]
-    refresh(experiments, given.methods, given.reference, given.scratch, given.jobs)
+    refresh(experiments, given.methods, given.reference, given.scratch, given.jobs, not given.records_only)
+    if given.records_only:
+        return
     runs = {name: run for name in shipped if (run := stored(given.reference / name))}
     write_claims(judge_claims(runs), given.reference)
 

@@ -1,4 +1,4 @@
-"""Count where the words of the newsgroup sets occur, and make the docs' tables on the text benchmark.
+"""Count where the words of the newsgroup sets occur, and make the docs' table on the text benchmark.
 
 python -m scripts.text_vocabulary
 
@@ -8,14 +8,29 @@ It writes results/reference/text-words.csv, and needs the published sets.
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from milrun.core.dataset import NEGATIVE, POSITIVE, Dataset
 from milrun.data.catalogue.entries import catalogue, load_dataset
 from milrun.evaluation.protocols.shift import BiasedSampling
-from milrun.report.names import method_title
-from milrun.reproduction.vocabulary import shown_gain, target_means, words_by_class
+from milrun.report.wording.names import method_title
+from milrun.reproduction.vocabulary import shown_gain, target_means
 from scripts.headline import REFERENCE, markdown, run
 
 WORDS = REFERENCE / "text-words.csv"
 _SUFFIXES = {"published": "", "leaky": "_leaky", "control": "_control"}
+
+
+def words_by_class(dataset: Dataset) -> dict[str, int]:
+    """How many features are other than 0 in positive bags only, in negative bags only, in both and in neither."""
+    positive, negative = (
+        (dataset.bags[dataset.labels == label].instances != 0).any(axis=0) for label in (POSITIVE, NEGATIVE)
+    )
+    kinds = {
+        "positive_only": positive & ~negative,
+        "negative_only": negative & ~positive,
+        "both": positive & negative,
+        "neither": ~positive & ~negative,
+    }
+    return {kind: int(words.sum()) for kind, words in kinds.items()}
 
 
 def describe(name: str) -> dict[str, float]:
@@ -28,23 +43,6 @@ def describe(name: str) -> dict[str, float]:
         "positive_above": above[dataset.labels == 1].mean(),
         "negative_above": above[dataset.labels == 0].mean(),
     }
-
-
-def words_table() -> str:
-    """The means over targets of text-words.csv."""
-    means = pd.read_csv(WORDS).drop(columns="target").groupby("sets", sort=False).mean()
-    means = means.round(10)  # or the last bit, which varies with pandas, decides how a tie is printed
-    lines = {
-        "Words in positive bags only": ("positive_only", 1),
-        "Words in negative bags only": ("negative_only", 1),
-        "Words in no bag": ("neither", 1),
-        "AUC of a bag's feature sum, with no training": ("sum_auc", 2),
-        "Share of positive bags whose sum is above 3": ("positive_above", 2),
-        "Share of negative bags whose sum is above 3": ("negative_above", 2),
-    }
-    rows = [[label, *(f"{mean:.{digits}f}" for mean in means[key])] for label, (key, digits) in lines.items()]
-    table = markdown(["Mean of the 20 targets", "Published", "`_leaky`", "`_control`"], rows)
-    return f"`python -m scripts.text_vocabulary` ([each target](../results/reference/{WORDS.name}))\n\n{table}"
 
 
 def gains_table() -> str:

@@ -1,10 +1,14 @@
+import io
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from threadpoolctl import threadpool_limits
 
 from milrun.methods.registry import METHOD_INFO, missing_libraries
@@ -12,7 +16,7 @@ from milrun.numerics.distances import compiling_notice
 
 ROOT = Path(__file__).parent.parent
 # The networks are too slow for the tests that run over every method, and have a contract of their own.
-CORE_METHODS = [name for name, info in METHOD_INFO.items() if not info.extra]
+CORE_METHODS = [name for name, info in METHOD_INFO.items() if not info.extra and name != "covariates"]
 needs_deep = pytest.mark.skipif(bool(missing_libraries("deep")), reason="the extra `deep` is missing: run `make deep`")
 
 os.environ["MILRUN_OFFLINE"] = "1"
@@ -32,6 +36,25 @@ def isolated(tmp_path_factory):
     compiling_notice()  # or whichever test came first would find it in its output
     with threadpool_limits(1):
         yield
+
+
+@cache
+def blank_picture(kind, metadata):
+    content = io.BytesIO()
+    Figure(figsize=(0.2, 0.2)).canvas.print_figure(content, format=kind, metadata=dict(metadata))
+    return content.getvalue()
+
+
+@pytest.fixture(autouse=True)
+def blank_pictures(request, monkeypatch):
+    """Figures are built but saved blank, since rendering them is most of a small run's time."""
+
+    def save(figure, file, format, metadata=None, **options):
+        file.write(blank_picture(format, tuple((metadata or {}).items())))
+
+    if not request.path.is_relative_to(ROOT / "tests/report") and not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(Figure, "savefig", save)
+        monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda engine, figure: None)
 
 
 @pytest.fixture

@@ -21,7 +21,8 @@ def follow(blocks, cli, folder, monkeypatch):
         elif language == "yaml":
             assert load_experiment(folder / saved[1]).config.methods
         elif language == "console":
-            for command in re.findall(r"^\$ milrun (.*)", code, re.MULTILINE):
-                result = cli(*shlex.split(command), *["--jobs", 1] * command.startswith(("run", "compare")))
+            for command in re.findall(r"^\$ milrun (.*)", code.replace("\\\n", ""), re.MULTILINE):
+                one_job = ["--jobs", 1] if command.startswith(("run", "reproduce", "compare")) else []
+                result = cli(*shlex.split(command), *one_job)
                 assert result.status == 0, result.err
     return names

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 
 import pytest
 
@@ -12,10 +13,13 @@ from tests.conftest import ROOT
 
 
 def undocumented(thing):
+    """The parameters that are neither listed nor, as suits a small method, named in a sentence."""
     try:
         names = {name for name in inspect.signature(thing).parameters if name != "self" and name[0] != "_"}
     except ValueError:  # an exception class has no signature
         return set()
+    if inspect.isfunction(thing) and "." in thing.__qualname__:
+        names -= set(re.findall(r"`(\w+)`", sections(thing.__doc__)[""]))
     listed = entries(sections(thing.__doc__).get("Parameters", "")).values()
     return names - {name.strip(" *") for entry in listed for name in entry.splitlines()[0].split(":")[0].split(",")}
 
@@ -23,7 +27,8 @@ def undocumented(thing):
 @pytest.mark.parametrize("name", milrun.__all__)
 def test_a_public_name_explains_every_parameter_and_has_an_example(name):
     thing = getattr(milrun, name)
-    assert ">>>" in sections(thing.__doc__).get("Examples", "")
+    is_exception = inspect.isclass(thing) and issubclass(thing, Exception)
+    assert is_exception or ">>>" in sections(thing.__doc__).get("Examples", "")
     own = [
         method
         for key, method in (inspect.getmembers(thing, inspect.isfunction) if inspect.isclass(thing) else [])

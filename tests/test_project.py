@@ -28,14 +28,12 @@ def blocks(page):
 def test_the_examples_run(page, cli, tmp_path, monkeypatch):
     names = follow(blocks(page), cli, tmp_path, monkeypatch)
     if page == "tutorial.md":
-        predicted = pd.read_csv(tmp_path / "predictions.csv").set_index("bag")["label"]
-        truth = names["frame"].groupby("slide")["label"].first()[predicted.index] == "yes"
-        assert (predicted == truth).mean() > 0.7
-        assert {path.stem for path in (tmp_path / "maps").glob("*.png")} == set(map(str, predicted.index))
-        assert (tmp_path / "evaluation/report.html").is_file()
-        tiles = pd.read_csv(tmp_path / "tiles.csv").rename(columns={"bag": "slide"})
-        tiles = tiles.merge(names["frame"][["slide", "x", "y", "tile_label"]])
-        assert roc_auc_score(tiles["tile_label"], tiles["score"]) > 0.9
+        for folder in ("comparison", "evaluation"):
+            assert pd.read_csv(tmp_path / folder / "summary.csv")["mean"].max() > 0.7
+        assert len(list((tmp_path / "maps").glob("P10?-?.png"))) == 6
+        tiles = pd.read_csv(tmp_path / "tiles.csv")
+        trousers = tiles["instance"] <= names["burden"][tiles["bag"].str[1:].astype(int)]
+        assert roc_auc_score(trousers, tiles["score"]) > 0.85
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -64,9 +62,11 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    config = tmp_path / "site/milrun/shipped/configs/milud_baselines.yaml"
-    config.write_text(config.read_text().replace("name: milud-baselines", "name: from-the-wheel"))
-    arguments = "reproduce", "from-the-wheel", "--quick", "--trials", 1, "--methods", "citation-knn", "--jobs", 1
+    assert next(tmp_path.glob("*.whl")).stat().st_size < 15e6
+    stored = tmp_path / "site/milrun/shipped/results/reference/milud-baselines"
+    for path in (stored / "run.json", stored / "trials.csv"):
+        path.write_text(path.read_text("utf-8").replace("amilgdm plain", "from the wheel"), "utf-8")
+    arguments = "reproduce", "milud-baselines", "--quick", "--trials", 1, "--add", "milrun:CitationKNN", "--jobs", 1
     result = milrun_process(*arguments, cwd=tmp_path, PYTHONPATH=os.fspath(tmp_path / "site"))
     assert result.returncode == 0, result.stderr
-    assert (tmp_path / "results/from-the-wheel/report.html").is_file()
+    assert "from the wheel" in (tmp_path / "results/milud-baselines/report.html").read_text("utf-8")

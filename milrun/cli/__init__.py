@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Commands import the numerical stack only when they run."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -8,8 +9,8 @@ import typer
 
 from milrun import __version__
 from milrun.cli import catalog, experiments, models, own_data
-from milrun.cli.console import note
 from milrun.core.errors import InputError
+from milrun.study.console import note
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (experiments.reproduce, experiments.run, experiments.report):
@@ -37,6 +38,8 @@ def _options(
 
 def main() -> None:
     """Run the command line. Bad input ends in a message and status 2, with no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected output on Windows has no Greek letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
         app(prog_name="milrun")

@@ -1,13 +1,15 @@
 """The commands `list` and `fetch`."""
 
+import math
 from enum import StrEnum
+from itertools import groupby
 from typing import Annotated
 
 from typer import Argument, Exit
 
-from milrun.cli.console import note, say, show
 from milrun.core.errors import UnavailableError
 from milrun.methods.registry import METHOD_INFO
+from milrun.study.console import note, say, show
 
 
 class Listing(StrEnum):
@@ -19,40 +21,61 @@ class Listing(StrEnum):
     protocols = "protocols"
 
 
-def _experiments() -> dict[str, str]:
+Row = tuple[str, ...]
+_TEXT_VARIANTS = {
+    "leaky": "its words chosen on the bags' own witnesses",
+    "control": "its words chosen on other posts",
+    "blind": "its words chosen without labels",
+}
+
+
+def _experiments() -> list[Row]:
     from milrun.core.yaml_file import read_yaml
-    from milrun.reproduction.experiments import shipped_experiments
+    from milrun.data.catalogue.entries import catalogue
+    from milrun.experiment.config.schema import Config
+    from milrun.reproduction.experiments import group_of, shipped_experiments
+    from milrun.reproduction.stored import stored_seconds
 
-    return {name: read_yaml(path)["title"] for name, path in shipped_experiments().items()}
+    rows: list[Row] = [("experiments", "one core", "data", "")]
+    for group, names in groupby(shipped := shipped_experiments(), group_of):
+        rows += [(), (f"{group.capitalize()}:",)]
+        for name in names:
+            config, seconds = Config.model_validate(read_yaml(shipped[name])), stored_seconds(name)
+            cost = "" if seconds is None else f"{math.ceil(seconds / 60)} min"
+            downloads = any(catalogue()[spec.catalogued].files for spec in config.datasets)
+            rows.append((name, cost, "download" if downloads else "bundled", config.title))
+    return rows
 
 
-def _methods() -> dict[str, str]:
-    return {
-        name: info.summary
-        + f" ({info.citation})" * bool(info.citation)
-        + f"; needs the extra {info.extra}" * bool(info.extra)
-        for name, info in METHOD_INFO.items()
-    }
+def _methods() -> list[Row]:
+    rows: list[Row] = [("methods", "")]
+    for name, info in METHOD_INFO.items():
+        citation = f" ({info.citation})" if info.citation else ""
+        extra = f"; needs the extra {info.extra}" if info.extra else ""
+        rows.append((name, info.summary + citation + extra))
+    return rows
 
 
-def _datasets() -> dict[str, str]:
+def _datasets() -> list[Row]:
     from milrun.data.catalogue.entries import catalogue
 
-    return {
-        name: "{} bags ({} positive), {} features, {} instances".format(*entry.counts).replace(" (0 positive)", "")
-        + ("; download" if entry.files else "; bundled")
-        + ("; stand-in" if entry.stand_in else "")
-        for name, entry in catalogue().items()
-    }
+    rows: list[Row] = [("datasets", "bags", "positive", "features", "instances", "")]
+    for name, entry in catalogue().items():
+        if name.rpartition("_")[2] not in _TEXT_VARIANTS:
+            counts = (f"{count:,}" if count else "" for count in entry.counts)
+            origin = "download" if entry.files else "bundled"
+            rows.append((name, *counts, f"{origin}, stand-in" if entry.stand_in else origin))
+    return rows
 
 
-def _protocols() -> dict[str, str]:
+def _protocols() -> list[Row]:
     from milrun.evaluation.protocols.registry import PROTOCOLS
 
-    return {name: (protocol.__doc__ or "").partition("\n")[0] for name, protocol in PROTOCOLS.items()}
+    described = [(name, (protocol.__doc__ or "").partition("\n")[0]) for name, protocol in PROTOCOLS.items()]
+    return [("protocols", ""), *described]
 
 
-_DESCRIPTIONS = dict(zip(Listing, (_experiments, _methods, _datasets, _protocols), strict=True))
+_ROWS = dict(zip(Listing, (_experiments, _methods, _datasets, _protocols), strict=True))
 
 
 def list_names(what: Annotated[Listing | None, Argument(help="One kind of name; all, if not given.")] = None) -> None:
@@ -60,10 +83,15 @@ def list_names(what: Annotated[Listing | None, Argument(help="One kind of name; 
     from rich.table import Column, Table
 
     for listing in [what] if what else Listing:
-        table = Table(Column(listing.value, no_wrap=True), "", box=None, pad_edge=False)
-        for row in _DESCRIPTIONS[listing]().items():
+        header, *rows = _ROWS[listing]()
+        columns = [Column(title, no_wrap=True) for title in header[:-1]]
+        table = Table(*columns, header[-1], box=None, pad_edge=False, padding=(0, 1, 0, 0))
+        for row in rows:
             table.add_row(*row)
         show(table)
+        if listing == Listing.datasets:
+            say("\nEach of the 20 newsgroups, such as sci.med, is also bundled in three rebuilt forms:")
+            say("\n".join(f"sci.med_{ending:<8} {meaning}" for ending, meaning in _TEXT_VARIANTS.items()))
         say("")
 
 

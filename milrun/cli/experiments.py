@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from milrun.cli import options as opt
-from milrun.cli.console import show
 from milrun.core.errors import InputError, unknown
+from milrun.study.console import show
+
+Add = Annotated[list[str] | None, Option(metavar="module:Class", help="A method of your own. May be repeated.")]
 
 
 def reproduce(
@@ -18,21 +20,33 @@ def reproduce(
     seed: opt.Seed = None,
     datasets: opt.Datasets = None,
     methods: opt.Methods = None,
+    add: Add = None,
     jobs: opt.Jobs = None,
     scheduler: opt.Scheduler = None,
     memory: opt.Memory = None,
 ) -> None:
-    """Run one of the papers' experiments or our own studies, or all of them."""
-    from milrun.cli.running import run_experiment
+    """Run a shipped experiment, or all of them.
+
+    With --add, only that method is run, and the report sets it beside the stored trials of the others.
+    """
     from milrun.experiment.config.loading import load_experiment
     from milrun.reproduction.claims import claims_table, judge_claims, write_claims
     from milrun.reproduction.experiments import narrow_all, shipped_experiments
+    from milrun.reproduction.stored import Stored
+    from milrun.study.running import run_experiment
 
     shipped = shipped_experiments()
+    if name not in (*shipped, "all"):
+        raise InputError(unknown("experiment", name, [*shipped, "all"]))
+    if add:
+        if name == "all":
+            raise InputError("--add takes one experiment at a time; `milrun list experiments` has their names")
+        stored = Stored.load(name, opt.names(methods))
+        experiment = stored.common(load_experiment(shipped[name]), quick, trials, seed, opt.names(datasets))
+        finished = run_experiment(stored.newcomers(experiment, add), out, jobs, scheduler, memory, stored=stored)
+        raise Exit(0 if finished.complete else 1)
     if name != "all":
-        if name not in shipped:
-            raise InputError(unknown("experiment", name, [*shipped, "all"]))
-        return run(shipped[name], out, quick, trials, seed, datasets, methods, jobs, scheduler, memory)
+        return run(shipped[name], out, quick, trials, seed, datasets, methods, None, jobs, scheduler, memory)
     root, runs = out or Path("results"), {}
     experiments = [load_experiment(path) for path in shipped.values()]
     for experiment in narrow_all(experiments, quick, trials, seed, opt.names(datasets), opt.names(methods)):
@@ -53,28 +67,31 @@ def run(
     seed: opt.Seed = None,
     datasets: opt.Datasets = None,
     methods: opt.Methods = None,
+    add: Add = None,
     jobs: opt.Jobs = None,
     scheduler: opt.Scheduler = None,
     memory: opt.Memory = None,
 ) -> None:
     """Run the experiment that a config describes. Running it again resumes."""
-    from milrun.cli.running import run_experiment
-    from milrun.experiment.config.loading import load_experiment, located
-    from milrun.reproduction.published import published
+    from milrun.experiment.config.loading import load_experiment
+    from milrun.study.running import run_experiment
 
     experiment = load_experiment(config).narrowed(quick, trials, seed, opt.names(datasets), opt.names(methods))
-    if table := experiment.config.report.published:
-        with located(f"{config}: report"):
-            published(table)  # a misspelt name is refused now, and not after the run
-    finished = run_experiment(experiment, out or Path("results") / experiment.slug, jobs, scheduler, memory)
+    finished = run_experiment(experiment.adding(add or []), out, jobs, scheduler, memory)
     raise Exit(0 if finished.complete else 1)
 
 
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="The output folders of one or more runs.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the one run's folder.")] = None,
+    methods: Annotated[str | None, Option(metavar="a,b", help="Report only these methods, in this order.")] = None,
+    datasets: Annotated[str | None, Option(metavar="a,b", help="Report only these datasets.")] = None,
+    percent: Annotated[bool | None, Option(help="Print shares as percentages.", show_default=False)] = None,
+    digits: Annotated[int | None, Option(min=0, max=9, metavar="N", help="Digits after the point.")] = None,
+    transpose: Annotated[bool | None, Option(help="Give each method a row.", show_default=False)] = None,
 ) -> None:
-    """Rebuild the tables and figures from the stored trials. Runs on the same splits become one table."""
-    from milrun.cli.running import report_runs
+    """Rebuild the tables and figures from the stored trials. Several runs are joined on the splits that they share."""
+    from milrun.study.running import report_runs
 
-    raise Exit(0 if report_runs(folders, out).complete else 1)
+    style = {"percent": percent, "digits": digits, "transpose": transpose}
+    raise Exit(0 if report_runs(folders, out, opt.names(methods), opt.names(datasets), **style).complete else 1)

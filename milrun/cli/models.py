@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from milrun.cli import options as opt
-from milrun.cli.console import announce, announce_compiling, note, say, show
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, unknown
+from milrun.study.console import announce, announce_compiling, note, say, show
 
 if TYPE_CHECKING:
     from milrun.core.dataset import Dataset
+    from milrun.core.outcomes.outcome import Outcome
     from milrun.experiment.prediction import Choices
     from milrun.learning.model import Model
+
+_MOST_DRAWN = 10  # targets whose heatmaps are drawn without being named
 
 Method = Annotated[
     str | None, Option(metavar="NAME", help="From `milrun list methods`, or module:Class. [default: auto]")
 ]
+Device = Annotated[str | None, Option(metavar="NAME", help="Where a network computes, such as cuda. [default: cpu]")]
 Rate = Annotated[float | None, Option(metavar="R", help="Flag at most this share of negative bags, such as 0.05.")]
 
 
@@ -29,6 +33,7 @@ def fit(
     prior: opt.Prior = None,
     unlabeled: Annotated[Path | None, Option(metavar="FILE", help="More bags, taken as unlabelled.")] = None,
     false_alarm_rate: Rate = None,
+    device: Device = None,
     scale: opt.Scale = True,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
@@ -40,14 +45,14 @@ def fit(
     from milrun.experiment.prediction import Choices, with_unlabeled
     from milrun.learning.model_file import check_storable, is_model_file
 
-    choices = Choices(method or "auto", prior, scale, seed or 0)
+    choices = Choices(method or "auto", prior, scale, seed or 0, device)
     estimator = choices.estimator()
     check_storable(type(getattr(estimator, "estimator", estimator)))
     if out.exists() and not is_model_file(out):
         raise InputError(f"{out} exists and is not a model; name another file")
     out.parent.mkdir(parents=True, exist_ok=True)
     with memory_budget(memory):
-        data = read_training(train, reading)
+        data = read_training(train, reading, has_second=unlabeled is not None)
         if unlabeled:
             told, data = data.warnings, with_unlabeled(data, _read_like(data, unlabeled, reading))
             announce([], [text for text in data.warnings if text not in told], f"{train} with {unlabeled}")
@@ -60,46 +65,51 @@ def fit(
 def predict(
     train: Annotated[Path, Argument(metavar="MODEL|TRAIN", help="A saved model, or the bags to learn from.")],
     new: Annotated[Path, Argument(help="The bags to predict: a file or a folder.")],
-    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write bag, score, label and probability.")],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
     method: Method = None,
     prior: opt.Prior = None,
     false_alarm_rate: Rate = None,
     instance_scores: Annotated[Path | None, Option(metavar="FILE.csv", help="Also score each instance.")] = None,
     heatmaps: Annotated[Path | None, Option(metavar="DIR", help="Draw each bag's instance scores.")] = None,
+    heatmap_targets: Annotated[str | None, Option(metavar="a,b", help="Of several targets, draw these.")] = None,
+    times: Annotated[str | None, Option(metavar="12,60", help="For survival: add the chance at these times.")] = None,
+    device: Device = None,
     scale: opt.Scale = True,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Label the bags of NEW, by a saved model or by one fitted on TRAIN."""
+    """Predict the bags of NEW, by a saved model or by one fitted on TRAIN."""
     from milrun.core.budget import memory_budget
     from milrun.data.saved_model import load_model
     from milrun.evaluation.external_test import drift_warning
     from milrun.experiment.comparison import check_learnable
     from milrun.experiment.config.plug_ins import plug_in_errors
-    from milrun.experiment.prediction import Choices, with_unlabeled
+    from milrun.experiment.prediction import Choices, bag_frame, by_source, instance_frame, with_unlabeled
     from milrun.experiment.store.records import write_csv
     from milrun.learning.model_file import is_model_file
 
     named = [Path(path) for path in (*reading.get("labels", []), reading.get("splits")) if path]
     _check_outputs([out, instance_scores] if instance_scores else [out], [train, new, *named])
-    choices = Choices(method or "auto", prior, scale, seed or 0)
+    choices, at = Choices(method or "auto", prior, scale, seed or 0, device), _times(times)
     with memory_budget(memory):
         if is_model_file(train):
-            if method or choices != Choices():
+            if method or choices != Choices(device=device):
                 raise InputError("--method, --prior, --no-scale and --seed are for fitting, and this model is fitted")
-            model = load_model(train)
+            model = load_model(train, device)
             _check_classes(model, reading)
             target = read_for(model, new, reading)
-            pictures = _heatmap_paths(target, heatmaps)
+            pictures = _heatmap_paths(target, model.outcome, heatmaps, heatmap_targets)
             model = model if false_alarm_rate is None else _at_rate(model, false_alarm_rate)
         else:
             if prior is not None and "prior" not in choices.estimator()._own_params():
                 raise InputError(f"{method} uses no prior; leave out --prior, or choose a method such as auto or milud")
-            check_learnable(data := read_training(train, reading), prior)
+            check_learnable(data := read_training(train, reading, has_second=True), prior)
             target = _read_like(data, new, reading)
-            pictures = _heatmap_paths(target, heatmaps)
+            pictures = _heatmap_paths(target, data.outcome, heatmaps, heatmap_targets)
+            if at:
+                data.outcome.at_times(at)  # so that it fails before the fit
             # With both classes labelled, the new bags are the target sample.
             model = _fit(
                 data, reading, choices, false_alarm_rate, None if data.one_class else with_unlabeled(data, target)
@@ -108,67 +118,91 @@ def predict(
         say("Shift: detected." if drift else "Shift: none detected.")
         announce([], drift)
         with plug_in_errors(choices.method):
-            found = model.predictions(target, instances=bool(instance_scores or heatmaps))
-    write_csv(found.to_frame(), out)
+            found = model.predictions(target, instances=bool(instance_scores or heatmaps), times=at)
+    write_csv(bag_frame(found, target), out)
     say(f"Wrote {out}: {found.summary()}.")
     if instance_scores:
-        write_csv(found.instance_frame(target.rows, target.coordinates), instance_scores)
+        write_csv(instance_frame(found, target), instance_scores)
     if pictures and target.coordinates is not None:
-        from milrun.report.heatmaps import write_heatmaps
+        import numpy as np
 
-        say(f"Drew {write_heatmaps(found, target.bags.split(target.coordinates), pictures)} bags in {heatmaps}.")
+        from milrun.report.plots.heatmaps import write_heatmaps
+
+        each = by_source(found, target)
+        places = np.split(target.coordinates, np.cumsum(list(map(len, each.instance_scores or [])))[:-1])
+        drawn = [write_heatmaps(each.by_target()[position], places, paths) for position, paths in pictures.items()]
+        say(f"Drew {drawn[0]} bags in {heatmaps}.")
 
 
 @opt.with_reading_flags
 def evaluate(
-    model: Annotated[Path, Argument(help="A model that `milrun fit` wrote.")],
+    models: Annotated[
+        list[Path], Argument(metavar="MODEL...", help="From `milrun fit`. Others are set against the first.")
+    ],
     test: Annotated[Path, Argument(help="Labelled bags that it has not seen: a file or a folder.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: results/MODEL-on-TEST]")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON. Files are then written only with --out.")] = False,
+    metric: opt.Metric = None,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Measure a saved model on TEST, with bootstrap intervals and a report."""
+    """Measure saved models on TEST, with bootstrap intervals and a report."""
     from milrun.core.budget import memory_budget
     from milrun.data.saved_model import load_model
     from milrun.evaluation.external_test import evaluate_model
-    from milrun.report.external_test import as_plain_data, check_folder, terminal_table, write_evaluation
+    from milrun.experiment.external_run import check_alike, external_run, model_facts
+    from milrun.report.external_test import as_plain_data, check_folder, write_evaluation
 
-    folder = out or (None if as_json else Path("results") / f"{model.stem}-on-{test.resolve().stem}")
+    folder = out or (None if as_json else Path("results") / f"{models[0].stem}-on-{test.resolve().stem}")
     if folder:
-        check_folder(folder, [model, test])
+        check_folder(folder, [*models, test])
+    results, facts, stems = {}, {}, {path.stem for path in models}
     with memory_budget(memory):
-        loaded = load_model(model)
-        data = read_for(loaded, test, reading, labeled=True)
-        results = {loaded.about.get("method", model.stem): evaluate_model(loaded, data, seed or 0)}
-    [result], title = results.values(), f"{model.name} on {test.resolve().name}"
-    announce([], result.warnings)
+        for path in models:
+            loaded = load_model(path)
+            data = read_for(loaded, test, reading, labeled=True)
+            name = path.stem if len(stems) == len(models) else str(path)
+            if len(models) == 1:
+                name = loaded.about.get("method", name)
+            results[name], facts[name] = evaluate_model(loaded, data, seed or 0), model_facts(loaded, path)
+            announce([], results[name].warnings)
+            check_alike(results)
+    title = f"{', '.join(path.name for path in models)} on {test.resolve().name}"
+    run = external_run(results, facts, data, test, title, seed or 0, metric)
     if as_json:
-        print(json.dumps(as_plain_data(result), indent=2))
-    else:
-        show(terminal_table(results, title))
+        plain = {name: as_plain_data(result) for name, result in results.items()}
+        print(json.dumps(plain if len(models) > 1 else plain[name], indent=2))
     if folder:
-        write_evaluation(results, title, data.warnings, folder)
+        report = write_evaluation(run, results, folder)
+        if not as_json:
+            show(report)
         note(f"see {folder / 'report.html'}")
 
 
-def read_training(path: Path, reading: dict[str, Any]) -> "Dataset":
+def read_training(path: Path, reading: dict[str, Any], has_second: bool = False) -> "Dataset":
     """Read the bags to learn from, and say what was found."""
-    from milrun.data.read import read_bags
+    from milrun.core.dataset import TRAIN
+    from milrun.data.read import read_first
+    from milrun.experiment.prediction import part_of_split
 
-    data = read_bags(path, **reading)
-    unused = ["The given splits are for `compare` and `run`; this fit uses all the bags."] * (data.splits is not None)
-    announce(data.notices, [*data.warnings, *unused], path)
+    data = part_of_split(read_first(path, reading, has_second)[0], TRAIN)
+    announce(data.notices, data.warnings, path)
     return data
 
 
 def read_for(model: "Model", path: Path, reading: dict[str, Any], labeled: bool = False) -> "Dataset":
     """Read new bags by a model's own schema, and say what was found."""
+    from milrun.core.dataset import TEST
+    from milrun.data.cohort import what_was_read
+    from milrun.experiment.prediction import part_of_split
+
     if model.schema is None:
         raise InputError("this model was fitted in Python on bags, not on a file, so it knows no columns to read")
-    return _announced(model.schema.read(path, labeled=labeled, **reading), path)
+    data = part_of_split(model.schema.read(path, labeled=labeled, **reading), TEST)
+    note(what_was_read(data) or "")
+    return _announced(data, path)
 
 
 def _read_like(train: "Dataset", path: Path, reading: dict[str, Any]) -> "Dataset":
@@ -178,9 +212,9 @@ def _read_like(train: "Dataset", path: Path, reading: dict[str, Any]) -> "Datase
 
 
 def _announced(data: "Dataset", path: Path) -> "Dataset":
-    extra = data.reading.get("extra columns")
-    ignored = [f"These columns are not features of the training bags, and are ignored: {extra}"] * bool(extra)
-    announce(data.notices, [*data.warnings, *ignored], path)
+    announce(data.notices, data.warnings, path)
+    if extra := data.reading.get("extra columns"):
+        announce([], [f"These columns are not features of the training bags, and are ignored: {extra}"], path)
     return data
 
 
@@ -208,20 +242,47 @@ def _at_rate(model: "Model", rate: float) -> "Model":
 
 def _check_classes(model: "Model", reading: dict[str, Any]) -> None:
     """Refuse options that ask a fitted model for other classes than its own."""
-    positive, own = model.classes[1] if len(model.classes) == 2 else None, list(model.classes)
+    positive, own = model.outcome.positive_class, list(model.classes)
+    if not own:
+        return
     if reading.get("positive_label", positive) != positive or set(reading.get("classes", own)) != set(own):
-        classes = ", ".join(map(repr, own)) + ", the second positive" * (positive is not None)
+        classes = ", ".join(map(repr, own)) + ("" if positive is None else ", the second positive")
         raise InputError(f"--positive-label and --classes are for fitting, and this model's classes are {classes}")
 
 
-def _heatmap_paths(target: "Dataset", folder: Path | None) -> list[Path]:
-    if folder is None:
-        return []
-    if target.coordinates is None:
-        raise InputError("--heatmaps needs each instance's coordinates; name their columns with --coordinates")
-    from milrun.report.heatmaps import heatmap_paths
+def _times(listed: str | None) -> list[float]:
+    try:
+        return [float(time) for time in opt.names(listed) or []]
+    except ValueError:
+        raise InputError(f"--times takes numbers with commas between them, such as 12,60, not {listed!r}") from None
 
-    return heatmap_paths(target.ids, folder)
+
+def _heatmap_paths(
+    target: "Dataset", outcome: "Outcome", folder: Path | None, chosen: str | None
+) -> dict[int, list[Path]]:
+    """Each bag's picture, for each target that is drawn, by its position."""
+    if folder is None:
+        if chosen:
+            raise InputError("--heatmap-targets chooses what --heatmaps draws, and that is not given")
+        return {}
+    if target.coordinates is None:
+        remedy = "the new bags need columns x and y, or else the ones that --coordinates names"
+        if target.rows is None and not target.feature_names:
+            remedy = "these files have none, so save them with an array `coords`"
+        raise InputError(f"--heatmaps needs each instance's coordinates; {remedy}")
+    from milrun.report.plots.heatmaps import heatmap_paths
+
+    ids = target.ids if target.sources is None else list(dict.fromkeys(target.sources))
+    names = [part.name for part, _, _ in outcome.targets(outcome.unknown(0))]
+    wanted = opt.names(chosen) or names
+    if strangers := [name for name in wanted if name not in names]:
+        raise InputError(unknown("target", strangers[0], names))
+    if not chosen and len(names) > _MOST_DRAWN:
+        raise InputError(f"the model has {len(names)} targets; name those to draw with --heatmap-targets")
+    if len(names) == 1:
+        return {0: heatmap_paths(ids, folder)}
+    paths = heatmap_paths([f"{name[:20]} {bag}" for name in wanted for bag in ids], folder)
+    return {names.index(name): paths[n * len(ids) : (n + 1) * len(ids)] for n, name in enumerate(wanted)}
 
 
 def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:

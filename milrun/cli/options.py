@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from milrun.core.errors import InputError
 from milrun.data.options import ReadOptions
 
 Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: results/NAME]")]
@@ -19,6 +20,7 @@ Methods = Annotated[str | None, Option(metavar="a,b", help="Run these methods.")
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Worker processes. [default: one for each core]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Memory = Annotated[str | None, Option(metavar="SIZE", help="Memory budget of each process. [default: 2GB]")]
+Metric = Annotated[str | None, Option(metavar="NAME", help="The metric that leads the report and is tested.")]
 
 Prior = Annotated[
     float | None,
@@ -41,11 +43,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         flags = {name: arguments.pop(name) for name in ReadOptions.model_fields}
-        reading = {
-            name: names(",".join(value)) if isinstance(value, list) and name != "labels" else value
-            for name, value in flags.items()
-            if value not in (None, [])
-        }
+        reading = {name: _value(name, given) for name, given in flags.items() if given not in (None, [])}
         command(**arguments, reading=reading)
 
     own = [parameter for parameter in signature(command).parameters.values() if parameter.name != "reading"]
@@ -54,11 +52,24 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _value(name: str, given: list[str] | bool) -> Any:
+    """An option's value, from the values of each use of its flag."""
+    if isinstance(given, bool) or name in ("labels", "where"):  # a comma may be a part of these
+        return given
+    if name == "label_column" and len(given) > 1:
+        return given
+    if ReadOptions.model_fields[name].annotation == list[str]:
+        return names(",".join(given))
+    if len(set(given)) > 1:
+        raise InputError(f"--{name.replace('_', '-')} is given {len(given)} times, but takes one value")
+    return given[0]
+
+
 def _reading_flag(name: str) -> Parameter:
     field = ReadOptions.model_fields[name]
     assert isinstance(field.json_schema_extra, dict)
     metavar: Any = field.json_schema_extra["metavar"]
-    # Other values stay text, so that ReadOptions alone judges them.
-    kind: Any = field.annotation if field.annotation in (list[str], bool | None) else str
+    # Values stay text, so that ReadOptions alone judges them. Each is a list, so that a repeated flag shows.
+    kind: Any = bool if field.annotation == bool | None else list[str]
     annotation = Annotated[kind | None, Option(metavar=metavar, help=field.description)]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
 
 LARGEST_VALUE = 1e15  # squared distances must stay inside single precision
+_LARGE_BAG = 100  # instances: `reduceat` goes down one column at a time, which on such bags is many times slower
 
 
 class Bags:
@@ -56,26 +57,12 @@ class Bags:
 
     @staticmethod
     def from_sizes(instances: Array, sizes: Array | Sequence[int]) -> Bags:
-        """Unchecked bags from one matrix.
-
-        Parameters
-        ----------
-        instances : array of shape (instances, features)
-            One bag after another.
-        sizes : array of int
-            Each bag's number of rows.
-        """
+        """Unchecked bags from one matrix of `instances`, bag after bag, and the `sizes` of the bags."""
         return Bags(instances, offsets_of(sizes))
 
     @staticmethod
     def from_list(bags: BagsLike) -> Bags:
-        """Checked bags from a list of matrices.
-
-        Parameters
-        ----------
-        bags : list of arrays of shape (instances, features)
-            Arrays, nested lists, DataFrames or sparse matrices. `Bags` pass through, checked.
-        """
+        """Checked `Bags` from `bags`: arrays, nested lists, DataFrames or sparse matrices with a row per instance."""
         if not isinstance(bags, Bags):
             matrices, names = as_matrices(bags)
             bags = Bags.from_sizes(np.concatenate(matrices), [len(matrix) for matrix in matrices])
@@ -85,16 +72,10 @@ class Bags:
 
     @staticmethod
     def from_frame(frame: Any, bag: str, features: Sequence[str] | None = None) -> Bags:
-        """Checked bags from a table, in order of each id's first appearance. `read_bags` also finds the labels.
+        """Checked bags from a `frame` with an instance in each row, in order of the first appearance of their ids.
 
-        Parameters
-        ----------
-        frame : DataFrame
-            One instance a row.
-        bag : str
-            The column of bag ids.
-        features : list of str, optional
-            By default every other column, a label too.
+        `bag` names the column of ids. `features` is by default every other column, a label too; `read_bags` also finds
+        the labels.
         """
         for name in (bag, *(() if features is None else features)):
             if name not in frame.columns:
@@ -109,68 +90,49 @@ class Bags:
 
     @staticmethod
     def from_codes(instances: Array, codes: Array) -> Bags:
-        """Unchecked bags from rows in any order. Rows keep their order within each bag.
-
-        Parameters
-        ----------
-        instances : array of shape (instances, features)
-            The rows.
-        codes : array of int
-            Each row's bag, from 0.
-        """
+        """Unchecked bags from `instances` in any order. `codes` has each row's bag, from 0. Rows keep their order."""
         return Bags.from_sizes(instances[np.argsort(codes, kind="stable")], np.bincount(codes))
 
     def check(self, allow_missing: bool = False) -> None:
-        """Refuse empty bags, and values that no method can use.
-
-        Parameters
-        ----------
-        allow_missing : bool
-            Whether NaN may stand for a missing value.
-        """
+        """Refuse empty bags, and values that no method can use. With `allow_missing`, NaN is a missing value."""
         if len(self) == 0:
             raise InputError("there are no bags")
         if (self.sizes <= 0).any():
             raise InputError(f"bag {int(np.argmin(self.sizes))} is empty; a bag needs at least one instance")
         if self.n_features == 0:
             raise InputError("the bags have no features")
-        for run in [] if self.checked and (allow_missing or not self.may_have_missing) else self.runs():
-            values = self.read(run)
-            least, most = (np.fmin, np.fmax) if allow_missing else (np.minimum, np.maximum)
-            if max(abs(float(ends.reduce(values, axis=None))) for ends in (least, most)) <= LARGEST_VALUE:
-                continue
-            bad = (np.abs(values, dtype=np.float64) > LARGEST_VALUE) | (np.isnan(values) & (not allow_missing))
-            for row, feature in np.argwhere(bad)[:1]:
-                bag = self.owner[self.offsets[run[0]] + row]
-                raise InputError(
-                    f"bag {bag}, instance {self.offsets[run[0]] + row - self.offsets[bag]}, feature {feature} is "
-                    f"{values[row, feature]}; values must be finite and within ±{LARGEST_VALUE:g}"
-                    + "; milrun.BagImputer or milrun.fit_model fills in missing ones"
-                    * bool(np.isnan(values[row, feature]))
-                )
+        if not self.checked or (self.may_have_missing and not allow_missing):
+            for run in self.runs():
+                self._check_values(run, allow_missing)
+
+    def _check_values(self, run: Array, allow_missing: bool) -> None:
+        values = self.read(run)
+        if values.dtype == np.float16 and all_finite(values):  # every finite one is within the limit
+            return
+        least, most = (np.fmin, np.fmax) if allow_missing else (np.minimum, np.maximum)
+        if max(abs(float(ends.reduce(values, axis=None))) for ends in (least, most)) <= LARGEST_VALUE:
+            return
+        bad = np.abs(values, dtype=np.float64) > LARGEST_VALUE
+        if not allow_missing:
+            bad |= np.isnan(values)
+        if bad.any():
+            row, feature = np.argwhere(bad)[0]
+            value, instance = values[row, feature], self.offsets[run[0]] + row
+            bag = self.owner[instance]
+            remedy = "; milrun.BagImputer or milrun.fit_model fills in missing ones" if np.isnan(value) else ""
+            raise InputError(
+                f"bag {bag}, instance {instance - self.offsets[bag]}, feature {feature} is {value}; "
+                f"values must be finite and within ±{LARGEST_VALUE:g}{remedy}"
+            )
 
     def check_features(self, count: int, names: list[str] | None) -> None:
-        """Refuse bags that do not have the training bags' features.
-
-        Parameters
-        ----------
-        count : int
-            How many those had.
-        names : list of str or None
-            Their names.
-        """
+        """Refuse bags that do not have the `count` and the `names` of the training bags' features."""
         if self.n_features != count:
             raise InputError(f"these bags have {self.n_features} features, the training bags {count}")
         self.check_names(names)
 
     def check_names(self, expected: list[str] | None) -> None:
-        """Features are used by position, so refuse bags whose column names show another order.
-
-        Parameters
-        ----------
-        expected : list of str or None
-            The names that the columns should have.
-        """
+        """Features are used by position, so refuse bags whose column names are not in the `expected` order."""
         _check_names(self.feature_names, expected)
 
     @property
@@ -229,36 +191,18 @@ class Bags:
         return f"Bags({len(self)} bags, {self.n_instances} instances, {self.n_features} features)"
 
     def rows_of(self, positions: Array) -> Array:
-        """The rows of `instances` that belong to some bags.
-
-        Parameters
-        ----------
-        positions : array of int
-            Which bags.
-        """
+        """The rows of `instances` that belong to the bags at `positions`."""
         sizes = self.sizes[positions]
         return np.repeat(self.offsets[positions] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
     def read(self, positions: Array) -> Array:
-        """The instances of some bags. Those of consecutive bags are not copied.
-
-        Parameters
-        ----------
-        positions : array of int
-            Which bags.
-        """
+        """The instances of the bags at `positions`. Those of consecutive bags are not copied."""
         if len(positions) == 1 or (len(positions) and (np.diff(positions) == 1).all()):
             return self.instances[self.offsets[positions[0]] : self.offsets[positions[-1] + 1]]
         return np.asarray(self.instances[self.rows_of(positions)])
 
     def load(self, positions: Array) -> Bags:
-        """Some bags, in memory and in double precision. Their values must not be changed.
-
-        Parameters
-        ----------
-        positions : array of int
-            Which bags.
-        """
+        """The bags at `positions`, in memory and in double precision. Their values must not be changed."""
         return Bags.from_sizes(np.asarray(self.read(positions), dtype=np.float64), self.sizes[positions])
 
     def runs(self) -> Iterator[Array]:
@@ -271,33 +215,15 @@ class Bags:
         return map(self.load, self.runs())
 
     def instances_at(self, rows: Array) -> Array:
-        """Single instances.
-
-        Parameters
-        ----------
-        rows : array of int
-            Their rows in `instances`.
-        """
+        """The instances at these `rows`."""
         return np.asarray(self.instances[rows])
 
     def take(self, positions: Array) -> Bags:
-        """A copy of some bags.
-
-        Parameters
-        ----------
-        positions : array of int
-            Which bags, in the order wanted.
-        """
+        """A copy of the bags at `positions`, in that order."""
         return Bags.from_sizes(self.instances[self.rows_of(positions)], self.sizes[positions])
 
     def join(self, other: Bags) -> Bags:
-        """These bags, followed by others.
-
-        Parameters
-        ----------
-        other : Bags
-            With the same features.
-        """
+        """These bags, followed by the `other` ones, which have the same features."""
         self.check_names(other.feature_names)
         joined = self._followed_by(other)
         joined.scaler = self.scaler if self.scaler is other.scaler else None
@@ -308,53 +234,28 @@ class Bags:
         return Bags.from_sizes(np.concatenate([self.instances, other.instances]), np.r_[self.sizes, other.sizes])
 
     def with_instances(self, instances: Array) -> Bags:
-        """The same grouping over other values.
-
-        Parameters
-        ----------
-        instances : array of shape (instances, features)
-            A row for each of these bags' instances.
-        """
+        """The same grouping over other `instances`: a row for each of these bags' own."""
         return Bags(instances, self.offsets)
 
-    def sum(self, values: Array) -> Array:
-        """Each bag's sum.
+    def _reduce(self, operation: np.ufunc, values: Array) -> Array:
+        if self.n_instances > _LARGE_BAG * len(self):
+            return np.array([operation.reduce(part) for part in self.split(values)])
+        return operation.reduceat(values, self.offsets[:-1])
 
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
-        return np.add.reduceat(values, self.offsets[:-1])
+    def sum(self, values: Array) -> Array:
+        """Each bag's sum of `values`, which has a value or a row for each instance."""
+        return self._reduce(np.add, values)
 
     def max(self, values: Array) -> Array:
-        """Each bag's greatest value.
-
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
-        return np.maximum.reduceat(values, self.offsets[:-1])
+        """Each bag's greatest of `values`, which has a value or a row for each instance."""
+        return self._reduce(np.maximum, values)
 
     def min(self, values: Array) -> Array:
-        """Each bag's least value.
-
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
-        return np.minimum.reduceat(values, self.offsets[:-1])
+        """Each bag's least of `values`, which has a value or a row for each instance."""
+        return self._reduce(np.minimum, values)
 
     def mean(self, values: Array) -> Array:
-        """Each bag's mean.
-
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
+        """Each bag's mean of `values`, which has a value or a row for each instance."""
         return np.asarray((self.sum(values).T / self.sizes).T)
 
     def means(self) -> Array:
@@ -371,30 +272,23 @@ class Bags:
         return origin + mean, np.sqrt(np.maximum(square - mean**2, 0))
 
     def argmax(self, values: Array) -> Array:
-        """The row of each bag's first greatest value.
-
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
+        """The row of each bag's first greatest of `values`, which has a value for each instance."""
         rows = np.arange(self.n_instances)
         return self.min(np.where(values == self.max(values)[self.owner], rows, self.n_instances))
 
     def split(self, values: Array) -> list[Array]:
-        """One array for each bag.
-
-        Parameters
-        ----------
-        values : array
-            One value, or one row, for each instance.
-        """
+        """`values`, which has a value or a row for each instance, as one array for each bag."""
         return np.split(values, self.offsets[1:-1])
 
 
 def singletons(rows: Array) -> Bags:
     """Each row as a bag of its own."""
     return Bags(rows, np.arange(len(rows) + 1))
+
+
+def all_finite(halves: Array) -> bool:
+    """Whether values in half precision are all finite. Their bits say so many times faster than NumPy does."""
+    return bool((halves.view(np.uint16) & 0x7FFF).max() < 0x7C00)
 
 
 def mean_squared_distance(points: Array) -> float:
@@ -437,8 +331,8 @@ def _check_names(names: list[str] | None, expected: list[str] | None) -> None:
 
 def _as_floats(values: Any) -> Array:
     """Half, single and double precision stay as they are. Anything else becomes double."""
-    kept = (array := np.asarray(values)).dtype in (np.float16, np.float32, np.float64)
-    return array if kept else np.asarray(values, dtype=np.float64)
+    array = np.asarray(values)
+    return array if array.dtype in (np.float16, np.float32, np.float64) else np.asarray(values, dtype=np.float64)
 
 
 def _column_names(bag: Any) -> list[str] | None:

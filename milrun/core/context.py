@@ -47,28 +47,13 @@ class FitContext:
     _remembered: WeakKeyDictionary[Any, dict[Hashable, Any]] = field(default_factory=WeakKeyDictionary, repr=False)
 
     def require(self, size: int, what: str) -> None:
-        """Refuse, before it is allocated, a matrix that the budget cannot hold.
-
-        Parameters
-        ----------
-        size : int
-            Its bytes.
-        what : str
-            What the message calls it.
-        """
+        """Refuse, before it is allocated, a matrix of `size` bytes that is past the budget. Messages call it `what`."""
         require(size, what, self.memory)
 
     def remember(self, owner: object, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something once.
+        """Call `compute` once for an `owner`, and a `key` that holds all else that the value depends on.
 
-        Parameters
-        ----------
-        owner : object
-            What the value was computed from. It is forgotten when `owner` goes, so it must not refer to `owner`.
-        key : hashable
-            All else that the value depends on.
-        compute : callable
-            Gives the value.
+        The value is forgotten when `owner` goes, so it must not refer to `owner`.
         """
         known = self._remembered.setdefault(owner, {})
         if key not in known:
@@ -77,36 +62,23 @@ class FitContext:
         return value
 
     def recall(self, owner: object, key: Hashable) -> Any:
-        """What `remember` has kept, or None.
-
-        Parameters
-        ----------
-        owner : object
-            As for `remember`.
-        key : hashable
-            As for `remember`.
-        """
+        """What `remember` has kept for this `owner` and `key`, or None."""
         return self._remembered.get(owner, {}).get(key)
 
     def share(self, bags: Bags, others: Bags | None = None) -> tuple[Bags, Bags | None]:
-        """The bags as a method sees them: in double precision, and sharing this context's tables.
+        """The labelled `bags` and the unlabelled `others` as a method sees them: as doubles, with shared tables.
 
         Each bag's instances are put in an order that depends only on their values, so no tie or random draw in a
         fit can depend on the order in which they were given. Nothing is copied until a method asks for `instances`.
-
-        Parameters
-        ----------
-        bags : Bags
-            The labelled bags. What this method has returned passes through.
-        others : Bags, optional
-            The unlabelled bags.
+        What this method has returned passes through.
         """
         if bags in self._shared and (others is None or others in self._shared):
             return bags, others
         source = Mapped(bags if others is None else Joined(bags, others), _in_order_of_value)
         workspace = Workspace(source, self.memory // 2) if self.keep_tables else None
         first, rest = (SharedBags(source, part, workspace) for part in np.split(np.arange(len(source)), [len(bags)]))
-        self._workspaces.extend(filter(None, [workspace]))
+        if workspace:
+            self._workspaces.append(workspace)
         self._shared.update([first, rest])
         return first, None if others is None else rest
 

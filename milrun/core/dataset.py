@@ -3,12 +3,17 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from milrun._moved import GainedFields
 from milrun.core.bags import Array, Bags
 from milrun.core.groups import as_codes, merged
+from milrun.core.outcomes.classes import settled
+from milrun.core.outcomes.outcome import Outcome
+from milrun.core.table import BagTable, rows_at
 from milrun.core.target import NEGATIVE, POSITIVE, UNLABELED, Target
 
 __all__ = ["NEGATIVE", "POSITIVE", "TEST", "TRAIN", "UNLABELED", "UNUSED", "VALIDATION", "Dataset"]
@@ -17,7 +22,7 @@ UNUSED, TRAIN, VALIDATION, TEST = range(4)  # a bag's part in a given split
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(GainedFields):
     """Bags and their labels, as `load_dataset` and `read_bags` return them.
 
     Parameters
@@ -40,7 +45,7 @@ class Dataset:
     reading : dict
         How the file was understood, as `milrun inspect` shows it.
     classes : tuple of str
-        The name of each label from 0 on.
+        The name of each label from 0 on. It is a shorthand for `outcome`.
     splits : array of shape (splits, bags), optional
         The splits that came with the data: each bag's part in each, as `TRAIN`, `VALIDATION`, `TEST` or `UNUSED`.
     coordinates : array of shape (instances, axes), optional
@@ -59,6 +64,20 @@ class Dataset:
         The features that mark a category of a text column with 1. NaN in any feature is a missing value.
     rows : array of shape (instances,), optional
         Each instance's row number in the table that it was read from.
+    outcome : Outcome, optional
+        The target's name and kind, which says how `labels` are coded. By default, that of `classes`.
+    covariates : DataFrame, optional
+        A row for each bag, of numbers or categories that a model may use beside the instances.
+    subgroups : DataFrame, optional
+        A row for each bag, by whose values results are broken down. Never fitted on.
+    sources : array of shape (instances,), optional
+        Where bags were merged, the id of the file or the bag that each instance came from.
+    empty : tuple of str
+        The ids of the bags that were left out because they have no instances.
+    skipped_targets : tuple of str
+        Those of several targets that were left out, because too few bags have one of their labels.
+    flow : dict
+        How many files, rows and bags were read, and how many were left out for each reason, in order.
 
     Examples
     --------
@@ -75,7 +94,7 @@ class Dataset:
     test_groups: tuple[str, ...] = ()
     standardize: bool | None = None
     reading: dict[str, str] = field(default_factory=dict)
-    classes: tuple[str, ...] = ("negative", "positive")
+    classes: tuple[str, ...] = ()
     splits: Array | None = None
     coordinates: Array | None = None
     instance_labels: Array | None = None
@@ -85,6 +104,30 @@ class Dataset:
     indicators: tuple[int, ...] = ()
     warnings: list[str] = field(default_factory=list)
     rows: Array | None = None
+    outcome: Outcome = None  # type: ignore[assignment]
+    covariates: pd.DataFrame | None = None
+    subgroups: pd.DataFrame | None = None
+    sources: Array | None = None
+    empty: tuple[str, ...] = ()
+    skipped_targets: tuple[str, ...] = ()
+    flow: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        outcome = settled(self.outcome, self.classes)
+        vars(self).update(outcome=outcome, classes=outcome.class_names)
+        vars(self).setdefault("flow", {})  # which an older pickle lacks
+
+    @cached_property
+    def table(self) -> BagTable:
+        """All that is known of each bag but its instances."""
+        ids = self.ids or [str(number + 1) for number in range(len(self.labels))]
+        return BagTable(
+            ids, self.outcome, self.labels, self.groups, self.copies, self.splits, self.covariates, self.subgroups
+        )
+
+    def with_table(self, table: BagTable, **changes: Any) -> Self:
+        """The dataset with another `table`, and with any `changes` to other fields, such as `bags`."""
+        return replace(self, **vars(table), classes=table.outcome.class_names, **changes)
 
     @property
     def target(self) -> Target:
@@ -104,68 +147,54 @@ class Dataset:
     @property
     def labeled(self) -> Bags:
         """The bags that have a label."""
-        return self.bags[self.target.labeled]
+        return self.bags[self.table.known]
 
     @property
     def y(self) -> Array:
-        """The labels of `labeled`, from 0 on."""
-        return np.asarray(self.labels[self.target.labeled])
+        """The labels of `labeled`."""
+        return np.asarray(self.labels[self.table.known])
 
     @property
     def unlabeled(self) -> Bags | None:
         """The bags that have no label; None if there are none."""
-        return None if self.target.labeled.all() else self.bags[~self.target.labeled]
+        return None if self.table.known.all() else self.bags[~self.table.known]
 
     @property
     def one_class(self) -> bool:
         """Whether all the labelled bags are of one class."""
-        return self.target.one_class
+        return self.table.one_class
 
     @property
     def setting(self) -> str | None:
         """The kind of learning that the labels allow; None if they allow none."""
-        return self.target.setting
+        return self.outcome.setting(self.labels)
 
     def subset(self, positions: Array) -> Self:
-        """Some of the bags, with all that is known about them and their instances.
-
-        Parameters
-        ----------
-        positions : array of int
-            Which bags, in the order wanted.
-        """
+        """The bags at `positions`, in that order, with all that is known about them and their instances."""
         rows = self.bags.rows_of(positions)
-
-        def at(values: Array | None, where: Array) -> Array | None:
-            return None if values is None else values[where]
-
-        return replace(
-            self,
+        return self.with_table(
+            self.table.at(positions),
             bags=self.bags[positions],
-            labels=self.labels[positions],
-            ids=[self.ids[position] for position in positions],
-            groups=at(self.groups, positions),
-            copies=at(self.copies, positions),
-            splits=None if self.splits is None else self.splits[:, positions],
-            coordinates=at(self.coordinates, rows),
-            instance_labels=at(self.instance_labels, rows),
-            rows=at(self.rows, rows),
+            coordinates=rows_at(self.coordinates, rows),
+            instance_labels=rows_at(self.instance_labels, rows),
+            rows=rows_at(self.rows, rows),
+            sources=rows_at(self.sources, rows),
         )
 
     def counts(self) -> dict[str, int]:
         """The numbers of bags of each kind, of features and of instances."""
-        two = {"positive": int((self.labels == POSITIVE).sum()), "negative": int((self.labels == NEGATIVE).sum())}
         return {
             "bags": len(self.bags),
-            **({"classes": len(self.classes)} if self.target.many else two),
-            "unlabeled": int((self.labels == UNLABELED).sum()),
+            **self.outcome.counts(self.labels),
+            "unlabeled": int((~self.table.known).sum()),
             "features": self.bags.n_features,
             "instances": self.bags.n_instances,
         }
 
     def class_counts(self) -> dict[str, int]:
         """The number of bags in each class that has any."""
-        return {self.classes[label]: int(count) for label, count in enumerate(np.bincount(self.y)) if count}
+        counts = {name: int((self.labels == code).sum()) for code, name in enumerate(self.classes)}
+        return {name: count for name, count in counts.items() if count}
 
     def group_count(self) -> int | None:
         """The number of groups that splits keep together; None if there are none."""
@@ -177,8 +206,10 @@ class Dataset:
         digest = hashlib.sha256(repr((self.counts(), groups, self.test_groups, self.standardize)).encode())
         for run in self.bags.runs():
             digest.update(np.ascontiguousarray(self.bags.read(run)).data)
-        known = self.labels.astype(np.int64), self.splits, self.together, self.instance_labels
+        known = self.outcome.checked(self.labels), self.splits, self.together, self.instance_labels
         for array in (self.bags.offsets, *known):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
+        if self.covariates is not None:
+            digest.update(self.covariates.to_csv().encode())
         return digest.hexdigest()

@@ -1,8 +1,9 @@
 """The estimator that every method builds on. A method is a dataclass of parameters, with `_fit` and `_score`."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from functools import cache
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -15,10 +16,21 @@ from milrun.core.context import FitContext
 from milrun.core.docstrings import with_inherited
 from milrun.core.errors import InputError
 from milrun.core.groups import group_codes
-from milrun.core.inputs import Unlabeled, bag_weights, decode_labels, label_array, unlabeled_bags
+from milrun.core.inputs import (
+    Unlabeled,
+    bag_weights,
+    check_labels,
+    check_spread,
+    checked_labels,
+    label_array,
+    labels_of,
+    unlabeled_bags,
+)
 from milrun.core.labels import is_positive
+from milrun.core.outcomes.classes import TwoClasses, classes_outcome
+from milrun.core.outcomes.outcome import Outcome
+from milrun.core.problem import Problem
 from milrun.core.storage import Joined, as_bags
-from milrun.core.target import POSITIVE, Target
 from milrun.core.task import Labeled, Task, balanced
 
 Grid: TypeAlias = Mapping[str, list[Any]]
@@ -27,7 +39,10 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
 
-SMALLEST_SPREAD = 1e-15  # squared distances must stay inside single precision
+_ONE_CLASS_SCORE = (
+    "these labels are all of one class, so a model that gives every bag that class scores 1. With one class labelled, "
+    "tune with milrun.Tuned, which also scores the unlabelled bags, and not with GridSearchCV"
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,7 +68,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     positive_class_ : label
         The one of them that is positive; None if there are more than two.
     estimators_ : list
-        With more than two classes, a fitted copy for each, against the rest. They have the other attributes.
+        With more than two classes, a fitted copy for each against the rest, unless the method fits them together.
     n_features_in_ : int
         The width of an instance.
     feature_names_ : list of str or None
@@ -65,7 +80,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     and the first key should be the dearest to change. `reuses_distances` says that one fit uses a table many times, so
     that keeping it pays. `scales_itself` asks `fit_model` for the features as they are. `streams` says that
     `_fit` reads its bags in `blocks()`, and so takes more than fits in memory. `holds_out` says that
-    `_held_out()` has scores for calibration, so that no folds are needed for them.
+    `_held_out()` has scores for calibration, so that no folds are needed for them. `takes_any_outcome` says that
+    it has its own `_solve(problem)` in place of `_fit`, and that `_score` has a column for each of the outcome's.
+    `tuned_by_correlation` has tuning rank the grid by a smooth measure, in place of the count of errors.
 
     Examples
     --------
@@ -88,14 +105,35 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     scales_itself: ClassVar[bool] = False
     streams: ClassVar[bool] = False
     holds_out: ClassVar[bool] = False
+    takes_any_outcome: ClassVar[bool] = False
+    tuned_by_correlation: ClassVar[bool] = False
+    needs_covariates: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__doc__:
             cls.__doc__ = with_inherited(cls)
 
+    @cached_property
+    def outcome_(self) -> Outcome:
+        """The kind of target. `fit` sets it; an older pickle, or a subclass's own `fit`, has only `classes_`."""
+        return classes_outcome(sorted(self.classes_.tolist(), key=lambda name: name == self.positive_class_))
+
     def _fit(self, task: Task) -> None:
         raise NotImplementedError
+
+    def _solve(self, problem: Problem) -> None:
+        """Fit the one task of two classes, or else a copy for each class. The copies share their distances."""
+        if len(problem.tasks) == 1:
+            self._fit(problem.tasks[0])
+            return
+        self.estimators_: list[BagClassifier] = [clone(self) for _ in problem.tasks]
+        for estimator, task in zip(self.estimators_, problem.tasks, strict=True):
+            estimator._fit(task)
+
+    def _score_folds(self, problem: Problem, folds: list[Array]) -> Array | None:
+        """For tuning: each bag's score by a fit without its fold, if the method can fit the folds together."""
+        return None
 
     def _score(self, bags: Bags) -> Array:
         """One score for each bag, above 0 for positive."""
@@ -139,6 +177,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 reasons = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
                 raise InputError(f"{name} is {value!r}, but should be {reasons}") from None
 
+    def check_outcome(self, outcome: Outcome) -> None:
+        """Refuse an `outcome` of a kind that the method cannot learn."""
+        if not (outcome.class_names or self.takes_any_outcome):
+            raise InputError(f"it takes one class for each bag, and not {outcome.description}")
+
     def fit(
         self,
         bags: BagsLike,
@@ -155,8 +198,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         bags : Bags or list of arrays of shape (instances, features)
             The labelled bags.
-        y : array of shape (bags,)
-            One known label for each: numbers, booleans or text.
+        y : array of shape (bags,) or (bags, targets)
+            One known label for each: numbers, booleans or text. A method that takes any outcome also takes a column
+            for each of several targets, of 0, 1, and NaN where the label is unknown.
         unlabeled : Bags, list of arrays or Unlabeled, optional
             With one class in `y`, a mixture of both classes; with two, a sample of the bags to predict.
         sample_weight : array of shape (bags,), optional
@@ -170,67 +214,42 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.check_params()
         bags = as_bags(bags)
         others, weights = unlabeled_bags(unlabeled, bags), bag_weights(sample_weight, len(bags))
-        target = y if isinstance(y, Target) else decode_labels(label_array(y, len(bags)), self._named_positive())
-        _check_spread(bags)
-        self.check_size(
-            Joined(bags, others) if others and target.one_class else bags, context := context or self._context(target)
-        )
-        shared, others = context.share(bags, others)
+        outcome, labels = labels_of(y, len(bags), self._named_positive())
+        self.check_outcome(outcome)
+        check_spread(bags)
+        context = context or FitContext(keep_tables=self.reuses_distances or outcome.width > 1)
+        self.check_size(Joined(bags, others) if others and outcome.one_class(labels) else bags, context)
         used = weights > 0
-        task = Task(shared[used], target.codes[used] == POSITIVE, weights[used], others, context=context)
-        if target.many and (absent := set(range(len(target.classes))) - set(target.codes[used].tolist())):
-            raise InputError(f"every bag of the class {target.classes[min(absent)]!r} has the weight 0")
-        if task.one_class and others is None:
-            missing = "negative" if task.positive[0] else "positive"
-            raise InputError(f"there is no {missing} bag; give both classes, or one class and `unlabeled` bags")
-        if (codes := group_codes(groups, len(bags), len(others or []))) is not None:
-            task = replace(
-                task, groups=np.r_[codes[: len(bags)][used], codes[len(bags) :]][: len(task.supervised.bags)]
-            )
-        self.estimators_: list[BagClassifier] = []
-        if target.many:
-            self._fit_classes(
-                [replace(task, positive=target.codes[used] == code) for code in range(len(target.classes))]
-            )
-        else:
-            self._fit(task)
-        self._describe(target, bags)
+        check_labels(outcome, labels[used], others)
+        codes = group_codes(groups, len(bags), len(others or []))
+        if codes is not None:
+            mixture = codes[len(bags) :] if outcome.one_class(labels[used]) else codes[:0]
+            codes = np.r_[codes[: len(bags)][used], mixture]
+        shared, others = context.share(bags, others)
+        self.estimators_ = []
+        self._solve(Problem(shared[used], outcome, labels[used], weights[used], others, context=context, groups=codes))
+        self._describe(outcome, bags)
+        self._one_class = outcome.one_class(labels[used])
         return self
-
-    def _context(self, target: Target) -> FitContext:
-        return FitContext(keep_tables=self.reuses_distances or target.many)
-
-    def _fit_classes(self, tasks: list[Task]) -> None:
-        """Set each class against the rest. The tasks share their bags, and so their distances."""
-        self.estimators_ = [clone(self) for _ in tasks]
-        for estimator, task in zip(self.estimators_, tasks, strict=True):
-            estimator._fit(task)
 
     def _memory_needs(self, bags: Bags) -> dict[str, int]:
         """The bytes of each large matrix that a fit on `bags` cannot do without, by what a message calls it."""
         return {}
 
     def check_size(self, bags: Bags, context: FitContext) -> None:
-        """Raise `MemoryBudgetError` if a fit would not stay within the budget. No instance is read.
-
-        Parameters
-        ----------
-        bags : Bags
-            The training bags.
-        context : FitContext
-            Has the budget.
-        """
+        """Raise `MemoryBudgetError` if a fit on `bags` would pass the budget of `context`. No instance is read."""
         if bags.on_disk and not self.streams:
             context.require(8 * bags.n_instances * bags.n_features, f"holding all {bags.n_instances:,} instances")
         for what, size in self._memory_needs(bags).items():
             context.require(size, what)
 
-    def _describe(self, target: Target, bags: Bags) -> None:
+    def _describe(self, outcome: Outcome, bags: Bags) -> None:
         """Record what was learnt from. This marks the estimator as fitted."""
-        self.classes_, self.positive_class_ = np.array(sorted(target.classes)), target.positive_class
+        self.outcome_, self.positive_class_ = outcome, outcome.positive_class
+        self.classes_ = np.array(sorted(outcome.class_names) or range(outcome.width))
         self.n_features_in_, self.feature_names_ = bags.n_features, bags.feature_names
         for estimator in self._per_class():
-            estimator._describe(Target(target.codes, (False, True)), bags)
+            estimator._describe(TwoClasses((False, True)), bags)
 
     def _per_class(self) -> list["BagClassifier"]:
         """The estimator of each class; none if there are two."""
@@ -239,7 +258,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _held_out(self) -> Array | None:
         """The held-out score of each bag of `task.supervised`, if the fit gave any; or a column for each class."""
         columns = [estimator._held_out() for estimator in self._per_class()]
-        return np.column_stack(columns) if columns and all(part is not None for part in columns) else None  # type: ignore[arg-type]
+        found = [column for column in columns if column is not None]
+        return np.column_stack(found) if found and len(found) == len(columns) else None
 
     def _each_class(self, score: Callable[["BagClassifier", Bags], Array], bags: Bags) -> Array:
         """`score` for all the bags, a block at a time; with a column for each class if there are more than two."""
@@ -264,14 +284,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return bags
 
     def decision_function(self, bags: BagsLike) -> Array:
-        """One score for each bag. As everywhere in scikit-learn, a score above 0 means `classes_[1]`.
+        """One score for each of the `bags`. As everywhere in scikit-learn, a score above 0 means `classes_[1]`.
 
-        With more than two classes, each bag has a score for each class against the rest.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the training bags' features, in their order.
+        They must have the training bags' features, in their order. With more than two classes, each bag has a score for
+        each class against the rest.
         """
         scores = self._each_class(lambda estimator, block: estimator._score(block), self._new_bags(bags))
         if not np.isfinite(scores).all():
@@ -280,50 +296,33 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _orientation(self) -> int:
         """1 or -1: the factor that turns a score for the positive class into one for `classes_[1]`."""
-        return -1 if self.classes_[0] == self.positive_class_ else 1
+        return -1 if self.positive_class_ in self.classes_[:1].tolist() else 1
 
     def predict(self, bags: BagsLike) -> Array:
-        """One label for each bag.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the training bags' features, in their order.
-        """
+        """One label for each of the `bags`."""
         scores = self.decision_function(bags)
-        if scores.ndim > 1:
-            return np.asarray(self.classes_[scores.argmax(axis=1)])
-        # A score of exactly 0 is negative, whichever way the classes sort.
-        later = scores > 0 if self.classes_[1] == self.positive_class_ else scores >= 0
-        return np.asarray(self.classes_[later.astype(int)])
+        decided, names = self.outcome_.decided(self._orientation() * scores), self.outcome_.class_names
+        return np.asarray(np.array(names)[decided]) if names else decided
 
     def instance_scores(self, bags: BagsLike) -> list[Array]:
-        """For each bag, a score for each instance, higher for positive; or a column for each class.
+        """For each of the `bags`, a score for each instance, higher for positive; or a column for each class.
 
         A method that scores only bags gives each instance the score of a bag that holds it alone.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the training bags' features, in their order.
         """
         checked = self._new_bags(bags)
         return checked.split(self._each_class(lambda estimator, block: estimator._instance_scores(block), checked))
 
     def score(self, bags: BagsLike, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. Of two classes, any label but the positive one counts as negative, so 0/1 and ±1 agree.
+        """The accuracy on `bags` whose true labels are `y`. Each counts by its `sample_weight`.
 
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the training bags' features, in their order.
-        y : array of shape (bags,)
-            Their true labels.
-        sample_weight : array of shape (bags,), optional
-            How much each bag counts.
+        Of two classes, any label but the positive one counts as negative, so 0/1 and ±1 agree.
         """
         predicted = self.predict(bags)
-        if self._per_class():
+        if not self.outcome_.class_names:  # several targets: the share of the known labels that are right
+            truth = checked_labels(self.outcome_, y, len(predicted))
+            counted = ~np.isnan(truth) * bag_weights(sample_weight, len(truth))[:, None]
+            return float(np.average(predicted == truth, weights=counted))
+        if self.positive_class_ is None:
             return float(np.average(predicted == label_array(y, len(predicted)), weights=sample_weight))
         predicted = predicted == self.positive_class_
         labels, named = label_array(y, len(predicted)), self._named_positive()
@@ -334,14 +333,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if named is None:  # a fit on one class had to guess how the other is spelled
             unseen = [label for label in set(labels.tolist()) - set(self.classes_.tolist()) if is_positive(label)]
             truth = truth | np.isin(labels, unseen)
+        if getattr(self, "_one_class", False) and len(set(truth)) == 1:
+            warnings.warn(_ONE_CLASS_SCORE, stacklevel=2)
         return float(np.average(predicted == truth, weights=sample_weight))
-
-
-def _check_spread(bags: Bags) -> None:
-    count = min(1000, 2 + 250_000 // bags.n_features)
-    first = bags.load(np.flatnonzero(bags.offsets[:-1] < count)).instances[:count]
-    if 0 < np.abs(first - first[0]).max() < SMALLEST_SPREAD:
-        raise InputError(f"the features vary by less than {SMALLEST_SPREAD:g}; scale them, as milrun.BagScaler does")
 
 
 @cache

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
-# A wheel carries configs/ and datasets/ inside the package; a checkout has them beside it.
+# A wheel carries configs/, datasets/ and the stored trials inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 

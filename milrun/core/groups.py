@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -11,9 +12,10 @@ from milrun.core.errors import InputError
 
 
 def as_codes(names: Any) -> Array:
-    """A number from 0 for each name, in order of first appearance. None and NaN each get a number of their own."""
+    """A number from 0 for each name, in order of first appearance. Each missing name gets a number of its own."""
     seen: dict[Any, int] = {}
-    keys = (object() if name is None or name != name else name for name in np.asarray(names, dtype=object).tolist())
+    given = np.asarray(names, dtype=object)
+    keys = (object() if missing else name for name, missing in zip(given.tolist(), pd.isna(given), strict=True))
     return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.int64)
 
 
@@ -34,12 +36,18 @@ def group_codes(groups: Any, labeled: int, unlabeled: int) -> Array | None:
         return None
     names = np.asarray(groups, dtype=object)
     if names.shape not in ((labeled,), (labeled + unlabeled,)):
-        rest = f", or for those and the {unlabeled} unlabelled ones" * bool(unlabeled)
+        rest = f", or for those and the {unlabeled} unlabelled ones" if unlabeled else ""
         raise InputError(f"groups must hold one name for each of the {labeled} bags{rest}; its shape is {names.shape}")
     return merged(np.r_[names, [None] * (labeled + unlabeled - len(names))])
 
 
-def fewest_groups(classes: Array, groups: Array | None) -> int:
-    """The number of groups, or else of bags, in the class that has the fewest."""
-    units = np.arange(len(classes)) if groups is None else groups
-    return min(len(np.unique(units[classes == kind])) for kind in np.unique(classes))
+def group_counts(kinds: Array, groups: Array | None) -> Array:
+    """For each kind from 0 on, the number of groups, or else of bags, that have it."""
+    if groups is not None:
+        kinds = np.unique(np.c_[kinds, groups], axis=0)[:, 0]
+    return np.bincount(kinds)
+
+
+def fewest_groups(kinds: Array, groups: Array | None) -> int:
+    """The least of `group_counts`, among the kinds that occur."""
+    return int(group_counts(kinds, groups)[kinds.astype(np.int64)].min())

@@ -1,16 +1,22 @@
 """The arguments of `fit`, checked and decoded."""
 
+import warnings
 from collections.abc import Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from milrun.core.bags import Array, Bags, BagsLike
 from milrun.core.errors import InputError
 from milrun.core.labels import doubt_about_classes, is_positive, usual_pair
+from milrun.core.outcomes.classes import TwoClasses, classes_outcome
+from milrun.core.outcomes.outcome import Outcome, as_numbers
+from milrun.core.outcomes.several import Several
 from milrun.core.storage import as_bags
 from milrun.core.target import Target
 
+SMALLEST_SPREAD = 1e-15  # squared distances must stay inside single precision
 _NO_LABEL = ("unlabeled", "unlabelled", "unknown", "?", "")
 _FIRST_IS_POSITIVE = [(True, False), (True, None), (None, False)]
 
@@ -36,6 +42,49 @@ class Unlabeled:
 
     def __init__(self, bags: BagsLike) -> None:
         self.bags = Bags.from_list(bags)
+
+
+class Labels(NamedTuple):
+    """Labels that are coded already, with the outcome that says what they mean."""
+
+    outcome: Outcome
+    y: Array
+
+
+def labels_of(y: Any, count: int, pos_label: Any = None) -> Labels:
+    """`fit`'s argument `y`, for `count` bags."""
+    if isinstance(y, Labels):
+        return y
+    if issparse(y):  # as MultiLabelBinarizer can give it
+        y = y.toarray()
+    if names := target_names(y):
+        return _several_labels(y, names, count, pos_label)
+    target = y if isinstance(y, Target) else decode_labels(label_array(y, count), pos_label)
+    return Labels(classes_outcome(target.classes), target.codes)
+
+
+def target_names(y: Any) -> list[str]:
+    """A name for each column of `y`, if it has several; else none."""
+    shape = np.shape(y)
+    if len(shape) != 2 or shape[1] < 2:
+        return []
+    return [str(name) for name in getattr(y, "columns", range(shape[1]))]
+
+
+def _several_labels(y: Any, names: list[str], count: int, pos_label: Any) -> Labels:
+    if len(y) != count:
+        raise InputError(f"y must have a row for each of the {count} bags, but its shape is {np.shape(y)}")
+    outcome = Several(tuple(TwoClasses((0, 1), name=name) for name in names))
+    if pos_label is not None:
+        raise InputError("pos_label is for one target; with several, 1 is positive")
+    try:
+        labels = outcome.checked(y)
+    except InputError as error:
+        raise InputError(f"{error}. With several columns y holds 0, 1 and NaN; AutoRegressor takes numbers") from None
+    for part, own, _ in outcome.targets(labels):
+        if len(np.unique(own[part.known(own)])) < 2:
+            warnings.warn(f"{part.called} lacks one of the labels 0 and 1, so its scores mean nothing", stacklevel=4)
+    return Labels(outcome, labels)
 
 
 def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags, allow_missing: bool = False) -> Bags | None:
@@ -68,16 +117,21 @@ def label_array(y: Any, count: int) -> Array:
     """`y` as an array, if it has one known label for each of `count` bags."""
     labels = np.asarray(y)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-    if labels.ndim == 2 and len(labels) == count:
-        raise InputError(
-            f"y has {labels.shape[1]} columns, as a multi-label or one-hot target has; milrun supports only one label "
-            "for each bag"
-        )
+    if labels.dtype.names:
+        raise InputError("y has fields, as survival times have; milrun.AutoSurvival takes those")
     if labels.shape != (count,):
         raise InputError(f"y must hold one label for each of the {count} bags, but its shape is {labels.shape}")
     for position, label in enumerate(labels.tolist()):
         if not isinstance(label, str | int | float | np.generic) or label != label:
             raise InputError(f"the label of bag {position} is {label}; pass bags with no label as `unlabeled`")
+    return labels
+
+
+def checked_labels(outcome: Outcome, y: Any, count: int, what: str = "y") -> Array:
+    """`y` as the outcome codes it, if it has an entry for each of `count` bags."""
+    labels = outcome.checked(y)
+    if len(labels) != count:
+        raise InputError(f"{what} must hold one label for each of the {count} bags, but it has {len(labels)}")
     return labels
 
 
@@ -119,11 +173,8 @@ def _positive_among(seen: list[Any]) -> Any:
             raise InputError("the labels are -1 and 0; pass bags with no label as `unlabeled`, or set pos_label")
         # As in scikit-learn the later label is positive, unless the names say otherwise.
         first, second = sorted(seen)
-        return (
-            first
-            if isinstance(first, str) and (is_positive(first), is_positive(second)) in _FIRST_IS_POSITIVE
-            else second
-        )
+        named_first = isinstance(first, str) and (is_positive(first), is_positive(second)) in _FIRST_IS_POSITIVE
+        return first if named_first else second
     if (pair := usual_pair(seen[0])) is None:
         raise InputError(
             f"every label is {seen[0]!r}, which could be either class; name the positive one with pos_label"
@@ -131,9 +182,30 @@ def _positive_among(seen: list[Any]) -> Any:
     return pair[1]
 
 
+def check_labels(outcome: Outcome, y: Array, unlabeled: Bags | None) -> None:
+    """Refuse to fit on `y`, the labels of the bags that have any weight, if they leave nothing to learn."""
+    if outcome.one_class(y):
+        if unlabeled is None:
+            missing = "negative" if y[0] else "positive"
+            raise InputError(f"there is no {missing} bag; give both classes, or one class and `unlabeled` bags")
+        return
+    weightless = [name for code, name in enumerate(outcome.class_names) if code not in y]
+    if weightless:
+        raise InputError(f"every bag of the class {weightless[0]!r} has the weight 0")
+    outcome.check_learnable(y)
+
+
+def check_spread(bags: Bags) -> None:
+    """Refuse features that vary too little to compute with, going by the first few instances."""
+    count = min(1000, 2 + 250_000 // bags.n_features)
+    first = bags.load(np.flatnonzero(bags.offsets[:-1] < count)).instances[:count]
+    if 0 < np.abs(first - first[0]).max() < SMALLEST_SPREAD:
+        raise InputError(f"the features vary by less than {SMALLEST_SPREAD:g}; scale them, as milrun.BagScaler does")
+
+
 def bag_weights(sample_weight: Any, count: int) -> Array:
     """`sample_weight` as an array, if it has one usable weight for each of `count` bags; all 1 if it is None."""
-    weights = np.ones(count) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+    weights = np.ones(count) if sample_weight is None else as_numbers(sample_weight, "sample_weight")
     if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise InputError(f"sample_weight must hold one finite weight, 0 or more, for each of the {count} bags")
     return weights

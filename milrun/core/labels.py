@@ -61,14 +61,14 @@ def doubt_about_classes(labels: list[Any], counts: list[int]) -> str | None:
         fractions = not all(float(number).is_integer() for number in numbers)
         if len(numbers) > max(10, sum(counts) / 3) or (fractions and (len(numbers) > 5 or max(counts) == 1)):
             return f"they look like measurements, {REGRESSION}"
-    for label in compound_labels(list(words)):
-        return f"{label[:40]!r} lists several labels, {MULTI_LABEL}"
+    if compound := list(compound_labels(list(words))):
+        return f"{compound[0][:40]!r} lists several labels, {MULTI_LABEL}"
     if len(words) == 1 and len(numbers) > 1 and sum(words.values()) <= 0.2 * max(counts):
         return f"{next(iter(words))[:40]!r} is the only word among numbers, and may be a slip"
     if len(labels) > MAX_CLASSES:
         return f"that is past the limit of {MAX_CLASSES} classes"
-    for (rare, few), (usual, many) in permutations(zip(labels, counts, strict=True), 2):
-        if isinstance(rare, str) and few <= many and _is_misspelling(rare, usual, few / many):
+    for (rare, few), (usual, many) in permutations(words.items(), 2):
+        if few <= many and _is_misspelling(rare, usual, few / many):
             return f"{rare!r} may be a misspelling of {usual!r}"
     return None
 
@@ -81,11 +81,13 @@ def compound_labels(labels: list[str]) -> dict[str, list[str]]:
     """
     parts = {label: [part.strip(" '\"[]{}()") for part in re.split(r"[;|,]", label)] for label in labels}
     uses = Counter(part for own in parts.values() for part in {part.casefold() for part in own} if part)
-    return {
-        label: own
-        for label, own in parts.items()
-        if len(own) > 1 and (any if re.search(r"[;|\[{]", label) else all)(uses[part.casefold()] > 1 for part in own)
-    }
+    found = {}
+    for label, own in parts.items():
+        recurs = [uses[part.casefold()] > 1 for part in own]
+        is_plainly_a_list = re.search(r"[;|\[{]", label) is not None
+        if len(own) > 1 and (all(recurs) or (is_plainly_a_list and any(recurs))):
+            found[label] = own
+    return found
 
 
 def _is_misspelling(word: str, other: str, share: float) -> bool:

@@ -29,12 +29,10 @@ class LazyBags(Bags):
 
     @property
     def n_features(self) -> int:
-        """The width of an instance."""
         return self._n_features
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The type of the values."""
         return self._dtype
 
     @property
@@ -116,11 +114,29 @@ class Joined(LazyBags):
         later = positions >= len(self.first)
         rows = np.repeat(later, self.sizes[positions])
         matrix = np.empty((len(rows), self.n_features), self.dtype)
-        matrix[~rows], matrix[rows] = (
-            self.first.read(positions[~later]),
-            self.second.read(positions[later] - len(self.first)),
-        )
+        matrix[~rows] = self.first.read(positions[~later])
+        matrix[rows] = self.second.read(positions[later] - len(self.first))
         return matrix
+
+
+class Merged(LazyBags):
+    """Each bag is a run of the bags of `source`, and `counts` has the runs' lengths."""
+
+    def __init__(self, source: Bags, counts: Array) -> None:
+        self.source, self.starts = source, offsets_of(counts)
+        super().__init__(np.diff(source.offsets[self.starts]), source.n_features, source.dtype)
+        self.feature_names, self.on_disk = source.feature_names, source.on_disk
+        self.checked, self.may_have_missing = source.checked, source.may_have_missing
+
+    def _fetch(self, positions: Array) -> Array:
+        parts = [part for position in positions for part in range(*self.starts[position : position + 2])]
+        return self.source.read(np.array(parts, dtype=np.int64))
+
+
+def merged_bags(source: Bags, counts: Array) -> Bags:
+    """One bag for each run of `counts` bags. Nothing is copied or read."""
+    merged = Merged(source, counts)
+    return merged if source.on_disk else Bags(source.instances, merged.offsets)
 
 
 class Mapped(LazyBags):
@@ -161,14 +177,20 @@ def thinned(bags: Bags) -> Bags:
 
 
 def evenly_sampled(bags: Bags, room: int, function: Callable[[Array], Array]) -> Bags:
-    """`function` of about `room` of the instances. Large bags give equally many, evenly spaced, and small ones all."""
+    """Sample about `room` instances, evenly spaced within each bag, and apply `function` to them.
+
+    Large bags are cut to one common size, and smaller ones are kept whole.
+    """
     caps = range(1, int(bags.sizes.max()) + 1)
-    sizes = np.minimum(bags.sizes, max(1, bisect_right(caps, room, key=lambda cap: np.minimum(bags.sizes, cap).sum())))
+    cap = bisect_right(caps, room, key=lambda cap: np.minimum(bags.sizes, cap).sum())
+    sizes = np.minimum(bags.sizes, max(1, cap))
     offsets, sample = offsets_of(sizes), np.empty(0)
     for run, block in zip(bags.runs(), bags.blocks(), strict=True):
         owner, start = np.repeat(np.arange(len(run)), sizes[run]), offsets[run[0]]
-        steps = (np.arange(len(owner)) - (offsets[run] - start)[owner] + 0.5) * (block.sizes / sizes[run])[owner]
-        values = function(block.instances[block.offsets[owner] + steps.astype(int)])
-        sample = sample if start else np.empty((offsets[-1], values.shape[1]), values.dtype)
+        rank_in_bag = np.arange(len(owner)) - (offsets[run] - start)[owner]
+        rows_in_bag = (rank_in_bag + 0.5) * (block.sizes / sizes[run])[owner]
+        values = function(block.instances[block.offsets[owner] + rows_in_bag.astype(int)])
+        if start == 0:  # only now are the width and the type known
+            sample = np.empty((offsets[-1], values.shape[1]), values.dtype)
         sample[start : start + len(values)] = values
     return Bags(sample, offsets)

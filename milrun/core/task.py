@@ -13,7 +13,9 @@ import numpy as np
 from milrun.core.bags import Array, Bags, mean_squared_distance
 from milrun.core.context import FitContext
 from milrun.core.groups import fewest_groups
-from milrun.core.storage import thinned
+from milrun.core.outcomes.classes import balanced
+
+__all__ = ["Grouped", "Labeled", "Task", "balanced"]
 
 T = TypeVar("T")
 
@@ -33,18 +35,6 @@ class Grouped(NamedTuple):
     positive: Array
     weights: Array
     groups: Array | None = None
-    sample: Bags | None = None  # `thinned(bags)`, where that has been computed
-
-    def sampled(self) -> Grouped:
-        """With `sample` set."""
-        return self if self.sample else self._replace(sample=thinned(self.bags))
-
-    def joined(self, others: Bags, positive: bool, weight: float) -> Grouped:
-        """With more bags of one class, each in a group of its own."""
-        count = len(others)
-        groups = None if self.groups is None else np.r_[self.groups, self.groups.max() + 1 + np.arange(count)]
-        labels, weights = np.r_[self.positive, np.full(count, positive)], np.r_[self.weights, np.full(count, weight)]
-        return Grouped(self.bags.join(others), labels, weights, groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +109,3 @@ class Task:
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, which the context keeps for the other grid points that are fitted on this task."""
         return self.context.remember(self, key, compute)
-
-
-def balanced(positive: Array, weights: Array) -> Array:
-    """`weights`, rescaled so that each class holds half of their total."""
-    totals = np.where(positive, weights[positive].sum(), weights[~positive].sum())
-    return np.asarray(weights * weights.sum() / (2 * totals))

@@ -50,7 +50,7 @@ class SharedBags(Selection):
 
     def __init__(self, source: Bags, positions: Array, workspace: Workspace | None) -> None:
         super().__init__(source, positions)
-        self._workspace = workspace and weakref.ref(workspace)
+        self._workspace = None if workspace is None else weakref.ref(workspace)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Bags, (self.instances, self.offsets)

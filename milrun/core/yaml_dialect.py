@@ -111,7 +111,7 @@ class Loader(yaml.SafeLoader):  # type: ignore[misc]
 
     def fetch_flow_collection_start(self, kind: type) -> None:
         """Open a bracket."""
-        self._brackets[self.flow_level :] = self.peek()
+        self._brackets = [*self._brackets[: self.flow_level], self.peek()]
         super().fetch_flow_collection_start(kind)
 
     def check_value(self) -> bool:

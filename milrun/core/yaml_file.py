@@ -32,7 +32,8 @@ def read_yaml(path: Path) -> Any:
         problem = getattr(error, "problem", None) or " ".join(str(error).split())
         if mark and "\N{NO-BREAK SPACE}".encode() in content:
             problem += "; the file has no-break spaces, which YAML does not count as spaces"
-        raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}") from error
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(f"{place}: {problem}") from error
 
 
 def to_yaml(content: Any) -> bytes:

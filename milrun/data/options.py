@@ -1,9 +1,13 @@
 """What a user can say about a file. `milrun --help` imports this, so it must not import numpy or pandas."""
 
 import os
-from typing import Any, Literal
+import re
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+SURVIVAL = ("time_column", "event_column", "censored_column")
+NEVER_GUESSED = ("where", "merge_by", *SURVIVAL, "covariates", "subgroups")  # the roles that only an option gives
 
 
 def _flag(metavar: str | None, description: str, default: Any = None) -> Any:
@@ -11,50 +15,41 @@ def _flag(metavar: str | None, description: str, default: Any = None) -> Any:
     return Field(default=default, description=description, json_schema_extra={"metavar": metavar})
 
 
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | os.PathLike) else value
+
+
+def _as_texts(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(map(_as_text, value if isinstance(value, list | tuple) else [value]))
+
+
+_Text = Annotated[str | None, BeforeValidator(_as_text)]
+_Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+
+
+class Condition(NamedTuple):
+    """One value of the option `where`."""
+
+    column: str
+    operator: str  # = or !=
+    values: str
+
+    @staticmethod
+    def parse(text: str) -> "Condition":
+        """The parts of `COLUMN=a,b` or `COLUMN!=a,b`."""
+        found = re.fullmatch(r"\s*([^=]*[^=!<>\s])\s*(!?=)=?\s*(.*)", text, re.DOTALL)
+        if found is None:
+            raise ValueError(f"write {text!r} as COLUMN=a,b or as COLUMN!=a,b")
+        return Condition(*found.groups())
+
+
 class ReadOptions(BaseModel):
     """How to read a file of bags; whatever is left out is worked out from the file.
 
     Each option is an argument of `read_bags`, a key of a dataset in a config, and a flag. A column is given by its
-    name, or by its number from 1.
-
-    Parameters
-    ----------
-    labels : str, path or list of them, optional
-        For a folder with one file for each bag: the label table, or several, which are joined on the columns that
-        they share. The options that name a bag, label, group or splits column then refer to it.
-    bag_column : str or int, optional
-        The column of bag ids.
-    label_column : str or int, optional
-        The column of labels.
-    positive_label : str or number, optional
-        The label of positive bags; any other is negative. Usual pairs, such as 0/1 and no/yes, do not need it.
-    classes : list of str or number, optional
-        Use only the bags with these labels, and the unlabelled ones. Of two that are no usual pair, the last is
-        positive. Labels that are listed here are never doubted as misspellings or measurements.
-    group_column : str or int, optional
-        The column of patients, sites or the like, whose bags stay on one side of every split. "none" turns groups
-        off. By default it is found by its name and structure.
-    splits : str, int or path, optional
-        A column of fold numbers or of train, val and test; or a file, or a folder of files, that lists them by bag
-        id. Splits are used only when this is given.
-    coordinates : list of str or int, optional
-        The columns that say where each instance lies. By default they are found by names such as x and y.
-    instance_label_column : str or int, optional
-        The column of the instances' own labels, which are only ever tested on. By default, `tile_label` or the like.
-    ignore : list of str or int, optional
-        Columns that are not features.
-    keep : list of str or int, optional
-        Columns that are features even if they look like row numbers, ids, folds, coordinates or copies of the label.
-    header : bool, optional
-        Whether the table starts with a row of column names.
-    decimal : {".", ","}, optional
-        The decimal mark.
-    sheet : str or int, optional
-        The sheet of a workbook: its name, or its number from 1.
-    encoding : str, optional
-        The encoding of a text file, if it is not UTF-8, or UTF-16 with a byte-order mark.
-    layout : {"csv", "excel", "parquet", "weka", "keel", "musk", "andrews", "matlab"}, optional
-        The file's layout, where its content does not show it.
+    name, or by its number from 1. docs/cohorts.md explains them.
 
     Examples
     --------
@@ -64,42 +59,71 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    labels: list[str] = _flag("TABLE", "For a folder: its label table. Repeat to join several.", default=[])
-    bag_column: str | None = _flag("COLUMN", "The column of bag ids: a name, or a number from 1.")
-    label_column: str | None = _flag("COLUMN", "The column of labels.")
-    positive_label: str | None = _flag("LABEL", "The positive label; every other is negative.")
-    classes: list[str] = _flag("a,b", "Use only the bags with these labels; of two, the last is positive.", default=[])
-    group_column: str | None = _flag("COLUMN", "Bags that share its value stay on one side of every split; or `none`.")
-    splits: str | None = _flag("COLUMN|PATH", "Given splits: folds or train/val/test, in a column, file or folder.")
-    coordinates: list[str] = _flag("x,y", "Columns that say where each instance lies; never features.", default=[])
-    instance_label_column: str | None = _flag("COLUMN", "The column of instances' own labels; never fitted on.")
-    ignore: list[str] = _flag("a,b", "Columns that are not features.", default=[])
-    keep: list[str] = _flag("a,b", "Columns that are features, whatever they look like.", default=[])
+    labels: _Texts = _flag("TABLE", "For a folder: its label table. Repeat to join several.", default=[])
+    bag_column: _Text = _flag("COLUMN", "The column of bag ids: a name, or a number from 1.")
+    label_column: str | list[str] | None = _flag("COLUMN", "The labels. Repeat it, or give '*_mut', for several.")
+    task: Literal["classification", "regression"] | None = _flag("NAME", "classification or regression.")
+    time_column: _Text = _flag("COLUMN", "For survival: the time to the event, or to the end of follow-up.")
+    event_column: _Text = _flag("COLUMN", "For survival: 1 if the event happened.")
+    censored_column: _Text = _flag("COLUMN", "For survival: 1 if the event did not happen.")
+    covariates: _Texts = _flag("a,b", "Columns of one value for each bag, to use beside the instances.", default=[])
+    subgroups: _Texts = _flag("a,b", "Columns by which to break the results down; never fitted on.", default=[])
+    positive_label: _Text = _flag("LABEL", "The positive label; every other is negative.")
+    classes: _Texts = _flag("a,b", "Use only the bags with these labels; of two, the last is positive.", default=[])
+    group_column: _Text = _flag("COLUMN", "Bags that share its value stay on one side of every split; or `none`.")
+    splits: _Text = _flag("COLUMN|PATH", "Given splits: folds or train/val/test, in a column, file or folder.")
+    where: _Texts = _flag("COLUMN=a,b", "Use only the bags that pass; also COLUMN!=a,b. Repeatable.", default=[])
+    unlisted: Literal["unlabeled", "skip"] | None = _flag("unlabeled|skip", "For files that no label table lists.")
+    id_pattern: str | None = _flag("REGEX", "Its groups, such as (?P<patient>P\\d+), make columns of the bags' ids.")
+    merge_by: _Text = _flag("COLUMN", "Make one bag for each of its values, such as each patient.")
+    coordinates: _Texts = _flag("x,y", "Columns that say where each instance lies; never features.", default=[])
+    instance_label_column: _Text = _flag("COLUMN", "The column of instances' own labels; never fitted on.")
+    ignore: _Texts = _flag("a,b", "Columns that are not features.", default=[])
+    keep: _Texts = _flag("a,b", "Columns that are features, whatever they look like.", default=[])
     header: bool | None = _flag(None, "Whether the table has a row of names.")
     decimal: Literal[".", ","] | None = _flag("MARK", "The decimal mark: . or ,")
-    sheet: str | None = _flag("NAME", "The sheet of a workbook.")
+    sheet: _Text = _flag("NAME", "The sheet of a workbook.")
+    array: str | None = _flag("NAME", "The features' array: an obsm entry of an .h5ad, or a key of .h5, .npz or .pt.")
     encoding: str | None = _flag("NAME", "The text encoding. [default: utf-8]")
     layout: str | None = _flag("NAME", "The file layout, where its name does not tell.")
 
-    @field_validator(
-        "bag_column",
-        "label_column",
-        "positive_label",
-        "group_column",
-        "splits",
-        "instance_label_column",
-        "sheet",
-        mode="before",
-    )
+    @field_validator("label_column", mode="before")
     @classmethod
-    def _as_text(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, int | float | os.PathLike) else value
+    def _as_one_or_more(cls, value: Any) -> Any:
+        names = _as_texts(value)
+        return names if len(names) > 1 else next(iter(names), None)
 
-    @field_validator("labels", "classes", "coordinates", "ignore", "keep", mode="before")
+    @field_validator("where")
     @classmethod
-    def _as_texts(cls, value: Any) -> Any:
-        values = [] if value is None else value if isinstance(value, list | tuple) else [value]
-        return [str(item) if isinstance(item, int | float | os.PathLike) else item for item in values]
+    def _check_conditions(cls, texts: list[str]) -> list[str]:
+        for text in texts:
+            Condition.parse(text)
+        return texts
+
+    @field_validator("id_pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is not None and not re.compile(pattern).groupindex:
+                raise ValueError("it has no named group; write a part of the id as in (?P<patient>P[0-9]+)")
+        except re.error as error:
+            raise ValueError(f"it is not a regular expression ({error})") from error
+        return pattern
+
+
+def is_off(value: str | None) -> bool:
+    """Whether an option that names a column is "none"."""
+    return (value or "").strip().casefold() == "none"
+
+
+def names_in(options: ReadOptions, field: str) -> list[str]:
+    """What the option `field` calls its columns."""
+    value = getattr(options, field)
+    if field == "where":
+        return [Condition.parse(text).column for text in value]
+    if value is None or (field in ("group_column", "merge_by") and is_off(value)):
+        return []
+    return [value] if isinstance(value, str) else list(value)
 
 
 def option(name: str) -> str:

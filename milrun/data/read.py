@@ -9,27 +9,18 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from milrun.core.bags import Array
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, unknown
-from milrun.data.folders.read import is_folder, read_folder, read_new_folder
-from milrun.data.formats.registry import LAYOUTS, naming, read_table
-from milrun.data.formats.source import check_shape
-from milrun.data.formats.table import Table, counted, listed
-from milrun.data.inference import screening, splits
-from milrun.data.inference.bag_ids import bag_ids
-from milrun.data.inference.coding import LEFT_OUT
-from milrun.data.inference.columns import called
-from milrun.data.inference.groups import bag_groups, find_group, group_notice
-from milrun.data.inference.matching import match_roles
-from milrun.data.inference.names import bag_table
-from milrun.data.inference.per_bag import PerBag
-from milrun.data.inference.roles import Roles, find_roles
-from milrun.data.inference.split_tables import SplitTables
-from milrun.data.inference.template import Template
+from milrun.core.storage import merged_bags
+from milrun.data.cohort import Cohort
+from milrun.data.folders.read import Folder, is_folder
+from milrun.data.formats.registry import LAYOUTS, naming
+from milrun.data.inference import features
+from milrun.data.inference.labels import NO_CODING, instance_labels
+from milrun.data.inference.roles import FileDataset, Request, Template
 from milrun.data.options import ReadOptions, option
-from milrun.data.split_files import read_splits
-from milrun.data.table_bags import table_bags
+from milrun.data.table_bags import TableFile
+from milrun.data.targets import study_of
 from milrun.diagnostics.leaks import check_leaks
 
 __all__ = ["ReadOptions", "read_bags", "read_new"]
@@ -77,52 +68,7 @@ def read_bags(
     >>> data.ids, data.labels.tolist(), data.bags[0].tolist()
     (['b', 'a'], [1, -1], [[1.0], [3.0]])
     """
-    settings = checked_options(options)
-    found = read_folder(source, settings, relative_to) if is_folder(source) else _read_file(source, settings)
-    if settings.splits is None:
-        return check_leaks(_chosen(found[0]))
-    return check_leaks(_with_given_splits(*found, settings, relative_to, source))
-
-
-def _read_file(source: object, settings: ReadOptions) -> tuple[Dataset, Table, Roles, Array]:
-    with naming(source):
-        layout, table = read_table(source, settings, bag_table(settings))
-        if settings.labels:
-            raise InputError(f"{option('labels')} applies only to a folder of bags; a table has a label column")
-        roles = find_roles(table, settings)
-        owner, ids = bag_ids(table, roles.bag)
-        groups = None if roles.group is None else bag_groups(PerBag(table, roles.group, owner), ids)
-        dataset = table_bags(table, roles, owner, ids, settings)
-    used = {roles.bag, roles.label, roles.group, roles.split, *roles.coordinates, *roles.features}
-    if "instance label column" in dataset.reading:
-        used.add(roles.instance_label)
-    if ignored := sorted(set(range(table.width)) - used):
-        dataset.reading["ignored columns"] = ", ".join(map(table.name, ignored))
-    return (
-        replace(dataset, groups=groups, reading={"layout": layout, **dataset.reading, **table.notes}),
-        table,
-        roles,
-        owner,
-    )
-
-
-def _with_given_splits(
-    dataset: Dataset,
-    table: Table,
-    roles: Roles,
-    owner: Array,
-    settings: ReadOptions,
-    relative_to: str | os.PathLike[str],
-    source: object,
-) -> Dataset:
-    assert settings.splits is not None
-    if roles.split is not None:
-        with naming(dataset.reading.get("label tables", source)):
-            found = splits.from_column(PerBag(table, roles.split, owner), dataset.ids)
-        return _with_splits(dataset, found, f"Column {called(table, roles.split)}")
-    return _with_split_files(
-        dataset, table, roles, owner, Path(relative_to) / Path(settings.splits).expanduser(), settings
-    )
+    return check_leaks(read(Request(source, checked_options(options), Path(relative_to))))
 
 
 def read_new(
@@ -164,7 +110,14 @@ def read_new(
     >>> new.ids, new.bags[0].tolist()
     (['c'], [[3.5, 0.3]])
     """
-    return read_like(source, Template.of(like), checked_options(options), labeled)
+    return read(Request(source, checked_options(options), like=Template.of(like), labeled=labeled))
+
+
+def read_first(source: Path, options: dict[str, Any], has_second: bool) -> tuple[Dataset, dict[str, Any]]:
+    """`read_bags` for a command's first file, and the options that apply to it. The others must be the second's."""
+    request = Request(source, checked_options(options), for_second=[] if has_second else None)
+    dataset = check_leaks(read(request))
+    return dataset, {name: value for name, value in options.items() if name not in (request.for_second or [])}
 
 
 def read_second(source: Path, like: Dataset, options: dict[str, Any], labeled: bool = False) -> Dataset:
@@ -182,81 +135,62 @@ def read_second(source: Path, like: Dataset, options: dict[str, Any], labeled: b
     raise min(errors, key=lambda error: any(option(name) in str(error) for name in _HOW_SAVED))
 
 
-def read_like(source: object, like: Template, settings: ReadOptions, labeled: bool) -> Dataset:
-    """`read_new`, given only what is kept of the training data."""
-    if is_folder(source):
-        return _chosen(read_new_folder(source, like, settings, labeled))
-    with naming(source):
-        named = settings.model_copy(update={"label_column": settings.label_column or like.label_name})
-        layout, table = read_table(source, settings, bag_table(named))
-        roles, extra = match_roles(table, like, settings, labeled)
-        owner, ids = bag_ids(table, roles.bag)
-        check_shape(len(owner), like.width)
-        dataset = table_bags(table, roles, owner, ids, settings, like)
-    reading = {"layout": layout, **dataset.reading, **table.notes}
-    if roles.group is None and not (settings.group_column or like.group_name):
-        others = [PerBag(table, column, owner) for column, name in enumerate(table.names or []) if name in extra]
-        if own := find_group([column for column in others if column.is_constant]):
-            roles.group, reading["group column"] = own.column, own.name
-            extra.remove(own.name)
-            dataset.notices.append(group_notice(own))
-    if extra:
-        reading["extra columns"] = ", ".join(extra)
-    if not labeled:
-        reading["label column"] = "not used"
-    groups = None
-    if roles.group is not None:
-        column = PerBag(table, roles.group, owner)
-        if len(column.strays):  # predictions do not need the groups
-            dataset.warnings.append(f"The new file's groups are not used: {column.first_stray(ids)}.")
-        else:
-            groups = bag_groups(column, ids)
-    return _chosen(replace(dataset, groups=groups, reading=reading))
+def read(request: Request) -> Dataset:
+    """Read training bags, or new bags like them."""
+    like, remarks = request.like, request.remarks
+    origin = Folder(request) if is_folder(request.source) else TableFile(request)
+    cohort = Cohort(origin.search, origin.table_name)
+    found = origin.instances(cohort.parts)  # last, so that a mistake in a table shows before gigabytes are read
+    bags, sources = found.bags, None
+    present, part_counts = np.unique(cohort.whole[found.present], return_counts=True)
+    if origin.search.named["merge_by"]:
+        sources = np.repeat(np.array(cohort.parts.ids, dtype=object)[found.present], bags.sizes)
+        bags = merged_bags(bags, part_counts)
+    empty = tuple(cohort.table.ids[bag] for bag in np.setdiff1d(cohort.whole, present))
+    if empty:
+        remarks.flow["Left out: no instances"] = len(empty)
+    remarks.flow["Bags in the study"] = len(bags)
 
-
-def _chosen(dataset: Dataset) -> Dataset:
-    """Without the bags that the option `classes` leaves out."""
-    kept = dataset.labels != LEFT_OUT
-    return dataset if kept.all() else dataset.subset(np.flatnonzero(kept))
-
-
-def _with_split_files(
-    dataset: Dataset, table: Table, roles: Roles, owner: Array, path: Path, options: ReadOptions
-) -> Dataset:
-    if not options.splits or not path.exists():
-        columns = f"one of the columns ({listed(table.names, 12)})" if table.names else "a column's number"
-        raise InputError(f"{option('splits')} is {options.splits!r}, which is not {columns}, and {path} does not exist")
-    id_columns = [roles.group, *(column for column, why in roles.left_out.items() if why == screening.IDS)]
-    others = [PerBag(table, column, owner) for column in id_columns if column is not None]
-    others = [column for column in others if column.is_constant]
-    tables = SplitTables(dataset.ids, table.name(roles.bag), others, table.names or [])
-    found = read_splits(path, tables, options.encoding)
-    dataset.reading["splits path"] = str(path.resolve())
-    if strangers := list(tables.strangers):
-        dataset.warnings.append(
-            f"The splits list {counted(len(strangers), 'id')} without a bag: {listed(strangers, 5)}."
+    classes, template = cohort.targets.classes, like
+    if template is None:
+        template = replace(
+            found.template,
+            coding=classes.coding if classes else NO_CODING,
+            label_name=cohort.name_of(cohort.roles.label),
+            group_name=cohort.name_of(cohort.roles.group),
+            study=study_of(origin.search, cohort.targets, cohort.table.covariates),
         )
-    return _with_splits(dataset, found, f"The {'folder' if path.is_dir() else 'file'} {options.splits!r}")
-
-
-def _with_splits(dataset: Dataset, found: Array, origin: str) -> Dataset:
-    dataset = _chosen(replace(dataset, splits=found))
-    assert dataset.splits is not None
-    splits.check_parts(dataset.splits, f"among the chosen {option('classes')}, a split")
-    dataset.notices.append(splits.summary(dataset.splits, origin))
-    dataset.warnings.extend(splits.unused(dataset.splits, dataset.ids))
-    return dataset
+    bags.feature_names = features.encoded_names(template.names, template.categories)
+    own_labels, is_asked_for = None, request.options.instance_label_column is not None
+    if found.labels is not None and cohort.targets.marks:
+        with naming(request.source):
+            own_labels = instance_labels(*found.labels, cohort.targets.marks, is_asked_for, remarks)
+    return FileDataset(
+        bags,
+        **vars(cohort.table.at(present)),
+        **vars(remarks),
+        feature_names=bags.feature_names,
+        indicators=features.indicators(template.width, template.categories),
+        coordinates=found.coordinates,
+        instance_labels=own_labels,
+        rows=found.rows,
+        sources=sources,
+        empty=empty,
+        template=template,
+    )
 
 
 def checked_options(options: dict[str, Any]) -> ReadOptions:
     """The options, or a message that names the wrong one."""
-    for name in options.keys() - ReadOptions.model_fields.keys():
-        raise InputError(unknown("option", name, ReadOptions.model_fields))
+    for name in options:
+        if name not in ReadOptions.model_fields:
+            raise InputError(unknown("option", name, ReadOptions.model_fields))
     try:
         settings = ReadOptions(**options)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"option {first['loc'][0]} is {first['input']!r}: {first['msg']}") from error
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"option {first['loc'][0]} is {first['input']!r}: {cause}") from error
     if settings.layout is not None and settings.layout.lower() not in LAYOUTS:
         raise InputError(unknown("layout", settings.layout, LAYOUTS))
     return settings

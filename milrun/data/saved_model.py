@@ -5,16 +5,18 @@ from pathlib import Path
 
 from milrun.data.schema import Schema
 from milrun.learning.model import Model, read_model
-from milrun.learning.model_file import damaged
+from milrun.learning.model_file import refusing_damage
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str], device: str | None = None) -> Model:
     """Load what `milrun fit` or `Model.save` wrote. The file holds no code, and none is run.
 
     Parameters
     ----------
     path : path
         The model file.
+    device : str, optional
+        Where a network scores, such as "cuda". By default it is the CPU, wherever it was fitted.
 
     Returns
     -------
@@ -24,7 +26,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     Raises
     ------
     InputError
-        If the file is damaged, or of a newer format.
+        If the file is damaged, or needs a newer milrun.
 
     Examples
     --------
@@ -34,9 +36,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     >>> load_model(f"{folder.name}/musk").predict(musk.bags[[0, 91]]).tolist()
     [1, 0]
     """
-    model, schema = read_model(file := Path(path).expanduser())
-    try:
+    file = Path(path).expanduser()
+    model, schema = read_model(file, device)
+    with refusing_damage(file):
         model.schema = Schema.from_dict(schema) if schema else None
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(file, error) from error
     return model

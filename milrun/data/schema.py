@@ -6,14 +6,18 @@ from typing import Any
 
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
-from milrun.data.inference.coding import Coding
-from milrun.data.inference.roles import Roles
-from milrun.data.inference.template import Columns, Template
-from milrun.data.options import ReadOptions
-from milrun.data.read import checked_options, read_like
+from milrun.data.formats.table import listed
+from milrun.data.inference.labels import Coding
+from milrun.data.inference.roles import Columns, Request, Roles, Study, Template
+from milrun.data.options import SURVIVAL, ReadOptions, option
+from milrun.data.read import checked_options, read
 
 # These say which column is what. How a file is saved (its encoding, sheet, decimal mark…) is its own affair.
-_KEPT_OPTIONS = ("bag_column", "label_column", "group_column", "coordinates", "instance_label_column", "ignore", "keep")
+_KEPT_OPTIONS = (
+    *("bag_column", "label_column", "group_column", "id_pattern", "merge_by"),
+    *("task", *SURVIVAL, "covariates", "subgroups"),
+    *("coordinates", "instance_label_column", "ignore", "keep", "array"),
+)
 _ROLES = ("bag", "label", "features", "instance_label", "group", "coordinates")
 
 
@@ -38,26 +42,35 @@ class Schema:
     def of(training: Dataset, options: Mapping[str, Any] | ReadOptions | None = None) -> "Schema":
         """The schema of a dataset, from a file, a folder or the catalogue, that was read with `options`."""
         settings = options if isinstance(options, ReadOptions) else checked_options(dict(options or {}))
-        kept = {name: value for name in _KEPT_OPTIONS if (value := getattr(settings, name))}
+        kept = {name: value for name in _KEPT_OPTIONS if (value := getattr(settings, name, None))}
         return Schema(Template.of(training), kept)
 
     def read(self, source: Any, labeled: bool = False, **options: Any) -> Dataset:
         """The bags of a file, folder or DataFrame, as `read_new` gives them. `options` override the training file's."""
         given = {name: value for name, value in options.items() if value is not None}
-        return read_like(source, self.template, checked_options(self.options | given), labeled)
+        settings, trained = checked_options(self.options | given), checked_options(self.options)
+        own = frozenset(name for name in given if getattr(settings, name) != getattr(trained, name))
+        features = self.template.names or []
+        if "ignore" in own and (used := [name for name in settings.ignore if name in features]):
+            raise InputError(f"{option('ignore')} names {listed(used)}, but the model was fitted on that")
+        if "keep" in own and (unused := [name for name in settings.keep if name not in features]):
+            raise InputError(f"{option('keep')} names {listed(unused)}, but the model was not fitted on that")
+        return read(Request(source, settings, like=self.template, labeled=labeled, own=own))
 
     def to_dict(self) -> dict[str, Any]:
         """Itself as JSON data. Model files hold this, so `from_dict` must go on reading every key as it is."""
-        template, coding = self.template, self.template.coding
+        template, study = self.template, self.template.study
         return {
             "feature_columns": {"count": template.width, "names": template.names},
             "categories": [{"column": at, "levels": levels} for at, levels in template.categories.items()],
-            "classes": list(coding.classes),
-            "labels": {"known": [list(pair) for pair in coding.known.items()], "others": coding.others},
+            **_coding_to_dict(template.coding),
             "label_column": template.label_name,
             "group_column": template.group_name,
             "unused_columns": template.unused,
-            "table": template.columns and _table_to_dict(template.columns),
+            "table": _table_to_dict(template.columns) if template.columns else None,
+            "study": study.columns,
+            "targets": [None if coding is None else _coding_to_dict(coding) for coding in study.codings],
+            "covariate_categories": study.categories,
             "options": dict(self.options),
         }
 
@@ -65,20 +78,31 @@ class Schema:
     def from_dict(stored: Mapping[str, Any]) -> "Schema":
         """The schema that `to_dict` gave."""
         try:
-            features, labels = stored["feature_columns"], stored["labels"]
+            features = stored["feature_columns"]
+            codings = [None if item is None else _coding_from_dict(item) for item in stored.get("targets", [])]
             template = Template(
                 int(features["count"]),
                 features["names"],
-                Coding(tuple(stored["classes"]), dict(labels["known"]), labels["others"]),
-                stored["table"] and _table_from_dict(stored["table"]),
+                _coding_from_dict(stored),
+                _table_from_dict(stored["table"]) if stored["table"] else None,
                 stored["label_column"],
                 stored["group_column"],
                 {int(item["column"]): list(item["levels"]) for item in stored["categories"]},
                 list(stored["unused_columns"]),
+                Study(dict(stored.get("study", {})), codings, dict(stored.get("covariate_categories", {}))),
             )
             return Schema(template, dict(stored["options"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the model's description of its columns is damaged ({error!r})") from error
+
+
+def _coding_to_dict(coding: Coding) -> dict[str, Any]:
+    known = [list(pair) for pair in coding.known.items()]
+    return {"classes": list(coding.classes), "labels": {"known": known, "others": coding.others}}
+
+
+def _coding_from_dict(stored: Mapping[str, Any]) -> Coding:
+    return Coding(tuple(stored["classes"]), dict(stored["labels"]["known"]), stored["labels"]["others"])
 
 
 def _table_to_dict(columns: Columns) -> dict[str, Any]:

@@ -1,59 +1,90 @@
-"""A table whose columns' roles are known, as a `Dataset`."""
+"""A file or DataFrame with one instance a row."""
+
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
-from milrun.data.formats.table import Form, Table
-from milrun.data.inference import carried, categories
-from milrun.data.inference.bag_ids import alike_ids
-from milrun.data.inference.bag_labels import bag_labels
-from milrun.data.inference.features import decimal_mark, number_matrix, read_features
-from milrun.data.inference.roles import Roles, describe
-from milrun.data.inference.template import Columns, FileDataset, Template, column_name
-from milrun.data.options import ReadOptions
+from milrun.core.bags import Bags
+from milrun.data.formats.registry import naming, read_table
+from milrun.data.formats.source import check_shape
+from milrun.data.formats.table import Form
+from milrun.data.inference.columns import Rows
+from milrun.data.inference.features import as_numbers, bag_level, decimal_mark, extremes, number_matrix, read_features
+from milrun.data.inference.names import bag_table
+from milrun.data.inference.roles import Columns, Instances, Request, Search, Template
+from milrun.data.inference.rules import find_roles
+from milrun.data.options import SURVIVAL, names_in
+from milrun.data.targets import leaves_out
+
+# The options that say how a file is saved, and the layouts that have no use for them.
+_IDLE_IN = {
+    "encoding": ("DataFrame", "excel", "parquet", "matlab", "h5ad"),
+    "decimal": ("matlab", "h5ad"),
+    "header": ("DataFrame", "parquet", "matlab", "h5ad", "weka", "keel", "musk", "andrews"),
+    "sheet": ("DataFrame", "parquet", "matlab", "h5ad", "weka", "keel", "musk", "andrews", "csv"),
+    "layout": ("DataFrame",),
+    "array": ("DataFrame", "excel", "parquet", "matlab", "weka", "keel", "musk", "andrews", "csv"),
+}
 
 
-def table_bags(
-    table: Table, roles: Roles, owner: Array, ids: list[str], options: ReadOptions, like: Template | None = None
-) -> FileDataset:
-    """All but the groups and splits. `owner` is each row's bag, and `like` is given for a file of new bags."""
-    decimal = options.decimal or decimal_mark(table, [*roles.coordinates, *roles.features])
-    features = read_features(table, roles.features, decimal, owner, like.categories if like else None)
-    labels = bag_labels(table, roles.label, owner, ids, options, like.coding if like else None)
-    template = like or Template(
-        len(roles.features),
-        [table.names[column] for column in roles.features] if table.names else None,
-        labels.coding,
-        Columns(roles, table.width, table.names, table.declared.form is not Form.FREE, table.sparse),
-        column_name(table.names, roles.label),
-        column_name(table.names, roles.group),
-        features.categories,
-    )
-    instances = features.matrix
-    if absent := sum(len(template.categories.get(at, [0])) for at in range(len(roles.features), template.width)):
-        instances = np.pad(instances, ((0, 0), (0, absent)))  # sparse rows end at their last value
-    bags = Bags.from_sizes(instances, np.bincount(owner))
-    bags.feature_names = categories.encoded_names(template.names, template.categories)
+class TableFile:
+    """A table of instances. `search` has the roles of its columns, and messages call it by `table_name`."""
 
-    order = np.argsort(owner, kind="stable")
-    own_labels, doubts = None, list[str]()
-    # A label column in which a bag's rows differ holds instance labels.
-    column = roles.label if roles.instance_label is None and "instance labels" in labels.notes else roles.instance_label
-    if column is not None:
-        codes, texts = table.distinct(column)
-        own_labels, doubts = carried.instance_labels(codes[order], texts, labels, options)
-    return FileDataset(
-        bags,
-        labels.codes,
-        ids,
-        bags.feature_names,
-        reading=describe(table, roles) | ({"decimal mark": "comma"} if decimal == "," else {}) | labels.notes,
-        classes=labels.coding.classes,
-        coordinates=number_matrix(table, roles.coordinates, decimal, order) if roles.coordinates else None,
-        instance_labels=own_labels,
-        notices=[*roles.notices, *labels.notices, *features.notices],
-        indicators=categories.indicators(template.width, template.categories),
-        warnings=[*table.warnings, *roles.warnings, *alike_ids(ids), *features.warnings, *doubts],
-        rows=np.asarray(table.cells.index)[order],
-        template=template,
-    )
+    def __init__(self, request: Request) -> None:
+        options, remarks, self.table_name = request.options, request.remarks, request.source
+        with naming(request.source):
+            for name in ("labels", "unlisted"):
+                request.refuse_idle(name, "it applies only to a folder of bags; a table has a label column")
+            wanted = [name for field in ("bag_column", "label_column", *SURVIVAL) for name in names_in(options, field)]
+            expected = bag_table([*wanted, request.like.label_name if request.like else None])
+            layout, table = read_table(request.source, options, expected)
+            for name, layouts in _IDLE_IN.items():
+                if layout in layouts and not (name == "encoding" and options.splits is not None):
+                    request.refuse_idle(name, f"it does not apply to the layout {layout!r}")
+            remarks.reading["layout"] = layout
+            remarks.warnings += table.warnings
+            self.search = find_roles(Search(table, request))
+            remarks.flow |= {"Rows in the table": len(table.cells), "Bags in the table": len(self.search.rows.ids)}
+
+    def instances(self, rows: Rows) -> Instances:
+        """The instances of the bags in `rows`."""
+        table, roles, like, remarks = self.search.table, self.search.roles, self.search.like, self.search.remarks
+        owner = rows.owner[rows.owner >= 0]
+        if len(owner) < len(rows.owner):
+            table = replace(table, cells=table.cells[rows.owner >= 0])
+        order = np.argsort(owner, kind="stable")
+        with naming(self.table_name):
+            decimal = self.search.options.decimal or decimal_mark(table, [*roles.coordinates, *roles.features])
+            matrix = as_numbers(table, roles.features, decimal, order)
+            if like is None and table.declared.features is None:
+                constant = bag_level(*extremes(table, roles.features, matrix, owner), np.bincount(owner))
+                constant &= ~np.isin(roles.features, list(self.search.kept))
+                if leaves_out(self.search, list(map(table.name, roles.features)), constant):
+                    roles.screened_out += tuple(compress(roles.features, constant))
+                    roles.features, matrix = list(compress(roles.features, ~constant)), matrix[:, ~constant]
+            trained = like.categories if like else None
+            matrix, categories = read_features(table, roles.features, matrix, decimal, owner, trained, remarks)
+            coordinates = number_matrix(table, roles.coordinates, decimal, order) if roles.coordinates else None
+            if like and len(roles.features) < like.width:  # sparse rows end at their last value
+                check_shape(len(owner), like.width)
+                absent = sum(len(like.categories.get(at, [0])) for at in range(len(roles.features), like.width))
+                matrix = np.pad(matrix, ((0, 0), (0, absent)))
+        if decimal == ",":
+            remarks.reading["decimal mark"] = "comma"
+        named = self.search.named.values()
+        if like is None and (ignored := sorted(set(range(table.width)).difference(roles.used(), *named))):
+            remarks.reading["ignored columns"] = ", ".join(map(table.name, ignored))
+        remarks.reading |= table.notes
+
+        own_labels, column = None, roles.instance_label
+        if column is None and "instance labels" in remarks.reading:  # the rows of a bag differ in the label column
+            column = roles.label
+        if column is not None:
+            codes, texts = table.distinct(column)
+            own_labels = codes[order], texts
+        names = [table.names[column] for column in roles.features] if table.names else None
+        columns = Columns(roles, table.width, table.names, table.declared.form is not Form.FREE, table.sparse)
+        template = Template(len(roles.features), names, columns=columns, categories=categories)
+        bags, numbers = Bags.from_sizes(matrix, np.bincount(owner)), np.asarray(table.cells.index)[order]
+        return Instances(bags, np.arange(len(bags)), template, coordinates, own_labels, numbers)

@@ -44,9 +44,8 @@ def estimate_prior(
     >>> estimate.low < 0.5 < estimate.high
     True
     """
-    training = TrainingSet(
-        known := as_bags(labeled), np.zeros(len(known), dtype=int), unlabeled_bags(unlabeled, known), groups=groups
-    )
+    known = as_bags(labeled)
+    training = TrainingSet(known, np.zeros(len(known), dtype=int), unlabeled_bags(unlabeled, known), groups=groups)
     if training.unlabeled is None:
         raise InputError("there are no unlabelled bags, so there is no prior to estimate")
     return training.estimate_prior(random_state)

@@ -1,28 +1,27 @@
 """Measuring a finished model on bags that it has not seen, with bootstrap intervals."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from milrun.core.bags import Array
-from milrun.core.dataset import UNLABELED, Dataset
+from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
+from milrun.evaluation.intervals import (
+    Interval,
+    Measurement,
+    Resamples,
+    counts_of,
+    resample,
+    resample_count,
+    sample_size,
+)
 from milrun.evaluation.metrics import measure
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
 
-RESAMPLES = 1000
 _FEW_UNITS = 20
-_MOST_INSTANCES = 200_000  # in a resample for instance_auc's interval; past that, fewer resamples are drawn
-
-
-class Interval(NamedTuple):
-    """A metric with the ends of its 95% interval, which are NaN if it has none."""
-
-    value: float
-    low: float
-    high: float
+_MOST_INSTANCES = 20_000_000  # in all the resamples for instance_auc; past that, only the first few have it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,59 +29,47 @@ class Evaluation:
     """One model's results on the labelled bags of a test set."""
 
     predictions: Predictions
-    truth: Array
     metrics: dict[str, Interval]
-    units: str  # what was resampled, with their number
+    resamples: Resamples
     warnings: list[str]
 
 
 def evaluate_model(model: Model, test: Dataset, seed: int = 0) -> Evaluation:
-    """Score the test bags, and put a percentile interval on each metric by resampling groups, or else bags."""
-    if not len(known := np.flatnonzero(test.labels != UNLABELED)):
+    """Score the test bags, and put an interval on each metric by resampling groups, or else bags."""
+    if not len(known := np.flatnonzero(test.table.known)):
         raise InputError("the test bags have no labels; name their column with --label-column, or use `milrun predict`")
     each = None if test.instance_labels is None else test.bags.split(test.instance_labels)
-    found = model.predictions(test, instances=each is not None)
-    codes = np.arange(len(known)) if test.together is None else test.together[known]
-    order = np.argsort(codes, kind="stable")
-    units = np.split(known[order], np.flatnonzero(np.diff(codes[order])) + 1)
+    found = model.predictions(test, instances=each is not None).at(known)
+    allowance = iter(range(max(100, _MOST_INSTANCES // test.bags.n_instances)))
 
-    def metrics_of(bags: Array, instances: bool = True) -> dict[str, float]:
-        marked = [each[bag] for bag in bags] if each and instances else None
-        return measure(found.at(bags), test.labels[bags], marked)
+    def measure_at(bags: Array) -> dict[str, float]:
+        marked = None
+        if each and next(allowance, None) is not None:
+            marked = [each[bag] for bag in known[bags]]
+        return measure(found.at(bags), found.truth[bags], marked)
 
-    rng, with_instances = (
-        np.random.default_rng(seed),
-        max(100, RESAMPLES * _MOST_INSTANCES // 10 // test.bags.n_instances),
-    )
-    draws = [
-        metrics_of(
-            np.concatenate([units[unit] for unit in rng.integers(len(units), size=len(units))]), n < with_instances
-        )
-        for n in range(RESAMPLES if len(units) > 1 else 0)
-    ]
+    values, counts = measure_at(np.arange(len(known))), counts_of(found.table)
+    resamples = resample(found.table, measure_at, seed, resample_count(found.table))
     metrics = {
-        name: _interval(value, [d[name] for d in draws if name in d]) for name, value in metrics_of(known).items()
+        name: Measurement.resampled(name, value, resamples.get(name, np.empty(0)), sample_size(name, counts)).interval()
+        for name, value in values.items()
     }
-    counted = f"{len(units)} {'bag' if len(units) == len(known) else 'group'}{'s' * (len(units) > 1)}"
-    doubts = {
-        f"{len(test.labels) - len(known)} test bags have no label, and are not counted.": len(known) < len(test.labels),
-        "The test bags are all of one class, so most metrics cannot be measured.": len(set(test.labels[known])) == 1,
-        f"With only {counted} the intervals are unreliable, and tend to be too narrow.": len(units) < _FEW_UNITS,
-    }
-    warnings = [*seen_in_training(model, test), *drift_warning(model, test), *(text for text in doubts if doubts[text])]
-    return Evaluation(found.at(known), test.labels[known], metrics, counted, warnings)
-
-
-def _interval(value: float, draws: list[float]) -> Interval:
-    low, high = np.quantile(draws, [0.025, 0.975]) if draws else (np.nan, np.nan)
-    return Interval(value, float(np.minimum(low, value)), float(np.maximum(high, value)))
+    warnings = [*seen_in_training(model, test), *drift_warning(model, test)]
+    if len(known) < len(test.labels):
+        warnings.append(f"{len(test.labels) - len(known)} test bags have no label, and are not counted.")
+    if test.table.one_class:
+        warnings.append("The test bags are all of one class, so most metrics cannot be measured.")
+    unit = "group" if "groups" in counts else "bag"
+    if (units := counts[f"{unit}s"]) < _FEW_UNITS:
+        warnings.append(f"With only {units} {unit if units == 1 else unit + 's'} the intervals are unreliable.")
+    return Evaluation(found, metrics, resamples, warnings)
 
 
 def seen_in_training(model: Model, test: Dataset) -> list[str]:
     """Warnings of test bags, and of test groups, that the model was fitted on."""
     if model.trace is None:
         return []
-    twins = model.trace.twins.find(model.preprocessing.imputer.filled(test.bags))[1] > 0
+    twins = model.trace.seen(model.preprocessing.imputer.filled(test.bags))
     found = {"test bags were among the training bags": (np.array(test.ids)[twins].tolist(), len(twins))}
     if test.groups is not None:
         names = np.unique(test.groups)
@@ -108,4 +95,4 @@ def drift_warning(model: Model, new: Dataset) -> list[str]:
         f"The new bags have drifted from the training bags (p = {p_value:.3f}), which can cost accuracy and spoil the "
         "probabilities and the false-alarm rate. Check that both have the same units and source."
     )
-    return [warning] * drifted
+    return [warning] if drifted else []

@@ -10,12 +10,14 @@ from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, MemoryBudgetError
 from milrun.core.files import write_atomically
-from milrun.core.groups import fewest_groups
 from milrun.core.storage import Selection
 from milrun.core.yaml_file import to_yaml
+from milrun.data.cohort import what_was_read
 from milrun.data.folders.listing import data_name
-from milrun.evaluation.protocols.split import strata_of
-from milrun.methods.registry import METHOD_INFO, make_method
+from milrun.evaluation.metrics import measure
+from milrun.evaluation.protocols.grouped import fewest_units
+from milrun.learning.predictions import Predictions
+from milrun.methods.registry import METHOD_INFO, METHODS, make_method
 
 _FOLDS, _REPEATS = 5, 3
 _MANY_PAIRS = 2e10  # instances² × features, past which a method that compares all pairs takes minutes
@@ -28,30 +30,30 @@ _LINEAR_TIME = {"auto", "pu-skc", "nnpu", "mean-pool", "softmax-pool"}
 
 def check_learnable(dataset: Dataset, prior: float | None) -> None:
     """Refuse labels that nothing can be learnt from, and a prior that has no meaning for them."""
-    if dataset.reading.get("label tables") == "none":
+    has_no_labels = not dataset.table.known.any() and not dataset.outcome.name
+    if has_no_labels and dataset.reading.get("label tables") == "none":
         raise InputError("the bags of a folder take their labels from a table; name it with --labels")
-    if dataset.reading.get("label column") == "none":
+    if has_no_labels and dataset.reading:
         raise InputError(
             "no column of the training file is plainly the label; name it with --label-column. If it has none because "
             "its bags are all of one class, add a column `label`: 0 for known negatives, or 1 for known positives"
         )
-    if dataset.setting is None:
-        found = "{positive} positive, {negative} negative and {unlabeled} unlabelled bags".format(**dataset.counts())
-        raise InputError(f"learning needs both classes, or one class and unlabelled bags, but there are {found}")
+    dataset.outcome.check_learnable(dataset.labels)
     if prior is not None and not 0 < prior < 1:
         raise InputError(f"the prior is a share, above 0 and below 1, not {prior}")
     if prior is not None and not dataset.one_class:
-        raise InputError("--prior applies only when one class is labelled, and here both are")
+        raise InputError("--prior applies only when one class is labelled, and the other bags have no label")
+    if dataset.covariates is not None and dataset.one_class:
+        raise InputError("covariates need both classes to be labelled, and here only one is")
 
 
 def label_remarks(dataset: Dataset) -> list[str]:
     """How the labels were read, so that a misspelt one shows."""
     counts = dataset.counts()
-    if dataset.target.many:
-        classes = [f"{count} {name}" for name, count in dataset.class_counts().items()]
-    else:
-        classes = [f"{counts[kind]} {kind} ({dataset.reading[f'{kind} label']})" for kind in ("positive", "negative")]
-    return [f"Labels: {', '.join(classes)}, {counts['unlabeled']} unlabelled.", f"Setting: {dataset.setting}."]
+    labels = f"{dataset.outcome.summary(dataset.labels)}, {counts['unlabeled']} unlabelled"
+    remarks = [f"Labels: {labels}.", f"Setting: {dataset.setting if dataset.classes else dataset.outcome.task}."]
+    read = what_was_read(dataset)
+    return [read, *remarks] if read else remarks
 
 
 def comparison_config(
@@ -66,7 +68,7 @@ def comparison_config(
     protocol, splitting = _protocol(dataset)
     chosen, left_out = _methods(dataset, methods)
     remarks = [*label_remarks(dataset), splitting, *left_out]
-    metrics = ["balanced_accuracy", "auc", "accuracy"]
+    metrics = list(dataset.outcome.leading_metrics)
     if dataset.one_class:
         metrics = ["proxy_auc", "proxy_accuracy", "labeled_recall", "unlabeled_positive_rate"]
         remarks.append(
@@ -75,7 +77,7 @@ def comparison_config(
         )
         if prior is None:
             remarks.append("The class prior is estimated in each fold; give it with --prior if you know it.")
-    elif not dataset.target.labeled.all():
+    elif dataset.classes and not dataset.table.known.all():
         remarks.append("The unlabelled bags are the target sample; the scores are measured on labelled ones.")
     else:
         protocol["test_as_target"] = False  # so that it measures the model that `fit` would save
@@ -84,7 +86,8 @@ def comparison_config(
                 f"There are no unlabelled bags for {' and '.join(adapting)} to use. To show the methods each split's "
                 "test bags, set test_as_target to true in the saved config."
             )
-    metrics += ["instance_auc"] * (dataset.instance_labels is not None and not dataset.target.many)
+    if dataset.instance_labels is not None and len(dataset.classes) <= 2:
+        metrics.append("instance_auc")
     name, unscaled = data_name(path), {} if scale else {"standardize": False}
     content = {
         "name": name,
@@ -94,27 +97,64 @@ def comparison_config(
         "trials": _REPEATS,
         "report": {"metrics": metrics},
     }
+    if dataset.covariates is not None:
+        content |= {"methods": _with_and_without(chosen), "report": {"metrics": metrics, "reference": "covariates"}}
+        names = ", ".join(dataset.covariates.columns)
+        remarks.append(f"Covariates: {names}. They are tried alone, and each method with and without them.")
     return content, remarks
+
+
+def _with_and_without(methods: list[str]) -> list[dict[str, Any]]:
+    """The entries that show what the instances add to the covariates, and the covariates to the instances."""
+    entries: list[dict[str, Any]] = [{"method": "covariates"}]
+    for method in methods:
+        if method != "covariates":
+            entries.append({"name": f"{method} alone", "method": method, "covariates": False})
+            entries.append({"name": f"{method} + covariates", "method": method})
+    return entries
+
+
+def leading_with(metric: str, metrics: list[str], dataset: Dataset) -> list[str]:
+    """`metrics` with `metric` first. One that does not apply to the dataset's labels is refused."""
+    rng, outcome, count = np.random.default_rng(0), dataset.outcome, len(dataset.labels)
+    scores, calibrated = (
+        outcome.shaped(rng.normal(size=(count, outcome.width))),
+        rng.random((count, outcome.calibrated_width)),
+    )
+    applying = [*metrics, *measure(Predictions.of(dataset.table, scores, calibrated), dataset.labels)]
+    if metric not in applying:
+        raise InputError(
+            f"--metric {metric} does not apply to these labels; choose from {', '.join(dict.fromkeys(applying))}"
+        )
+    return list(dict.fromkeys([metric, *metrics]))
 
 
 def _protocol(dataset: Dataset) -> tuple[dict[str, Any], str]:
     if dataset.splits is not None:
         return {"kind": "given-splits"}, "Splits: those given, each once."
-    members = np.concatenate(strata_of(dataset))
-    groups = None if dataset.declared_groups is None else dataset.declared_groups[members]
-    folds = max(2, min(_FOLDS, fewest_groups(dataset.labels[members], groups)))
-    whole = f", each {dataset.reading.get('group column', 'group')} on one side" * (groups is not None)
+    groups = dataset.declared_groups
+    folds = max(2, min(_FOLDS, fewest_units(dataset.table.strata(), groups)))
+    whole = "" if groups is None else f", each {dataset.reading.get('group column', 'group')} on one side"
     return {"kind": "cross-validation", "folds": folds}, f"Splits: {folds}-fold cross-validation{whole}."
+
+
+def _default_methods(dataset: Dataset) -> list[str]:
+    if dataset.covariates is not None:
+        return ["auto"]
+    if not dataset.classes:
+        return [name for name in _SUPERVISED_METHODS if METHODS[name].takes_any_outcome]
+    if dataset.one_class:
+        return _ONE_CLASS_METHODS
+    return _SUPERVISED_METHODS if dataset.table.known.all() else [*_SUPERVISED_METHODS, *_SHIFT_METHODS]
 
 
 def _methods(dataset: Dataset, asked: list[str] | None) -> tuple[list[str], list[str]]:
     """The methods to run, and a remark on any that are left out."""
     bags, remarks = dataset.bags, []
-    suited = [*_SUPERVISED_METHODS, *_SHIFT_METHODS * bool((~dataset.target.labeled).any())]
-    chosen = asked or (_ONE_CLASS_METHODS if dataset.one_class else suited)
+    chosen = asked or _default_methods(dataset)
     if not asked and bags.n_instances**2 * max(50, min(bags.n_features, 200)) > _MANY_PAIRS:
-        slow = [name for name in chosen if name not in _LINEAR_TIME]
-        remarks.append(f"Left out, as too slow on so many instances: {', '.join(slow)}. --methods runs them anyway.")
+        if slow := ", ".join(name for name in chosen if name not in _LINEAR_TIME):
+            remarks.append(f"Left out, as too slow on so many instances: {slow}. --methods runs them anyway.")
         chosen = [name for name in chosen if name in _LINEAR_TIME]
     if not asked and bags.n_features > _WIDE:
         chosen = [name for name in chosen if name not in ("softmax-pool", "nnpu")]  # auto has that model in it

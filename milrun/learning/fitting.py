@@ -11,13 +11,14 @@ from milrun.core.bags import Bags
 from milrun.core.context import FitContext
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
-from milrun.core.target import UNLABELED, Target
+from milrun.core.held_out import HeldOut
+from milrun.core.inputs import Labels
+from milrun.learning.last_stage import fit_last_stage
 from milrun.learning.model import Model
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
 from milrun.learning.training import TrainingSet
-from milrun.learning.tuning import Tuned, candidates, grid_for, validation_loss
-from milrun.numerics.calibration import HeldOut
+from milrun.learning.tuning import Tuned, candidates, grid_for, uncorrelated
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def fit_model(
     search: Search | None = None,
     context: FitContext | None = None,
     trace: bool = True,
+    covariates: bool = True,
 ) -> Model:
     """Preprocess, tune, fit and calibrate. Every command does so here, so what is measured is what is used.
 
@@ -66,6 +68,8 @@ def fit_model(
         Models that are fitted on one training set with one context share their distances.
     trace : bool
         Whether to keep summaries of the training bags, by which the model knows them again and notices drift.
+    covariates : bool
+        Whether to use the training set's covariates, if it has any.
 
     Returns
     -------
@@ -80,56 +84,95 @@ def fit_model(
     (['references'], True)
     """
     context, estimate = context or FitContext(), None
-    if len(training.classes) > 2 and estimator._named_positive() is not None:
+    if training.outcome.positive_class is None and estimator._named_positive() is not None:
         raise InputError("pos_label needs two classes here; set one against the rest with positive_label, in reading")
+    estimator.check_outcome(training.outcome)
     estimator.check_size(training.fitted_on, context)
     if training.one_class and training.unlabeled and estimator._own_params().get("prior", 0) is None:
         estimate = training.estimated_prior  # the same for every method
         estimator = clone(estimator).set_params(prior=estimate.value)
-    model = replace(_tune_and_fit(estimator, training, search, context), prior=estimate)
+    frame = training.covariates if covariates else None
+    if estimator.needs_covariates and frame is None:
+        raise InputError("this method uses only covariates, and there are none; name their columns with --covariates")
+    if frame is None and not training.outcome.needs_last_stage:
+        model = replace(_tune_and_fit(estimator, training, search, context), prior=estimate)
+    else:
+        model = _with_last_stage(estimator, training, frame, search or Search({}), context)
     prior = None
     if training.one_class and (model.held_out or trace):
         prior = estimator._own_params().get("prior") or training.prior
         if prior is None:
             model.prior = training.estimated_prior
             prior = model.prior.value
-    model.calibration = model.held_out and model.held_out.calibration(prior)
+    if model.held_out:
+        model.calibration = training.outcome.calibrate(model.held_out.scores, model.held_out.labels, prior)
     if trace:
-        strata = training.labels == UNLABELED if training.one_class else training.labels
-        model.trace = Trace(training.imputation(training.fitted_on), strata.astype(int), training.fitted_groups, prior)
+        model.trace = Trace.of(training.imputation(training.fitted_on), training.strata, training.fitted_groups, prior)
     return model
 
 
 def _tune_and_fit(estimator: BagClassifier, training: TrainingSet, search: Search | None, context: FitContext) -> Model:
-    preprocessing = training.standardisation if training.scale and not estimator.scales_itself else training.imputation
-    bags, unlabeled = context.remember(training, preprocessing, lambda: _share(training, preprocessing, context))
-
-    def fit(candidate: BagClassifier, chosen: dict[str, Any]) -> Model:
-        # A plug-in may have its own `fit`, which takes the first three arguments only.
-        offered = {"groups": training.groups, "context": context}
-        extras = {name: value for name, value in offered.items() if has_fit_parameter(candidate, name)}
-        # As a Target, many classes' numbers are not taken for measurements.
-        decoded = len(training.classes) > 2 and type(candidate).fit is BagClassifier.fit
-        y = Target(training.y, tuple(range(len(training.classes)))) if decoded else training.y
-        candidate.fit(bags, y, unlabeled, **extras)
-        model = Model(candidate, preprocessing, training.classes, chosen)
-        if (scores := candidate._held_out()) is not None:
-            scores = candidate._orientation() * scores[: len(training.labels)]
-            model.held_out = HeldOut(scores, training.labels, training.fitted_groups)
-        return model
-
     if search is None:
-        return fit(clone(estimator), {})
+        return _fit(clone(estimator), training, context)
     if training.validation and search.selection == "cv":
-        others, labels = training.validation
-        as_classes = np.where(labels == UNLABELED, 1 - training.y[0], labels)
-        models = (fit(candidate, point) for point, candidate in candidates(estimator, grid_for(estimator, search.grid)))
-        scored = ((model, model.decision_function(others)) for model in models)
-        model, scores = min(scored, key=lambda pair: validation_loss(pair[1], as_classes))
-        return model if model.held_out else replace(model, held_out=HeldOut(scores, labels), validated=True)
+        return _best_on_validation(estimator, training, search, context)
+    return _best_in_folds(estimator, training, search, context)
+
+
+def _with_last_stage(
+    estimator: BagClassifier, training: TrainingSet, frame: Any, search: Search, context: FitContext
+) -> Model:
+    """The last stage is fitted on the training bags' held-out scores, so it needs folds even with validation bags."""
+    model = _tune_and_fit(estimator, training, search, context)
+    if model.validated:
+        point = {name: [value] for name, value in model.chosen.items()}
+        model = _best_in_folds(estimator, training, replace(search, grid=point), context)
+    if model.held_out is None:
+        raise InputError("there are too few bags, groups or events to hold any out, which this model needs")
+    rng = np.random.default_rng(context.seed)
+    stage, held_out = fit_last_stage(training.outcome, model.held_out, frame, bool(estimator.class_weight), rng)
+    return replace(model, last_stage=stage, held_out=held_out)
+
+
+def _best_in_folds(estimator: BagClassifier, training: TrainingSet, search: Search, context: FitContext) -> Model:
     options: dict[str, Any] = {"selection": search.selection, "folds": search.folds, "random_state": context.seed}
     tuned = Tuned(estimator, search.grid, always_hold_out=True, **options)
-    return replace(fit(tuned, {}), estimator=tuned.best_estimator_, chosen=tuned.best_params_)
+    return replace(_fit(tuned, training, context), estimator=tuned.best_estimator_, chosen=tuned.best_params_)
+
+
+def _best_on_validation(estimator: BagClassifier, training: TrainingSet, search: Search, context: FitContext) -> Model:
+    assert training.validation is not None
+    (bags, labels), outcome = training.validation, training.outcome
+    truth = np.where(outcome.known(labels), labels, 1 - training.y[0]) if training.one_class else labels
+    wanted, fitted_to = outcome.objective(truth), outcome.objective(training.y)
+
+    def tried(point: dict[str, Any], candidate: BagClassifier) -> tuple[list[float], Model]:
+        model = replace(_fit(candidate, training, context), chosen=point)
+        scores = wanted.converted(model.estimator.decision_function(model.preprocessing(bags)), fitted_to)
+        loss = outcome.tuning_loss(scores, truth, np.ones(len(truth)), [np.arange(len(truth))])
+        if estimator.tuned_by_correlation:
+            loss = (uncorrelated(scores, wanted), 0)
+        if model.held_out is None:
+            model = replace(model, held_out=HeldOut(scores, labels), validated=True)
+        return np.round(loss, 12).tolist(), model
+
+    results = (tried(*pair) for pair in candidates(estimator, grid_for(estimator, search.grid)))
+    return min(results, key=lambda result: result[0])[1]
+
+
+def _fit(estimator: BagClassifier, training: TrainingSet, context: FitContext) -> Model:
+    preprocessing = training.standardisation if training.scale and not estimator.scales_itself else training.imputation
+    bags, unlabeled = context.remember(training, preprocessing, lambda: _share(training, preprocessing, context))
+    # A plug-in may have its own `fit`, which takes plain labels and the first three arguments only.
+    offered = {"groups": training.groups, "context": context}
+    extras = {name: value for name, value in offered.items() if has_fit_parameter(estimator, name)}
+    is_plain = type(estimator).fit is not BagClassifier.fit or training.outcome.positive_class is not None
+    estimator.fit(bags, training.y if is_plain else Labels(training.outcome.coded(), training.y), unlabeled, **extras)
+    model = Model(estimator, preprocessing, training.classes, outcome=training.outcome)
+    if (scores := estimator._held_out()) is not None:
+        scores = estimator._orientation() * scores[: len(training.labels)]
+        model.held_out = HeldOut(scores, training.labels, training.fitted_groups)
+    return model
 
 
 def _share(training: TrainingSet, preprocessing: Preprocessing, context: FitContext) -> tuple[Bags, Bags | None]:

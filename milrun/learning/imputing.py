@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from milrun.core.bags import Array, Bags, BagsLike
-from milrun.core.storage import Mapped, as_bags
+from milrun.core.storage import Mapped, Selection, as_bags
 
 
 class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,36 +39,30 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.indicators = indicators
 
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
-        """Measure the features, a block of bags at a time.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            The training bags.
-        y : None
-            Not used.
-        """
+        """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         sums, counts = np.zeros((2, bags.n_features))
         for block in bags.blocks():
-            present = ~np.isnan(block.instances)
-            sums += block.instances.sum(axis=0, where=present)
-            counts += present.sum(axis=0)
+            if bags.may_have_missing:
+                present = ~np.isnan(block.instances)
+                sums += block.instances.sum(axis=0, where=present)
+                counts += present.sum(axis=0)
+            else:
+                sums += block.instances.sum(axis=0)
+                counts += block.n_instances
         self.means_, self.feature_names_ = sums / np.maximum(counts, 1), bags.feature_names
         self.unseen_ = np.flatnonzero((counts == 0) | (np.isin(range(len(sums)), self.indicators) & (sums == 0)))
         return self
 
     def filled(self, bags: BagsLike) -> Bags:
-        """The completed bags without a copy: each block is filled in as it is read.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the features of the training bags.
-        """
+        """The completed `bags` without a copy: each block is filled in as it is read."""
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.means_), self.feature_names_)
+        if bags.on_disk and not (bags.may_have_missing or len(self.unseen_)):
+            as_stored = Selection(bags, np.arange(len(bags)))  # there is nothing to fill in, and they are read faster
+            as_stored.feature_names = None
+            return as_stored
         return Mapped(bags, self._fill_block)
 
     def _fill_block(self, block: Bags) -> Array:
@@ -77,14 +71,8 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(missing, self.means_, block.instances) if missing.any() else block.instances
 
     def transform(self, bags: BagsLike) -> Bags:
-        """A completed copy of the bags, in double precision.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the features of the training bags.
-        """
+        """A completed copy of the `bags`, in double precision."""
         filled = self.filled(bags)
-        copy = filled.with_instances(filled.instances)
+        copy = filled.with_instances(np.asarray(filled.instances, dtype=np.float64))
         copy.feature_names = self.feature_names_
         return copy

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,17 +12,25 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from milrun._moved import GainedFields
 from milrun.core.bags import Array, Bags, BagsLike, singletons
 from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
-from milrun.learning.model_file import damaged, read_model_file, write_model_file
+from milrun.core.held_out import HeldOut
+from milrun.core.outcomes.classes import settled
+from milrun.core.outcomes.outcome import Outcome
+from milrun.core.table import BagTable
+from milrun.learning.covariates import as_frame
+from milrun.learning.last_stage import LastStage
+from milrun.learning.model_file import read_model_file, refusing_damage, write_model_file
 from milrun.learning.predictions import Predictions
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
-from milrun.numerics.calibration import Calibration, HeldOut
+from milrun.methods.registry import require_extra
 from milrun.numerics.mixture import PriorEstimate
+from milrun.numerics.twins import recalled
 
 NewBags: TypeAlias = "BagsLike | Dataset | str | os.PathLike[str]"  # or a DataFrame
 
@@ -37,7 +46,7 @@ class Schema(Protocol):
 
 
 @dataclass(eq=False)
-class Model:
+class Model(GainedFields):
     """An estimator with its preprocessing, calibration and threshold. `fit_model` and `load_model` make one.
 
     Parameters
@@ -54,8 +63,8 @@ class Model:
         The estimate that the method or the calibration used, if no prior was given.
     held_out : HeldOut, optional
         Scores of bags from models that did not see them, with their labels.
-    calibration : Calibration, optional
-        Turns the estimator's scores into probabilities. It was fitted on `held_out`.
+    calibration : record, optional
+        Says how sure the scores are, as by probabilities. It was fitted on `held_out`.
     threshold : float
         What is taken off the estimator's scores, so that 0 divides the classes.
     false_alarm_rate : float, optional
@@ -68,6 +77,10 @@ class Model:
         What `milrun inspect` says of its origin.
     validated : bool
         Whether `held_out` is of validation bags, and not of the training bags.
+    outcome : Outcome, optional
+        The target's name and kind. By default, that of `classes`.
+    last_stage : LastStage, optional
+        Puts the estimator's scores on the outcome's scale, and joins them to any covariates.
 
     Examples
     --------
@@ -84,20 +97,43 @@ class Model:
     chosen: dict[str, Any] = field(default_factory=dict)
     prior: PriorEstimate | None = None
     held_out: HeldOut | None = None
-    calibration: Calibration | None = None
+    calibration: Any = None
     threshold: float = 0.0
     false_alarm_rate: float | None = None
     trace: Trace | None = None
     schema: Schema | None = None
     about: dict[str, Any] = field(default_factory=dict)
     validated: bool = False
+    outcome: Outcome = None  # type: ignore[assignment]
+    last_stage: LastStage | None = None
+
+    def __post_init__(self) -> None:
+        self.outcome = settled(self.outcome, self.classes)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels that `predict` gives, in the order of the columns of `predict_proba`."""
+        return self.outcome.shown(np.arange(len(self.classes)))
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The names of the covariates that it uses."""
+        return self.last_stage.covariates.names if self.last_stage and self.last_stage.covariates else ()
 
     @property
     def approximated(self) -> bool:
         """Whether the method took its approximate form."""
         return any(getattr(part, "approximated_", False) for part in (self.estimator, *self.estimator._per_class()))
 
-    def predictions(self, new: NewBags, instances: bool = False, context: FitContext | None = None) -> Predictions:
+    def predictions(
+        self,
+        new: NewBags,
+        instances: bool = False,
+        context: FitContext | None = None,
+        *,
+        covariates: Any = None,
+        times: Sequence[float] = (),
+    ) -> Predictions:
         """All that the model says about some bags.
 
         Parameters
@@ -108,110 +144,137 @@ class Model:
             Whether to score each instance too.
         context : FitContext, optional
             The fit's. If `new` were its unlabelled bags, the distances that it has computed are used again.
+        covariates : DataFrame, dict of columns or array, optional
+            A row for each bag, if the model uses covariates and `new` does not bring them.
+        times : list of float
+            For survival, the times at which to give each bag's chance of no event so far.
         """
+        outcome = self.outcome.at_times(times) if np.size(times) else self.outcome
         if isinstance(new, str | os.PathLike) or hasattr(new, "columns"):
             if self.schema is None:
                 raise InputError("this model was not fitted on a file, so it takes bags; milrun.read_new reads them")
             new = self.schema.read(new)
-        bags, ids = (new.bags, new.ids) if isinstance(new, Dataset) else (new, None)
+        bags = new.bags if isinstance(new, Dataset) else new
         bags = bags if isinstance(bags, Bags) or hasattr(bags, "__len__") else list(bags)
-        shared = context and isinstance(bags, Bags) and context.recall(bags, self.preprocessing)
-        scores = self.estimator.decision_function(shared or self.preprocessing(bags))
-        if self.false_alarm_rate and self.trace and self.held_out and not self.validated:
+        scores = self.estimator.decision_function(self._prepared(bags, context))
+        table = self._rows(new, len(scores), covariates)
+        if self.last_stage:
+            scores = self.last_stage(scores, table.covariates)
+        if self.false_alarm_rate and self.trace and self.held_out and not (self.validated or self.covariates):
             # The threshold is for bags that the model has not seen, so a training bag needs its held-out score.
-            twins, likeness = self.trace.twins.find(self.preprocessing.imputer.filled(bags))
-            scores = likeness * self.held_out.scores[twins] + (1 - likeness) * scores
-        each = self.estimator.instance_scores(self.preprocessing(bags)) if instances else None
-        return Predictions(
-            ids or [str(number + 1) for number in range(len(scores))],
-            scores - self.threshold,
-            each and [self.estimator._orientation() * part - self.threshold for part in each],
-            self.classes,
-            self.calibration(scores) if self.calibration else None,
-        )
+            # That score would be wrong for the same instances with other covariates.
+            twins = self.trace.twins.find(self.preprocessing.imputer.filled(bags))
+            scores = recalled(twins, self.held_out.scores, scores)
+        each = self._instance_scores(bags) if instances else None
+        calibrated = outcome.calibrated(scores, self.calibration) if self.calibration else None
+        return Predictions.of(replace(table, outcome=outcome), scores - self.threshold, calibrated, each)
 
-    def decision_function(self, new: NewBags) -> Array:
-        """One score for each bag, above 0 for positive; with more than two classes, one for each class.
+    def _instance_scores(self, bags: BagsLike) -> list[Array]:
+        each = [
+            self.estimator._orientation() * part for part in self.estimator.instance_scores(self.preprocessing(bags))
+        ]
+        return [(self.last_stage.rescaled(part) if self.last_stage else part) - self.threshold for part in each]
 
-        Parameters
-        ----------
-        new : path, DataFrame or bags
-            As for `predictions`.
+    def _prepared(self, bags: BagsLike, context: FitContext | None) -> Bags:
+        """The bags as the method takes them: those that the fit prepared, if it did, which have their distances."""
+        if context is None or not isinstance(bags, Bags):
+            return self.preprocessing(bags)
+        return context.recall(bags, self.preprocessing) or self.preprocessing(bags)
+
+    def _rows(self, new: object, count: int, covariates: Any) -> BagTable:
+        """The new bags' table, with their labels only if those are of this model's outcome."""
+        table = BagTable.numbered(self.outcome, self.outcome.unknown(count))
+        if isinstance(new, Dataset):
+            labels = new.labels if self.outcome.codes_like(new.outcome) else table.labels
+            table = replace(new.table, outcome=self.outcome, labels=labels)
+        if covariates is None:
+            return table
+        if not self.covariates:
+            raise InputError("this model was fitted without covariates, so it cannot use any")
+        return replace(table, covariates=as_frame(covariates, count))
+
+    def decision_function(self, new: NewBags, covariates: Any = None) -> Array:
+        """The `scores` of `predictions` for `new` bags and their `covariates`.
+
+        A score is above 0 for positive, or is the number or the risk. Many classes or targets have a column each.
         """
-        return self.predictions(new).scores
+        return self.predictions(new, covariates=covariates).scores
 
-    def predict(self, new: NewBags) -> Array:
-        """1 for each positive bag and 0 for each negative one; with more than two classes, the class's name.
+    def predict(self, new: NewBags, covariates: Any = None) -> Array:
+        """The `labels` of `predictions` for `new` bags and their `covariates`: of two classes, 1 and 0; else names."""
+        return self.predictions(new, covariates=covariates).labels
 
-        Parameters
-        ----------
-        new : path, DataFrame or bags
-            As for `predictions`.
-        """
-        return self.predictions(new).labels
-
-    def predict_proba(self, new: NewBags) -> Array:
-        """The probability of each of `classes`, for each bag.
-
-        Parameters
-        ----------
-        new : path, DataFrame or bags
-            As for `predictions`.
-        """
-        if (probabilities := self.predictions(new).probabilities) is None:
-            raise InputError(f"this model has no probabilities: {_NO_HELD_OUT}")
+    def predict_proba(self, new: NewBags, covariates: Any = None) -> Array:
+        """The probability of each of `classes`, for `new` bags and their `covariates` as `predictions` takes them."""
+        if (probabilities := self.predictions(new, covariates=covariates).probabilities) is None:
+            cause = f"it predicts {self.outcome.description}" if self.calibration else _NO_HELD_OUT
+            raise InputError(f"this model has no probabilities: {cause}")
         return probabilities
 
     def at_false_alarm_rate(self, rate: float) -> Model:
-        """The same model, with the threshold above which a negative bag scores with at most this chance.
+        """The same model, with the threshold above which a negative bag scores with a chance of at most `rate`.
 
-        Parameters
-        ----------
-        rate : float
-            Above 0 and below 1. It takes at least 1 / `rate` - 1 negative training bags, or groups of them.
+        That takes at least 1 / `rate` - 1 negative training bags, or groups of them.
         """
-        _check_range(rate)
+        _check_rate(rate, self.outcome)
         if self.held_out is None:
             raise InputError(f"no false-alarm rate can be set: {_NO_HELD_OUT}")
         return replace(self, threshold=self.held_out.threshold(rate), false_alarm_rate=rate)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file, which holds data and no code. `load_model` reads it.
-
-        Parameters
-        ----------
-        path : path
-            It is replaced whole or not at all.
-        """
-        state = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in ("schema", "about")}
+        """Write the model to `path`, whole or not at all. The file holds data and no code; `load_model` reads it."""
+        state = {name: getattr(self, name) for name in _SAVED}
         versions = {name: version(name) for name in ("milrun", "numpy", "scipy", "scikit-learn")}
         about = self.about | {"versions": versions | {"python": platform.python_version()}}
-        write_model_file(Path(path), about, state | {"schema": self.schema and self.schema.to_dict()})
+        if self.schema:
+            state["schema"] = self.schema.to_dict()
+        write_model_file(Path(path), about, state)
 
 
+_SAVED = [item.name for item in fields(Model) if item.name != "about"]
 _NO_HELD_OUT = "it has no held-out scores, which take a `Search` and two bags or groups of each class"
 
 
-def _check_range(rate: float) -> None:
+def _check_rate(rate: float, outcome: Outcome) -> None:
+    if outcome.positive_class is None:
+        raise InputError("a false-alarm rate needs two classes; name the one to flag with --positive-label")
     if not 0 < rate < 1:
         raise InputError(f"the false-alarm rate is a share, above 0 and below 1 (0.05 for 5%), not {rate:g}")
 
 
 def check_false_alarm_rate(rate: float, train: Dataset) -> None:
     """Refuse, before the fit, a rate that no model of these bags could promise."""
-    _check_range(rate)
-    shape = (len(train.bags), len(train.classes)) if train.target.many else (len(train.bags),)
-    HeldOut(np.zeros(shape), train.labels, train.together).threshold(rate)
+    _check_rate(rate, train.outcome)
+    HeldOut(np.zeros(len(train.bags)), train.labels, train.together).threshold(rate)
 
 
-def read_model(path: Path) -> tuple[Model, dict[str, Any] | None]:
-    """A saved model, which has been tried on a bag, and its schema as plain data."""
-    about, state = read_model_file(path)
-    try:
+def read_model(path: Path, device: str | None = None) -> tuple[Model, dict[str, Any] | None]:
+    """A saved model, which has been tried on a bag, and its schema as plain data. A network is put on `device`."""
+    about, state = read_model_file(path, _SAVED)
+    with refusing_damage(path):
         schema, model = state.pop("schema"), Model(**state, about=about)
-        model.predictions(singletons(np.asarray(model.preprocessing.imputer.means_)[None]))
-    except InputError:
-        raise
-    except Exception as error:  # a wrong attribute can fail in any way
-        raise damaged(path, error) from error
+        networks = [part for part in (model.estimator, *model.estimator._per_class()) if hasattr(part, "device")]
+    if networks:
+        require_extra("deep", type(model.estimator).__name__)
+    elif device:
+        raise InputError(f"a device is for networks, and {path} is not one")
+    for network in networks:
+        network.set_params(device="cpu")
+    with refusing_damage(path):
+        _try_out(model)
+    for network in networks:
+        network.set_params(device=device or "cpu")
     return model, schema
+
+
+def _try_out(model: Model) -> None:
+    """Use every part of a model, so that a wrong one shows when it is loaded."""
+    bags = singletons(np.asarray(model.preprocessing.imputer.means_)[None])
+    found = model.predictions(bags, instances=True, covariates=dict.fromkeys(model.covariates, (np.nan,)) or None)
+    if len(model.classes) == 1 or found.scores[0].size != model.outcome.width:
+        raise ValueError("its scores do not match its classes")
+    found.to_frame()
+    if model.held_out and len(model.held_out.scores) != len(model.held_out.labels):
+        raise ValueError("its held-out scores do not match their labels")
+    if model.trace:
+        model.trace.drift(bags)

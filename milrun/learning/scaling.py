@@ -30,15 +30,7 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
-        """Measure the features, a block of bags at a time.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            The training bags.
-        y : None
-            Not used.
-        """
+        """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         self.scaler_, self.feature_names_ = StandardScaler(), bags.feature_names
         with np.errstate(invalid="ignore", divide="ignore"):  # a feature may be missing in every instance
@@ -57,13 +49,7 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.scaler_.scale_)
 
     def scaled(self, bags: BagsLike) -> Bags:
-        """The scaled bags without a copy: each block is scaled as it is read.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the features of the training bags.
-        """
+        """The scaled `bags` without a copy: each block is scaled as it is read."""
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.scale_), self.feature_names_)
@@ -76,13 +62,7 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.divide(scaled, self.scale_, out=scaled))
 
     def transform(self, bags: BagsLike) -> Bags:
-        """A scaled copy of the bags, in double precision.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            With the features of the training bags.
-        """
+        """A scaled copy of the `bags`, in double precision."""
         bags = as_bags(bags, allow_missing=True)
         scaled = bags.with_instances(self.scaled(bags).instances)
         scaled.scaler, scaled.feature_names = self, bags.feature_names

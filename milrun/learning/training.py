@@ -10,10 +10,13 @@ from milrun.core.bags import Array, Bags
 from milrun.core.context import FitContext
 from milrun.core.errors import InputError
 from milrun.core.groups import group_codes
-from milrun.core.inputs import label_array, unlabeled_bags
+from milrun.core.inputs import checked_labels, unlabeled_bags
+from milrun.core.outcomes.classes import settled
+from milrun.core.outcomes.outcome import Outcome
 from milrun.core.storage import Joined, as_bags
-from milrun.core.target import POSITIVE, UNLABELED
+from milrun.core.target import POSITIVE
 from milrun.core.task import Task
+from milrun.learning.covariates import as_frame
 from milrun.learning.imputing import BagImputer
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.scaling import BagScaler
@@ -39,13 +42,17 @@ class TrainingSet:
     validation : tuple of Bags and labels, optional
         Bags to tune on in place of folds. They are never fitted on. In a mixture a label is -1.
     classes : tuple of str
-        The name of each label from 0 on.
+        The name of each label from 0 on. It is a shorthand for `outcome`.
     indicators : tuple of int
         As for `BagImputer`.
     prior : float, optional
         The labelled class's share of a mixture, if it is known. It calibrates a method that has no prior of its own.
     seed : int
         The seed of `estimated_prior`.
+    outcome : Outcome, optional
+        The kind of target, which says how `y` is coded. By default, that of `classes`.
+    covariates : DataFrame, dict of columns or array, optional
+        A row for each labelled bag, of numbers or categories. The model joins them to the method's scores.
 
     Examples
     --------
@@ -61,25 +68,41 @@ class TrainingSet:
     scale: bool = True
     groups: Any = None
     validation: tuple[Bags, Array] | None = None
-    classes: tuple[str, ...] = ("negative", "positive")
+    classes: tuple[str, ...] = ()
     indicators: tuple[int, ...] = ()
     prior: float | None = None
     seed: int = 0
+    outcome: Outcome = None  # type: ignore[assignment]
+    covariates: Any = None
 
     def __post_init__(self) -> None:
-        bags = as_bags(self.bags, allow_missing=True)
-        unlabeled, y = unlabeled_bags(self.unlabeled, bags, allow_missing=True), label_array(self.y, len(bags))
-        if y.dtype.kind not in "biuf" or not np.isin(y, range(len(self.classes))).all():
-            raise InputError("a training set's labels are positions in `classes`: of two, 1 is positive and 0 negative")
+        bags, outcome = as_bags(self.bags, allow_missing=True), settled(self.outcome, self.classes)
+        unlabeled = unlabeled_bags(self.unlabeled, bags, allow_missing=True)
+        y = checked_labels(outcome, self.y, len(bags))
+        if not outcome.known(y).all():
+            raise InputError(f"bag {outcome.known(y).argmin()} has no label; pass such bags as `unlabeled`")
+        if not outcome.one_class(y):
+            outcome.check_learnable(y)
         groups = group_codes(self.groups, len(bags), len(unlabeled or []))
-        vars(self).update(bags=bags, y=y.astype(np.int64), unlabeled=unlabeled, groups=groups)
-        for absent in set(range(len(self.classes))) - set(self.y.tolist()) if len(self.classes) > 2 else []:
-            raise InputError(f"the training bags have none of the class {self.classes[absent]!r}")
+        vars(self).update(bags=bags, y=y, unlabeled=unlabeled, groups=groups)
+        vars(self).update(outcome=outcome, classes=outcome.class_names)
+        if self.validation:
+            vars(self).update(validation=self._checked_validation(*self.validation))
+        if self.covariates is not None:
+            if self.one_class:
+                raise InputError("covariates need both classes to be labelled, and here only one is")
+            vars(self).update(covariates=as_frame(self.covariates, len(bags)))
+
+    def _checked_validation(self, bags: Bags, y: Array) -> tuple[Bags, Array]:
+        labels = checked_labels(self.outcome, y, len(bags), "validation")
+        if not self.one_class and not self.outcome.known(labels).all():
+            raise InputError(f"validation bag {self.outcome.known(labels).argmin()} has no label")
+        return bags, labels
 
     @property
     def one_class(self) -> bool:
         """Whether all the labelled bags are of one class."""
-        return bool(self.y.min() == self.y.max())
+        return self.outcome.one_class(self.y)
 
     @property
     def fitted_on(self) -> Bags:
@@ -89,7 +112,13 @@ class TrainingSet:
     @property
     def labels(self) -> Array:
         """The label of each bag of `fitted_on`, which is -1 in a mixture."""
-        return np.concatenate([self.y, np.full(len(self.fitted_on) - len(self.y), UNLABELED)])
+        return np.concatenate([self.y, self.outcome.unknown(len(self.fitted_on) - len(self.y))])
+
+    @property
+    def strata(self) -> Array:
+        """Each bag of `fitted_on` by its kind, from 0 on. With one class, the labelled bags are 0 and the mixture 1."""
+        kinds = ~self.outcome.known(self.labels) if self.one_class else self.outcome.strata(self.y)
+        return np.unique(kinds, return_inverse=True)[1]
 
     @property
     def fitted_groups(self) -> Array | None:
@@ -112,22 +141,10 @@ class TrainingSet:
         return replace(self.imputation, scaler=BagScaler().fit(self.imputation(self.fitted_on)))
 
     def prepared(self, preprocessing: Preprocessing) -> tuple[Bags, Bags | None]:
-        """The labelled and the unlabelled bags as a method takes them.
-
-        Parameters
-        ----------
-        preprocessing : Preprocessing
-            `imputation` or `standardisation`.
-        """
-        return preprocessing(self.bags), self.unlabeled and preprocessing(self.unlabeled)
+        """The labelled and the unlabelled bags after `preprocessing`, which is `imputation` or `standardisation`."""
+        return preprocessing(self.bags), preprocessing(self.unlabeled) if self.unlabeled else None
 
     def estimate_prior(self, seed: int | None = 0) -> PriorEstimate:
-        """The labelled class's share of the unlabelled bags, from the features as they are.
-
-        Parameters
-        ----------
-        seed : int or None
-            The seed of the forests that estimate it.
-        """
+        """The labelled class's share of the unlabelled bags, by forests with this `seed` on the unscaled features."""
         known, mixture = FitContext(keep_tables=False).share(*self.prepared(self.imputation))
         return estimate_share(Task(known, self.y == POSITIVE, np.ones(len(known)), mixture, groups=self.groups), seed)

@@ -11,15 +11,20 @@ import numpy as np
 from pydantic import Field, InstanceOf
 from sklearn.base import clone
 
-from milrun.core.bags import Array, Bags
+from milrun._moved import forwarded
+from milrun.core.bags import Array, Bags, BagsLike
 from milrun.core.context import FitContext
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier, Grid
-from milrun.core.target import POSITIVE, Target
-from milrun.core.task import Task, balanced
+from milrun.core.outcomes.outcome import Objective, Outcome
+from milrun.core.problem import Problem
 from milrun.learning.folds import tuning_folds
 from milrun.methods.external import External
 from milrun.methods.importance import bag_ratio
+from milrun.numerics.mixture import share_quantiles
+from milrun.numerics.ridge import correlations
+
+__getattr__ = forwarded(__name__)
 
 
 def candidates(estimator: BagClassifier, grid: Grid) -> Iterator[tuple[dict[str, Any], BagClassifier]]:
@@ -44,28 +49,13 @@ def grid_for(estimator: BagClassifier, grid: Grid | None) -> Grid:
     return default_grid(type(method), fixed) if grid is None else grid
 
 
-def misranked(scores: Array, positive: Array) -> float:
-    """One minus the AUC."""
-    positives, negatives = scores[positive], scores[~positive]
-    if not (len(positives) and len(negatives)):  # as in a fold of a few large groups
-        return 0.5
-    negatives.sort()
-    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(1 - below.sum() / len(positives) / (2 * len(negatives)))
+def uncorrelated(scores: Array, objective: Objective) -> float:
+    """From 0 to 1 as the scores' mean correlation with the response falls from 1 to -1.
 
-
-def _loss(scores: Array, positive: Array, weights: Array, ranking: float) -> tuple[float, float]:
-    """What tuning minimises: the error, and then the misranking. Rounding lets equal losses tie."""
-    return round(float(np.average((scores > 0) != positive, weights=weights)), 12), round(ranking, 12)
-
-
-def validation_loss(scores: Array, labels: Array) -> tuple[float, ...]:
-    """The loss of one grid point's scores for a given validation set, whose `labels` count from 0."""
-    columns = [(scores, labels == POSITIVE)] if scores.ndim == 1 else [(s, labels == n) for n, s in enumerate(scores.T)]
-    losses = [
-        _loss(s, positive, balanced(positive, np.ones(len(s))), misranked(s, positive)) for s, positive in columns
-    ]
-    return tuple(np.mean(losses, axis=0).round(12))
+    It moves smoothly with the scores. A count of errors jumps with one bag, and so can turn on a solver's rounding.
+    """
+    found, _ = correlations(scores.reshape(1, len(scores), -1), objective.response, objective.weights)
+    return round(float(1 - found.mean()) / 2, 9)
 
 
 @dataclass(eq=False, repr=False)
@@ -73,7 +63,9 @@ class Tuned(BagClassifier):
     """Refits `estimator` at the grid point with the least balanced error in stratified cross-validation.
 
     With one labelled class the error is taken between labelled and unlabelled bags, and is then an increasing
-    affine function of the true balanced error. The folds' mean AUC breaks ties, and then the grid's order.
+    affine function of the true balanced error. The folds' mean AUC breaks ties, and then the grid's order. The
+    pooling methods take the point whose held-out scores correlate best with the labels.
+    Many classes share one grid point, which keeps their scores on one scale.
 
     Parameters
     ----------
@@ -94,6 +86,10 @@ class Tuned(BagClassifier):
         The grid point that was chosen.
     best_estimator_ : BagClassifier
         The method, fitted there on all the bags.
+    best_score_ : float
+        One minus its error, which for classes is the balanced accuracy; NaN if no folds were run.
+    cv_results_ : dict of arrays
+        Each grid point's `params`, `mean_test_score` and `rank_test_score`, as in `GridSearchCV`.
     cv_errors_ : array
         Each grid point's error; empty if nothing was tuned.
     cv_scores_ : array or None
@@ -130,75 +126,105 @@ class Tuned(BagClassifier):
         return self.estimator.pos_label if self.pos_label is None else self.pos_label
 
     def check_size(self, bags: Bags, context: FitContext) -> None:
-        """As the estimator's own.
-
-        Parameters
-        ----------
-        bags : Bags
-            The training bags.
-        context : FitContext
-            Has the budget.
-        """
+        """The estimator's own check of `bags` against the budget of `context`."""
         self.estimator.check_size(bags, context)
 
-    def _fit(self, task: Task) -> None:
-        self._choose([task])
-        self.best_estimator_._fit(task)
+    def check_outcome(self, outcome: Outcome) -> None:
+        """The estimator's own check of the `outcome`."""
+        self.estimator.check_outcome(outcome)
+        if self.selection == "iwcv" and not outcome.class_names:
+            raise InputError(f"the selection iwcv takes one class for each bag, and not {outcome.description}")
 
-    def _fit_classes(self, tasks: list[Task]) -> None:
-        self._choose(tasks)  # one grid point for all classes, which keeps their scores on one scale
-        self.best_estimator_._fit_classes(tasks)
-
-    def _choose(self, tasks: list[Task]) -> None:
+    def _solve(self, problem: Problem) -> None:
         points = list(candidates(self.estimator, grid_for(self.estimator, self.grid)))
         if not points:
             raise InputError("the grid has a parameter with no values")
-        models = [candidate for _, candidate in points]
-        wanted = len(points) > 1 or (self.always_hold_out and not self.estimator.holds_out)
-        results = [found for task in tasks if wanted and (found := self._cross_validate(task, models))]
-        if len(points) > 1 and not results:
-            unit = "bag" if tasks[0].groups is None else "group"
-            warnings.warn(
-                f"a class has only one {unit}, so nothing was tuned: the first grid point is used", stacklevel=2
-            )
-        means = np.mean([losses for losses, _ in results], axis=0).round(12) if results else np.zeros((1, 2))
-        best = int(np.lexsort(means.T[::-1])[0])
-        self.cv_errors_ = means[:, 0] if results and len(points) > 1 else np.empty(0)
-        columns = [scores[best] for _, scores in results] if len(results) == len(tasks) else []
-        self.cv_scores_ = np.column_stack(columns) if len(columns) > 1 else columns[0] if columns else None
-        self.best_params_, self.best_estimator_ = points[best]
+        data, folds = problem.supervised, []
+        if len(points) > 1 or (self.always_hold_out and not self.estimator.holds_out):
+            rng = np.random.default_rng(self.random_state)
+            folds = tuning_folds(data.outcome.strata(data.y, data.groups), data.groups, self.folds, rng)
+        if len(points) > 1 and not folds:
+            unit = "bag" if problem.groups is None else "group"
+            message = f"a class has only one {unit}, so nothing was tuned: the first grid point is used"
+            warnings.warn(message, stacklevel=2)
+        weights = self._held_out_weights(problem) if folds else data.weights
+        losses, scores = self._cross_validate(problem, folds, weights, [candidate for _, candidate in points])
+        errors = losses[:, 0]
+        if self.estimator.tuned_by_correlation and folds:
+            losses = np.array([[uncorrelated(each, data.outcome.objective(data.y, weights))] for each in scores])
+        order = np.lexsort(losses.T[::-1])
+        self.best_params_, self.best_estimator_ = points[int(order[0])]
+        self.best_score_ = float(1 - losses[order[0], 0])
+        self.cv_errors_ = errors if folds and len(points) > 1 else np.empty(0)
+        self.cv_scores_ = scores[order[0]] if folds else None
+        self.cv_results_ = {
+            "params": [params for params, _ in points],
+            "mean_test_score": 1 - losses[:, 0],
+            "rank_test_score": 1 + np.argsort(order),
+        }
+        self.best_estimator_._solve(problem)
+        self._labels = np.concatenate([problem.y, problem.outcome.unknown(len(data.y) - len(problem.y))])
+
+    def _held_out_weights(self, problem: Problem) -> Array:
+        data = problem.supervised
+        if self.selection == "cv":
+            return data.weights
+        task = problem.tasks[0]
+        return np.asarray(data.weights * bag_ratio(task, 1 / task.spread, self.random_state)(data.bags))
+
+    def _cross_validate(
+        self, problem: Problem, folds: list[Array], weights: Array, models: list[BagClassifier]
+    ) -> tuple[Array, list[Array]]:
+        """Each model's loss and tie-breaker, rounded so that equal ones tie, and its held-out scores."""
+        if not folds:
+            return np.full((len(models), 2), np.nan), []
+        data, outcome = problem.supervised, problem.outcome
+        everything = np.arange(len(data.y))
+        parts = [(problem.part(~np.isin(everything, fold)), data.bags[fold]) for fold in folds]
+        whole = outcome.objective(data.y, data.weights)
+        fitted_to = [outcome.objective(data.y, data.weights * ~np.isin(everything, fold)) for fold in folds]
+        losses, table = [], []
+        for model in models:
+            scores = copy(model)._score_folds(problem, folds)
+            if scores is None:
+                scores = outcome.shaped(np.zeros((len(data.y), outcome.width)))
+                for fold, (training, held_out) in zip(folds, parts, strict=True):
+                    fitted = copy(model)
+                    fitted._solve(training)
+                    scores[fold] = fitted._each_class(lambda estimator, block: estimator._score(block), held_out)
+            for fold, objective in zip(folds, fitted_to, strict=True):
+                scores[fold] = whole.converted(scores[fold], objective)
+            losses.append(outcome.tuning_loss(scores, data.y, weights, folds, bool(self.class_weight)))
+            table.append(scores)
+        return np.round(losses, 12), table
 
     def _held_out(self) -> Array | None:
         return self.best_estimator_._held_out() if self.estimator.holds_out else self.cv_scores_
 
-    def _cross_validate(
-        self, task: Task, models: list[BagClassifier]
-    ) -> tuple[list[tuple[float, float]], Array] | None:
-        """Each model's loss and held-out scores; None if the task has too few bags for folds."""
-        if not (folds := list(tuning_folds(task, self.folds, np.random.default_rng(self.random_state)))):
+    def predict_proba(self, bags: BagsLike) -> Array:
+        """The probability of each of `classes_` for each of the `bags`, by a sigmoid on the held-out scores."""
+        scores, held_out = self.decision_function(bags), self._held_out()
+        if held_out is None:
+            raise InputError("probabilities need held-out scores; with a grid of one point, set always_hold_out=True")
+        held_out, sign = held_out[: len(self._labels)], self._orientation()
+        calibration = self.outcome_.calibrate(held_out, self._labels, self._prior(held_out))
+        return np.asarray(self.outcome_.probabilities(self.outcome_.calibrated(sign * scores, calibration)))[:, ::sign]
+
+    def _prior(self, held_out: Array) -> float | None:
+        """The labelled class's share of a mixture, if there is one: the estimator's own, or else an estimate."""
+        known = self.outcome_.known(self._labels)
+        if not self.outcome_.one_class(self._labels):
             return None
-        bags, positive, weights = task.supervised
-        if self.selection == "iwcv":
-            weights = weights * bag_ratio(task, 1 / task.spread, self.random_state)(bags)
-        weights = balanced(positive, weights) if self.class_weight else weights
-        held_out = [bags[positions] for _, positions in folds]
-        losses, table = [], np.zeros((len(models), len(bags)))
-        for model, scores in zip(models, table, strict=True):
-            ranking = 0.0
-            for (training, positions), held in zip(folds, held_out, strict=True):
-                fitted = copy(model)
-                fitted._fit(training)
-                scores[positions] = fitted._each_class(lambda estimator, block: estimator._score(block), held)
-                ranking += misranked(scores[positions], positive[positions])
-            losses.append(_loss(scores, positive, weights, ranking))
-        return losses, table
+        sign = -1 if self._labels[0] else 1  # so that the labelled class scores low
+        own = getattr(self.best_estimator_, "prior_", None)
+        return float(own or share_quantiles(sign * held_out[known], np.sort(sign * held_out[~known]), [0.5])[0])
 
     def _per_class(self) -> list[BagClassifier]:
         return self.best_estimator_._per_class()
 
-    def _describe(self, target: Target, bags: Bags) -> None:
-        super()._describe(target, bags)
-        self.best_estimator_._describe(target, bags)
+    def _describe(self, outcome: Outcome, bags: Bags) -> None:
+        super()._describe(outcome, bags)
+        self.best_estimator_._describe(outcome, bags)
 
     def _blocks(self, bags: Bags) -> Iterable[Bags]:
         return self.best_estimator_._blocks(bags)

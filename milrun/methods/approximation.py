@@ -8,7 +8,7 @@ import numpy as np
 
 from milrun.core.bags import Array
 from milrun.core.task import Task
-from milrun.methods.base import BagClassifier, Count
+from milrun.methods.base import Count, Method
 
 MAX_EXACT_INSTANCES = 200_000  # beyond this, a pass over all pairs takes minutes
 _BYTES_A_PAIR_OF_BAGS = 40  # the few bag-by-bag matrices that are alive at once
@@ -25,7 +25,7 @@ class ApproximationWarning(UserWarning):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Approximable(BagClassifier):
+class Approximable(Method):
     """A method with an approximate form, whose cost is linear in the instances.
 
     Parameters

@@ -83,6 +83,10 @@ METHOD_INFO = {
         "An SVM on instances, relabelled in rounds", "Andrews et al. 2003"),
     "mi-svm+": MethodInfo("mi-SVM+", "instance.mi_svm:MiSVMPlus",
         "mi-SVM with importance weights", _MICS, (SHIFT,)),
+    "bag-svm": MethodInfo("MI-SVM", "instance.bag_svm:BagSVM",
+        "An SVM on the negative instances and one witness of each positive bag", "Andrews et al. 2003"),
+    "em-dd": MethodInfo("EM-DD", "instance.em_dd:EMDD",
+        "A point that every positive bag comes near, and no negative one", "Zhang & Goldman 2002", scalable=True),
     "miles": MethodInfo("MILES", "instance.miles:MILES",
         "A 1-norm SVM on a bag's similarity to every training instance", "Chen et al. 2006"),
     "miles+": MethodInfo("MILES+", "instance.miles:MILESPlus",
@@ -93,6 +97,12 @@ METHOD_INFO = {
         "A set kernel in which a clique of similar instances counts as one", "Zhou et al. 2009", scalable=True),
     "misssvm": MethodInfo("MissSVM", "instance.miss_svm:MissSVM",
         "A semi-supervised SVM on instances", "Zhou & Xu 2007", (SUPERVISED, SHIFT)),
+    "mivlad": MethodInfo("miVLAD", "embeddings.mivlad:MiVLAD",
+        "A linear SVM on a bag's residuals to a few k-means centres", "Wei et al. 2017", scalable=True),
+    "mifv": MethodInfo("miFV", "embeddings.mifv:MiFV",
+        "A linear SVM on a bag's Fisher vector", "Wei et al. 2017", scalable=True),
+    "mind": MethodInfo("MInD", "embeddings.mind:MInD",
+        "A linear SVM on a bag's dissimilarity to each training bag", "Cheplygina et al. 2015"),
     "mean-pool": MethodInfo("mean-pool", "pooling.mean_pool:MeanPool",
         "Logistic regression on each bag's mean", scalable=True),
     "max-pool": MethodInfo("max-pool", "pooling.softmax_pool:MaxPool",
@@ -101,6 +111,8 @@ METHOD_INFO = {
         "A logistic model of the soft maximum of a bag's instance scores", scalable=True),
     "nnpu": MethodInfo("nnPU", "pooling.nnpu:NNPU",
         "softmax-pool with a non-negative one-class risk", "Kiryo et al. 2017", (ONE_CLASS,), True),
+    "mi-net": MethodInfo("MI-Net", "neural.mi_net:MINet",
+        "A network that pools instances by each unit's maximum", "Wang et al. 2018", scalable=True, extra="deep"),
     "abmil": MethodInfo("ABMIL", "neural.architectures:ABMIL",
         "A network that pools instances by attention", "Ilse et al. 2018", scalable=True, extra="deep"),
     "dsmil": MethodInfo("DSMIL", "neural.architectures:DSMIL",
@@ -109,6 +121,8 @@ METHOD_INFO = {
         "Gated attention, with a loss on instances too", "Lu et al. 2021", scalable=True, extra="deep"),
     "transmil": MethodInfo("TransMIL", "neural.architectures:TransMIL",
         "A transformer on a bag's instances", "Shao et al. 2021", scalable=True, extra="deep"),
+    "covariates": MethodInfo("covariates", "covariates:CovariatesAlone",
+        "A linear model of the covariates, which sees no instance", scalable=True),
     "auto": MethodInfo("auto", "auto.auto:Auto",
         "A blend of unlike parts that needs no tuning or scaling", "", (SUPERVISED, ONE_CLASS, SHIFT), True),
     "summary-forest": MethodInfo("summary forest", "auto.summary_forest:SummaryForest",
@@ -160,6 +174,7 @@ def make_method(name: str, **params: Any) -> BagClassifier:
         raise InputError(unknown("method", name, METHODS))
     require_extra(METHOD_INFO[name].extra, name)
     known = METHODS[name]().get_params()
-    for key in params.keys() - known.keys() - {"prior"}:
-        raise InputError(unknown(f"{name} parameter", key, known))
+    strangers = params.keys() - known.keys() - {"prior"}
+    if strangers:
+        raise InputError(unknown(f"{name} parameter", min(strangers), known))
     return METHODS[name](**{key: value for key, value in params.items() if key in known})

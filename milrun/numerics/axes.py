@@ -1,6 +1,7 @@
 """A scale for features in unknown units, and the principal axes under it."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -13,25 +14,32 @@ _AXES = 20
 _SAMPLE = 2000
 
 
+@dataclass(frozen=True, eq=False)
 class Axes:
-    """A scale for the features of `points`, and their leading principal axes under it.
+    """A scale for the features, and their leading principal axes under it.
 
     Features keep their relative scale, which often means something, but a spread is capped so that none drowns the
     rest. Standardising instead would blow near-constant features up into noise.
     """
 
-    def __init__(self, points: Array, rng: np.random.Generator) -> None:
+    origin: Array
+    factors: Array
+    axes: Array
+
+    tag: ClassVar[str] = "axes/1"
+
+    @staticmethod
+    def of(points: Array, rng: np.random.Generator) -> "Axes":
+        """Those of some points."""
         rows = compressed(points) if is_sparse(points) else None
         # Sparse features are not centred, so that they stay sparse.
-        self.origin = points.mean(axis=0) if rows is None else np.zeros(points.shape[1])
+        origin = points.mean(axis=0) if rows is None else np.zeros(points.shape[1])
         spread = (points - points[0]).std(axis=0) if rows is None else _sparse_spread(rows)
-        varies = spread > 0
-        usual = np.quantile(spread[varies], 0.75, method="lower") if varies.any() else 1.0
-        self.factors = varies / np.maximum(usual, spread / _WIDEST)
+        factors = (spread > 0) / capped_units(spread)
         chosen = rng.permutation(len(points))[:_SAMPLE]
-        sample = self.scaled(points[chosen]) if rows is None else rows[chosen].multiply(self.factors).tocsr()
+        sample = (points[chosen] - origin) * factors if rows is None else rows[chosen].multiply(factors).tocsr()
         _, lengths, axes = randomized_svd(sample, min(_AXES, *sample.shape), n_iter=2, random_state=rng.integers(2**31))
-        self.axes = axes[lengths > 1e-6 * lengths[0]].T
+        return Axes(origin, factors, axes[lengths > 1e-6 * lengths[0]].T)
 
     def scaled(self, points: Array) -> Array:
         """The points, centred and on that scale."""
@@ -43,6 +51,12 @@ class Axes:
         if self.origin.any() or not is_sparse(points):
             return np.hstack([points, (self.scaled(points) @ self.axes).astype(np.float32)])
         return np.hstack([points, (compressed(points) @ (self.factors[:, None] * self.axes)).astype(np.float32)])
+
+
+def capped_units(spread: Array) -> Array:
+    """One unit for the features with these spreads, but a larger one for any that would drown the rest."""
+    usual = np.quantile(spread[spread > 0], 0.75, method="lower") if spread.any() else 1.0
+    return np.asarray(np.maximum(usual, spread / _WIDEST))
 
 
 def _sparse_spread(rows: Any) -> Array:

@@ -1,17 +1,30 @@
 """Two ways to grow a forest on bags: on a summary of each bag, and on instances that take their bag's label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from milrun.core.bags import Array, Bags, singletons
+from milrun.core.groups import fewest_groups
 from milrun.core.storage import thinned
-from milrun.core.task import Grouped
 from milrun.numerics.axes import Axes
 from milrun.numerics.forest import Forest, balanced_draws, grouped_draws, grow_forest
 
 _MOST_BAGS = 1000  # of each class, in one tree on summaries
-_MOST_INSTANCES = 10_000  # of each class, in one tree on instances
+
+
+class Lesson(NamedTuple):
+    """What one forest learns. Its held-out scores come from the trees that saw neither a bag nor its group."""
+
+    values: Array  # from 0 to 1, such as whether each bag is positive
+    weights: Array  # 0 where the value is unknown
+    groups: Array | None = None
+
+    @property
+    def positive(self) -> Array:
+        """The bags above the mean. Each tree draws equally from them and from the rest."""
+        return np.asarray(self.values * self.weights.sum() > self.values @ self.weights)
 
 
 def summaries(axes: Axes, bags: Bags) -> Array:
@@ -31,32 +44,48 @@ def in_context(axes: Axes, bags: Bags, centre: Callable[[Bags, Array], Array] = 
     return np.hstack([values, components - centre(bags, components)[bags.owner]])
 
 
-def _grow(rows: Bags, data: Grouped, trees: int, most: int, min_split: int, rng: np.random.Generator) -> Forest:
-    if data.groups is None:
-        draws = balanced_draws(data.positive, data.weights, trees, most, rng)
-        return grow_forest(rows, data.positive, draws, min_split, rng)
-    draws, seen = grouped_draws(data.positive, data.weights, data.groups, trees, most, rng)
-    return grow_forest(rows, data.positive, draws, min_split, rng)._replace(drawn=seen)
+def _grow(rows: Bags, lesson: Lesson, trees: int, most: int, min_split: int, rng: np.random.Generator) -> Forest:
+    """A forest on the `rows` of the lesson's bags. Each tree draws at most `most` bags from each side."""
+    known = lesson.weights > 0
+    positive, weights = lesson.positive[known], lesson.weights[known]
+    draws, seen = np.zeros((trees, len(rows)), np.float32), np.zeros((trees, len(rows)), dtype=bool)
+    groups = None if lesson.groups is None else lesson.groups[known]
+    if len(set(positive)) < 2 or (groups is not None and fewest_groups(positive, groups) < 2):
+        # There is nothing to learn, or nothing once a group is held out. Each tree is one leaf.
+        draws[:, known.argmax()] = 1
+    elif groups is None:
+        draws[:, known] = balanced_draws(positive, weights, trees, most, rng)
+        seen = draws > 0
+    else:
+        draws[:, known], seen[:, known] = grouped_draws(positive, weights, groups, trees, most, rng)
+    return grow_forest(rows, lesson.values, draws, min_split, rng)._replace(drawn=seen)
 
 
-def grow_on_summaries(data: Grouped, trees: int, rng: np.random.Generator) -> tuple[Axes, Forest, Array]:
-    """The axes, a forest on `summaries`, and each bag's score from the trees that saw neither it nor its group."""
-    axes = Axes((data.sample or thinned(data.bags)).instances, rng)
-    rows = singletons(np.concatenate([summaries(axes, block) for block in data.bags.blocks()]))
-    forest = _grow(rows, data, trees, _MOST_BAGS, 2, rng)
-    return axes, forest, forest.out_of_bag(rows)
+def grow_on_summaries(
+    bags: Bags, lessons: Sequence[Lesson], trees: int, rng: np.random.Generator
+) -> tuple[Axes, list[Forest], Array]:
+    """The axes, a forest on `summaries` for each lesson, and the bags' held-out scores: (bags, lessons)."""
+    axes = Axes.of(thinned(bags).instances, rng)
+    rows = singletons(np.concatenate([summaries(axes, block) for block in bags.blocks()]))
+    forests = [_grow(rows, lesson, trees, _MOST_BAGS, 2, rng) for lesson in lessons]
+    return axes, forests, np.column_stack([forest.out_of_bag(rows) for forest in forests])
 
 
-def grow_on_instances(data: Grouped, trees: int, rng: np.random.Generator) -> tuple[Axes, Forest, Array]:
-    """The axes, a forest on `in_context`, and each instance's score from the trees that saw nothing of its group."""
-    sample = data.sample or thinned(data.bags)
-    axes = Axes(sample.instances, rng)
+def grow_on_instances(
+    bags: Bags, lessons: Sequence[Lesson], trees: int, rng: np.random.Generator, most: int = 10_000
+) -> tuple[Axes, list[Forest], Array]:
+    """The axes, a forest on `in_context` for each lesson, and the instances' held-out scores: (instances, lessons).
+
+    A tree sees about `most` instances from each side, at most.
+    """
+    sample = thinned(bags)
+    axes = Axes.of(sample.instances, rng)
     rows, size = sample.with_instances(in_context(axes, sample)), sample.sizes.mean()
     min_split = int(np.clip(size / 2, min(4, 2 * size), 30))  # under half a bag, a node could only learn one by heart
-    forest = _grow(rows, data, trees, max(10, int(_MOST_INSTANCES / size)), min_split, rng)
-    if sample.n_instances == data.bags.n_instances:
-        return axes, forest, forest.out_of_bag(rows)
-    # The trees grew on a sample, but every instance is scored, as a new bag's will be.
-    blocks = (block.with_instances(in_context(axes, block)) for block in data.bags.blocks())
-    held_out = [forest.out_of_bag(block, run[0]) for block, run in zip(blocks, data.bags.runs(), strict=True)]
-    return axes, forest, np.concatenate(held_out)
+    forests = [_grow(rows, lesson, trees, max(10, int(most / size)), min_split, rng) for lesson in lessons]
+    blocks: Iterable[tuple[Bags, int]] = [(rows, 0)]
+    if sample.n_instances < bags.n_instances:  # every instance is scored, as a new bag's will be
+        described = (block.with_instances(in_context(axes, block)) for block in bags.blocks())
+        blocks = zip(described, (run[0] for run in bags.runs()), strict=True)
+    held_out = [np.column_stack([forest.out_of_bag(block, first) for forest in forests]) for block, first in blocks]
+    return axes, forests, np.concatenate(held_out)

@@ -80,7 +80,7 @@ def _grow(
     seed: int,
 ) -> tuple[Array, Array, Array, Array]:
     roots = np.empty(len(draws), np.int64)
-    feature, child, value = np.empty(capacity, np.int32), np.empty(capacity, np.int32), np.empty(capacity)
+    feature, child, value = np.empty(capacity, np.int32), np.zeros(capacity, np.int32), np.empty(capacity)
     rows, mass, buffer = np.empty(len(target), np.int64), np.empty(len(target)), np.empty((3, len(target)))
     used = 0
     for tree in range(len(draws)):

@@ -82,7 +82,8 @@ def distinct_gram(bags: Bags, gamma: float, memory: int | None = None) -> tuple[
     if (place := located(bags)) and (gram := _kept_gram(place[0], gamma)) is not None:
         return gram, table_rows(place[0])[place[1].rows]
     require(4 * bags.n_instances**2, f"the kernel matrix of {bags.n_instances:,} instances", memory)
-    rows = distinct_numbers(instances := bags.instances)
+    instances = bags.instances
+    rows = distinct_numbers(instances)
     return gaussian(all_distances(instances[firsts(rows)]), gamma, overwrite=True), rows
 
 
@@ -93,14 +94,16 @@ def instance_gram(bags: Bags, gamma: float, memory: int | None = None) -> tuple[
 
 
 def expansion(bags: Bags, centres: Centres, coefficients: Array, gamma: float) -> Array:
-    """Σ_c coefficient_c · k(x, c) for every instance x of `bags`."""
-    if (shared := common(bags, centres.bags)) and (gram := _kept_gram(shared[0], gamma)) is not None:
-        row_of = table_rows(shared[0])
-        rows = row_of[shared[1].rows]
+    """Σ_c coefficient_c · k(x, c) for every instance x of `bags`. A matrix of coefficients gives columns."""
+    shared = common(bags, centres.bags) if coefficients.ndim == 1 else None
+    if shared and (gram := _kept_gram(shared[0], gamma)) is not None:
+        workspace, scored, source = shared
+        row_of = table_rows(workspace)
+        rows = row_of[scored.rows]
         totals = np.zeros(rows.max() + 1)
-        add_rows(totals, gram, row_of[shared[2].rows[centres.rows]], coefficients)
+        add_rows(totals, gram, row_of[source.rows[centres.rows]], coefficients)
         return totals[rows]
-    totals = np.zeros(bags.n_instances)
+    totals = np.zeros((bags.n_instances, *coefficients.shape[1:]))
     if len(coefficients):
         for part, columns, tile in product_tiles(*factors(bags.instances, centres.values, -gamma)):
             totals[part] += np.exp(tile, out=tile) @ coefficients[columns]
@@ -187,11 +190,12 @@ def set_kernel(first: Bags, second: Bags, gamma: float, weigh: Weigh = uniform) 
 
 def _set_kernel(first: Bags, second: Bags, gamma: float, weigh: Weigh) -> Array:
     symmetric = first is second
-    place = located(first) if symmetric else None
-    whole = place and np.array_equal(place[1].positions, range(len(place[0].bags)))
-    if place and whole and (gram := _kept_gram(place[0], gamma)) is not None:
-        weights, row_of = place[0].keep(weigh, lambda: weigh(first)), table_rows(place[0])
-        return bag_sums(bag_sums(gram, row_of, first.offsets, weights).T.copy(), row_of, first.offsets, weights)
+    if symmetric and (place := located(first)):
+        workspace, shared = place
+        is_whole = np.array_equal(shared.positions, range(len(workspace.bags)))
+        if is_whole and (gram := _kept_gram(workspace, gamma)) is not None:
+            weights, row_of = workspace.keep(weigh, lambda: weigh(first)), table_rows(workspace)
+            return bag_sums(bag_sums(gram, row_of, first.offsets, weights).T.copy(), row_of, first.offsets, weights)
     left = weigh(first)
     right = left if symmetric else weigh(second)
     kernel = np.zeros((len(first), len(second)))

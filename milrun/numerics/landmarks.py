@@ -6,24 +6,43 @@ import numpy as np
 from scipy.linalg import eigh
 
 from milrun.core.bags import Array, Bags
+from milrun.core.storage import Selection
 from milrun.numerics.distances import factors, median_squared_distance, squared_distances
 from milrun.numerics.sharing import per_bag, per_instance
 from milrun.numerics.sparsity import is_sparse
 
 SAMPLE = 3000  # instances that are enough to find the principal axes
 _ROWS = 2048  # at a time; fixed, so that single-precision results do not depend on the memory budget
+_FEWEST_BAGS, _MOST_READ = 60, 500_000  # a sample is drawn from this many bags, or from as many as hold these instances
 _SMALLEST_AXIS = 1e-7  # of the largest variance: what is below is rounding noise
 
 
-def sample_instances(bags: Bags, count: int, rng: np.random.Generator) -> Array:
-    """At most `count` instances in random order. The bags are read in blocks."""
+def sample_instances(bags: Bags, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """At most `count` instances in random order, and each one's bag. Of many large bags, only some are read."""
+    chosen = np.arange(len(bags))
+    if len(bags) > _FEWEST_BAGS and bags.n_instances > _MOST_READ:
+        wanted = max(_FEWEST_BAGS, len(bags) * _MOST_READ // bags.n_instances)
+        chosen = np.sort(rng.choice(len(bags), wanted, replace=False))
+        bags = Selection(bags, chosen)
     rows = rng.choice(bags.n_instances, min(count, bags.n_instances), replace=False)
     sample, start = np.empty((len(rows), bags.n_features)), 0
     for block in bags.blocks():
         inside = (start <= rows) & (rows < start + block.n_instances)
         sample[inside] = block.instances[rows[inside] - start]
         start += block.n_instances
-    return sample
+    return sample, chosen[np.searchsorted(bags.offsets, rows, side="right") - 1]
+
+
+def widest(count: int) -> int:
+    """How many axes of so many landmarks' similarities are worth their time."""
+    return min(count, max(200, 2 * count // 5))
+
+
+def principal_axes(centred: Array, power: float, width: int) -> Array:
+    """At most `width` leading principal axes of the rows, each scaled by its variance to the power -`power`."""
+    variances, axes = eigh(centred.T @ centred / len(centred), driver="evd")
+    kept = np.flatnonzero(variances > max(_SMALLEST_AXIS * variances[-1], 1e-12))[::-1][:width]
+    return np.asarray(axes[:, kept] * variances[kept] ** -power)
 
 
 class Landmarks:
@@ -39,23 +58,14 @@ class Landmarks:
         The number of landmarks.
     gamma_scale : float
         The similarity is exp(-gamma_scale · ‖x - z‖² / the median squared distance).
-    power : float
-        In place of the ¼. ½ would whiten fully.
-    width : int, optional
-        The most axes to keep.
     """
 
-    def __init__(
-        self, sample: Array, count: int = 500, gamma_scale: float = 1.0, power: float = 0.25, width: int | None = None
-    ) -> None:
+    def __init__(self, sample: Array, count: int = 500, gamma_scale: float = 1.0) -> None:
         self.points = np.array(sample[:count], dtype=np.float64)
         self.gamma = gamma_scale / median_squared_distance(sample)
         similar = self._similarities(sample, np.float64)
         self.mean = similar.mean(axis=0)
-        similar -= self.mean
-        variances, axes = eigh(similar.T @ similar / len(sample), driver="evd")
-        kept = variances > max(_SMALLEST_AXIS * variances[-1], 1e-20)
-        self.axes = (axes[:, kept] * variances[kept] ** -power)[:, ::-1][:, :width].copy()  # the strongest first
+        self.axes = principal_axes(similar - self.mean, 0.25, widest(count))
 
     def _similarities(self, points: Array, dtype: type) -> Array:
         exponents: Array
@@ -78,7 +88,7 @@ class Landmarks:
 
     def shared_features(self, bags: Bags) -> Array:
         """`features` of the bags' instances, computed once for all the folds and methods that use these landmarks."""
-        return per_instance(self._key("rows"), lambda some: self.features(some.instances), bags, 4 * len(self.points))
+        return per_instance(self._key("rows"), lambda some: self.features(some.instances), bags, 4 * self.axes.shape[1])
 
     def bag_means(self, bags: Bags) -> Array:
         """Each bag's mean of `features`, shared likewise. The bags are read in blocks."""
@@ -91,9 +101,3 @@ class Landmarks:
 
     def _key(self, table: str) -> tuple[str, float, bytes]:
         return table, self.gamma, hashlib.sha256(self.points.tobytes() + self.mean.tobytes()).digest()
-
-    def scores(self, points: Array, weights: Array) -> Array:
-        """`features(points) @ weights`, in double precision and without forming the features."""
-        direct = self.axes @ weights
-        parts = (points[start : start + _ROWS] for start in range(0, len(points), _ROWS))
-        return np.concatenate([(self._similarities(part, np.float64) - self.mean) @ direct for part in parts])

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from milrun.core.bags import Array
 from milrun.core.task import Task
-from milrun.numerics.bag_forests import grow_on_instances, grow_on_summaries
+from milrun.numerics.bag_forests import Lesson, grow_on_instances, grow_on_summaries
 
 _SHARES = np.linspace(0.01, 0.99, 50)
 _GAPS = np.geomspace(0.4, 8, 15)
@@ -24,6 +24,8 @@ class PriorEstimate(NamedTuple):
     low: float
     high: float
 
+    tag = "prior/1"  # type: ignore[misc]
+
 
 def estimate_share(task: Task, seed: int | None) -> PriorEstimate:
     """The labelled class's share of a one-class task's unlabelled bags.
@@ -31,8 +33,9 @@ def estimate_share(task: Task, seed: int | None) -> PriorEstimate:
     Two forests learn to tell the samples apart, and the labelled bags' held-out scores are ranked among the others'.
     """
     bags, known, rng = task.supervised.bags, len(task.bags), np.random.default_rng(seed)
-    data = task.grouped._replace(positive=np.arange(len(bags)) >= known, weights=np.ones(len(bags))).sampled()
-    held_out = grow_on_summaries(data, 300, rng)[2], bags.mean(grow_on_instances(data, 80, rng)[2])
+    lessons = [Lesson(np.arange(len(bags)) >= known, np.ones(len(bags)), task.grouped.groups)]
+    by_summaries = grow_on_summaries(bags, lessons, 300, rng)[2][:, 0]
+    held_out = by_summaries, bags.mean(grow_on_instances(bags, lessons, 80, rng)[2][:, 0])
     scores = np.sum([part.round(9) / max(part.std(), 1e-6) for part in held_out], axis=0)
     return PriorEstimate(*share_quantiles(scores[:known], scores[known:], [0.5, 0.05, 0.95]).tolist())
 

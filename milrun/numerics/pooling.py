@@ -1,50 +1,38 @@
-"""A linear instance score, pooled into a bag's logit and fitted by L-BFGS.
+"""A linear instance score, pooled into a bag's score and fitted under any loss, for many columns together.
 
-With instance scores f, the logit is log(mean(exp(f))) plus a bias, or with `hard`, max(f) plus a bias.
+With instance scores f, a bag's is log(mean(exp(f))) plus a bias, or with `hard`, max(f) plus a bias.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
-from milrun.core.bags import Array
-from milrun.numerics.compiling import compiled
+from milrun.core.bags import Array, Bags
+from milrun.core.outcomes.classes import logistic_loss
+from milrun.numerics.descent import Evaluate, minimise_rows
 
-Risk: TypeAlias = Callable[[Array], tuple[float, Array]]  # from the bags' logits to a loss and its gradient
+# From scores of shape (bags, columns) to each column's loss, and the gradient. An `Objective` is one.
+Risk: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
-_NEGLIGIBLE = -16.0  # an instance whose score is this far below its bag's best is lost in single precision
+_NEGLIGIBLE = -30.0  # a score this far below its bag's best has no say; further below, arithmetic is slow
 _ROUNDING = 0.01  # the width over which the corner of the non-negative risk is rounded
-
-
-def log_mean_exp(scores: Array, offsets: Array) -> Array:
-    """Each bag's soft maximum of its instances' scores."""
-    starts, sizes = offsets[:-1], np.diff(offsets)
-    top = np.maximum.reduceat(scores, starts)
-    return np.asarray(top + np.log(np.add.reduceat(np.exp(scores - np.repeat(top, sizes)), starts) / sizes))
-
-
-def logistic_risk(positive: Array, weights: Array) -> Risk:
-    """The weighted mean of the logistic loss."""
-    signs, shares = np.where(positive, 1.0, -1.0), weights / weights.sum()
-
-    def risk(logits: Array) -> tuple[float, Array]:
-        return float(shares @ np.logaddexp(0, -signs * logits)), -shares * signs * expit(-signs * logits)
-
-    return risk
+_TOGETHER = 32  # columns that fill a matrix product well; more would only take more memory
+_THIN = 10  # columns; a product with no more is taken in blocks
+_BLOCK = 640  # scores in such a block
+_CURVATURE = 0.05  # a guess at the loss's along a feature, over that feature's variance; it only sets the first steps
 
 
 def non_negative_risk(positive: Array, weights: Array, known: Array, prior: float, known_cost: float) -> Risk:
-    """The non-negative risk of Kiryo et al. (2017), with the logistic loss.
+    """The non-negative risk of Kiryo et al. (2017), with the logistic loss, for one column.
 
     The other class's loss is the mixture's less the labelled class's part of it, and is not let below 0.
 
     Parameters
     ----------
     positive, weights : arrays of shape (bags,)
-        As for `logistic_risk`, with the unlabelled bags labelled as the other class.
+        The labels, with the unlabelled bags as the other class, and the bags' weights.
     known : array of shape (bags,)
         Which bags are labelled.
     prior : float
@@ -52,93 +40,131 @@ def non_negative_risk(positive: Array, weights: Array, known: Array, prior: floa
     known_cost : float
         The labelled class's share of the risk. The paper's is `prior`; ½ balances the classes.
     """
-    own = logistic_risk(positive, weights * known)
-    mixture, known_as_other = logistic_risk(positive, weights * ~known), logistic_risk(~positive, weights * known)
+    signs = np.where(positive, 1.0, -1.0)[:, None]
+    labeled, mixture = ((weights * side / weights[side].sum())[:, None] for side in (known, ~known))
 
-    def risk(logits: Array) -> tuple[float, Array]:
-        (loss, slopes), (whole, whole_slopes), (part, part_slopes) = (f(logits) for f in (own, mixture, known_as_other))
+    def risk(scores: Array) -> tuple[Array, Array]:
+        loss, slopes = logistic_loss(scores, signs, labeled)
+        whole, whole_slopes = logistic_loss(scores, signs, mixture)
+        part, part_slopes = logistic_loss(scores, -signs, labeled)
         other, other_slopes = (whole - prior * part) / (1 - prior), (whole_slopes - prior * part_slopes) / (1 - prior)
         clipped, passed = _ROUNDING * np.logaddexp(0, other / _ROUNDING), expit(other / _ROUNDING)
         return (
-            float(known_cost * loss + (1 - known_cost) * clipped),
+            known_cost * loss + (1 - known_cost) * clipped,
             known_cost * slopes + (1 - known_cost) * passed * other_slopes,
         )
 
     return risk
 
 
-@compiled(fastmath=True)
-def _pool(features: Array, starts: Array, stops: Array, weights: Array, hard: bool, gradients: Array) -> Array:
-    """Each bag's pooled score, with its gradient in `gradients`. A bag is read from memory once for both."""
-    pooled, scores = np.empty(len(starts)), np.empty((stops - starts).max(), np.float32)
-    for bag in range(len(starts)):
-        rows, gradient = features[starts[bag] : stops[bag]], gradients[bag]
-        for i in range(len(rows)):
-            row, score = rows[i], np.float32(0)
-            for j in range(len(weights)):
-                score += row[j] * weights[j]
-            scores[i] = score
-        best = np.argmax(scores[: len(rows)])
-        if hard:
-            pooled[bag], gradient[:] = scores[best], rows[best]
-            continue
-        total, gradient[:] = 0.0, 0
-        for i in range(len(rows)):
-            if scores[i] - scores[best] > _NEGLIGIBLE:
-                row, attention = rows[i], np.exp(scores[i] - scores[best])
-                total += attention
-                for j in range(len(weights)):
-                    gradient[j] += attention * row[j]
-        gradient *= np.float32(1 / total)
-        pooled[bag] = scores[best] + np.log(total / len(rows))
-    return pooled
-
-
 def fit_pooled(
-    features: Array,
-    offsets: Array,
-    risk: Risk,
-    penalty: float,
+    features: Bags,
+    risks: Sequence[Risk],
+    penalties: Array,
     *,
+    start: Array | None = None,
     hard: bool = False,
-    subset: Array | None = None,
-    start: tuple[Array, float] | None = None,
     max_steps: int = 200,
     tolerance: float = 1e-5,
-) -> tuple[Array, float]:
-    """The weights w and the bias at a local minimum of `risk` + `penalty` · ‖w‖²/2.
+) -> Array:
+    """For each risk and column, the weights w and then the bias at a local minimum of risk + penalty · ‖w‖²/2.
 
     Parameters
     ----------
-    features : array of shape (instances, features)
-        Centred. They are not copied if they are contiguous and in single precision.
-    offsets : array of shape (bags + 1,)
-        Where each bag starts, and where the last ends.
-    risk : callable
-        Such as `logistic_risk` gives, for the bags of `subset`.
-    penalty : float
+    features : Bags
+        Centred, and best on their principal axes. The products are in their precision.
+    risks : list of callables
+        Losses of all the bags' scores, such as one for each fold, which gives the bags that it leaves out no weight.
+    penalties : array of shape (columns,)
         The weight of ‖w‖²/2.
+    start : array, optional
+        An earlier result to go on from; zero by default.
     hard : bool
         Whether to pool by the maximum.
-    subset : array of int, optional
-        The bags to fit on, such as a fold's; all by default.
-    start : (weights, bias), optional
-        An earlier result to go on from; zero by default.
     max_steps, tolerance
-        It stops after this many steps, or at a step that gains less than this.
+        A column stops after this many steps, or once its steps gain less than this.
+
+    Returns
+    -------
+    array of shape (risks, columns, features + 1)
     """
-    features = np.ascontiguousarray(features, dtype=np.float32)
-    chosen = np.arange(len(offsets) - 1) if subset is None else subset
-    starts, stops = offsets[:-1][chosen], offsets[1:][chosen]
-    gradients = np.empty((len(starts), features.shape[1]), np.float32)
+    rows, width = features.instances, len(penalties)
+    fits = np.zeros((len(risks), width, features.n_features + 1)) if start is None else start.copy()
+    variances = np.mean(rows[:: 1 + len(rows) // 2000] ** 2, axis=0)
+    # In these units the curvature is about the same along every axis, so few steps are needed.
+    units = np.c_[(_CURVATURE * variances + penalties[:, None]) ** -0.5, np.full(width, 2.0)]
+    together = max(1, _TOGETHER // width)
+    for first in range(0, len(risks), together):
+        batch = slice(first, first + together)
+        evaluate = _evaluator(features, risks[batch], penalties, units, hard)
+        points = minimise_rows(evaluate, np.concatenate(fits[batch] / units), max_steps, tolerance)
+        fits[batch] = points.reshape(-1, *units.shape) * units
+    return fits
 
-    def objective(point: Array) -> tuple[float, Array]:
-        weights = point[:-1]
-        loss, slopes = risk(_pool(features, starts, stops, weights.astype(np.float32), hard, gradients) + point[-1])
-        gradient = slopes.astype(np.float32) @ gradients + penalty * weights
-        return loss + penalty / 2 * float(weights @ weights), np.append(gradient, slopes.sum())
 
-    first = np.zeros(features.shape[1] + 1) if start is None else np.append(*start)
-    options = {"maxiter": max_steps, "ftol": tolerance}
-    point = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
-    return point[:-1], float(point[-1])
+def _evaluator(features: Bags, risks: Sequence[Risk], penalties: Array, units: Array, hard: bool) -> Evaluate:
+    """The penalised losses of one risk's columns after another's, and their gradients, for points in `units`."""
+    rows, width = features.instances, len(penalties)
+    scores = np.zeros((len(risks) * width, len(features)))
+
+    def evaluate(points: Array, problems: Array) -> tuple[Array, Array]:
+        columns = problems % width
+        fits = points * units[columns]
+        weights, shrinkage = fits[:, :-1], penalties[columns, None] * fits[:, :-1]
+        blocks, rounded = _blocks(len(rows), len(problems)), weights.astype(rows.dtype)
+        attention = np.hstack([rounded @ rows[block].T for block in blocks])
+        by_bag, totals = _pool(attention, features, hard)
+        scores[problems] = by_bag + fits[:, -1:]
+        losses, slopes = np.empty(len(scores)), np.empty(scores.shape)
+        for number in np.unique(problems // width):
+            own = slice(number * width, (number + 1) * width)
+            losses[own], slopes.T[:, own] = risks[number](scores[own].T)
+        attention *= np.repeat((slopes[problems] / totals).astype(rows.dtype), features.sizes, axis=1)
+        pulls = sum(attention[:, block] @ rows[block] for block in blocks)
+        gradients = np.column_stack([pulls + shrinkage, slopes[problems].sum(axis=1)])
+        return losses[problems] + (shrinkage * weights).sum(axis=1) / 2, gradients * units[columns]
+
+    return evaluate
+
+
+def _blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """The rows in the pieces that multiply fastest with so many columns.
+
+    BLAS rearranges a large matrix before a product, which for a few columns costs more than the product itself.
+    It takes a small matrix as it is.
+    """
+    size = _BLOCK // n_columns if 1 < n_columns <= _THIN else n_rows
+    return [slice(first, first + size) for first in range(0, n_rows, size)]
+
+
+def _pool(scores: Array, bags: Bags, hard: bool) -> tuple[Array, Array]:
+    """Each bag's pooled score, from `scores` of shape (columns, instances); and its total attention.
+
+    `scores` is overwritten with each instance's attention: its part in the gradient, before division by that total.
+    """
+    if len(bags) == bags.n_instances:
+        pooled, scores[:] = scores.astype(np.float64), 1
+        return pooled, np.ones(1)
+    top = np.maximum.reduceat(scores, bags.offsets[:-1], axis=1)
+    scores -= np.repeat(top, bags.sizes, axis=1)
+    if hard:
+        scores[:] = scores == 0
+    else:
+        np.exp(np.maximum(scores, _NEGLIGIBLE, out=scores), out=scores)
+    totals = np.add.reduceat(scores, bags.offsets[:-1], axis=1).astype(np.float64)
+    return top + (0 if hard else np.log(totals / bags.sizes)), totals
+
+
+def pooled_scores(features: Bags, fits: Array, hard: bool = False) -> Array:
+    """What the result of `fit_pooled` says of these bags: (bags, risks, columns)."""
+    rows = features.instances
+    each = [_pool(fit[:, :-1].astype(rows.dtype) @ rows.T, features, hard)[0].T + fit[:, -1] for fit in fits]
+    return np.stack(each, axis=1)
+
+
+def out_of_fold(scores: Array, masks: Sequence[Array]) -> Array:
+    """Of `pooled_scores`, each bag's by the fit whose mask left it out; or else by the mean of all the fits."""
+    held_out = scores.mean(axis=1)
+    for number, kept in enumerate(masks):
+        held_out[~kept] = scores[~kept, number]
+    return np.asarray(held_out)

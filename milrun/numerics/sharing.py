@@ -30,13 +30,17 @@ class Centres(NamedTuple):
 
 def located(bags: Bags) -> tuple[Workspace, SharedBags] | None:
     """The workspace that keeps tables for these bags, if one does, and the bags' place in it."""
-    return (workspace, bags) if isinstance(bags, SharedBags) and (workspace := bags.workspace) else None
+    if isinstance(bags, SharedBags) and (workspace := bags.workspace):
+        return workspace, bags
+    return None
 
 
 def common(first: Bags, second: Bags) -> tuple[Workspace, SharedBags, SharedBags] | None:
     """The workspace that keeps tables for both sets, if one does, and their places in it."""
     one, other = located(first), located(second)
-    return (*one, other[1]) if one and other and one[0] is other[0] else None
+    if one and other and one[0] is other[0]:
+        return one[0], one[1], other[1]
+    return None
 
 
 def per_bag(key: Hashable, compute: Callable[[Bags], Array], bags: Bags) -> Array:
@@ -67,7 +71,12 @@ def per_pair(key: Hashable, compute: Callable[[Bags, Bags], Array], first: Bags,
     if shared := common(first, second):
         workspace, rows, columns = shared
         if workspace.holds(8 * len(workspace.bags) ** 2):
-            table = workspace.keep(key, lambda: compute(everything := workspace.everything, everything))
+
+            def whole_table() -> Array:
+                everything = workspace.everything  # one object on both sides, so that `compute` can use the symmetry
+                return compute(everything, everything)
+
+            table = workspace.keep(key, whole_table)
             return gather(table, rows.positions, columns.positions)
     return compute(first, second)
 

@@ -42,7 +42,8 @@ def solve(
         level, bias, steps, ended = _steps(
             kernel, work, beta, lower, upper, float(kink), float(tolerance), flat, level, steps_left
         )
-        if ended or not (steps_left := steps_left - steps):
+        steps_left -= steps
+        if ended or steps_left == 0:
             break
         _newton(kernel, work, beta, lower, upper, kink)
     np.add(work[0], level, out=gradient, dtype=np.float64)

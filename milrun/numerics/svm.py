@@ -36,7 +36,8 @@ class WarmSVM:
         """Fit with the given labels and costs (0 leaves a row out), and return every row's score."""
         upper = np.bincount(self.rows, costs * positive, len(self._beta))
         lower = -np.bincount(self.rows, costs * ~positive, len(self._beta))
-        if known := self._solved.get(labelling := positive.tobytes()):
+        labelling = positive.tobytes()
+        if known := self._solved.get(labelling):
             self._beta, self._outputs = _stretched(*known, lower, upper)
         self._restore_feasibility(lower, upper)
         # A row's copies may have both labels. The dual's -Σα is then |β - (upper + lower)| and a constant, so the

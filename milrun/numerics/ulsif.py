@@ -1,6 +1,7 @@
 """Density ratios by unconstrained least-squares importance fitting (Kanamori, Hido & Sugiyama 2009)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
@@ -58,6 +59,9 @@ class InstanceRatio:
     centres: Centres
     gamma: float
     alpha: Array
+    floor: float = _FLOOR
+
+    tag: ClassVar[str] = "instance-ratio/1"
 
     @staticmethod
     def fit(train: Bags, target: Bags, rng: np.random.Generator) -> "InstanceRatio":
@@ -75,7 +79,7 @@ class InstanceRatio:
     def __call__(self, bags: Bags) -> Array:
         # Copied out of the workspace, or it would compute a whole kernel matrix at this γ for a hundred columns.
         points = Bags.from_sizes(self.centres.values, [len(self.alpha)])
-        return expansion(bags, Centres(points, np.arange(len(self.alpha))), self.alpha, self.gamma) + _FLOOR
+        return expansion(bags, Centres(points, np.arange(len(self.alpha))), self.alpha, self.gamma) + self.floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +89,9 @@ class BagRatio:
     centres: Bags
     gamma: float
     alpha: Array
+    floor: float = _FLOOR
+
+    tag: ClassVar[str] = "bag-ratio/1"
 
     @staticmethod
     def fit(train: Bags, target: Bags, gamma: float, rng: np.random.Generator) -> "BagRatio":
@@ -95,4 +102,4 @@ class BagRatio:
         return BagRatio(centres, gamma, fit_coefficients(bases[0] / scale, bases[1] / scale)[0] / scale)
 
     def __call__(self, bags: Bags) -> Array:
-        return np.asarray(set_kernel(bags, self.centres, self.gamma) @ self.alpha + _FLOOR)
+        return np.asarray(set_kernel(bags, self.centres, self.gamma) @ self.alpha + self.floor)

@@ -1,124 +1,153 @@
-"""Several runs on the same splits, as one run."""
+"""Several runs on the same splits as one run, and a part of a run as a run."""
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from milrun.core.errors import InputError
-from milrun.evaluation.protocols.registry import PROTOCOLS
+from milrun.experiment.config.schema import refuse_unknown
 from milrun.experiment.store.records import FORMAT, OK, Run
-from milrun.report.scores import report_spec, title
-from milrun.report.text import counted, setting_label
+from milrun.learning.predictions import Predictions
+from milrun.report.analysis.scores import cell_key, defaults_of, report_spec, title
+from milrun.report.document.text import listed, numbered
+from milrun.report.tables.details import MACHINE, machines_of
 
 JOINED_FROM = "joined_from"  # in run.json: the folders that a run was put together from
-_MACHINE = ("versions", "hardware")
-Place = tuple[tuple[str, ...], int]  # a cell, and a trial's number
+OMITTED = "omitted_methods"  # in run.json: those that were run, but that the user chose not to show
+_NOT_RECIPE = {*MACHINE, "machines", "stored"}  # among a method's facts
 
 
-def join_runs(runs: dict[Path, Run]) -> Run:
-    """The methods of all the runs, given by folder. Runs whose splits differ raise an `InputError`.
+class _Trial(NamedTuple):
+    split: tuple[tuple[str, ...], int]  # its cell, and its number
+    method: str  # the name in the joined run
+    folder: Path
+    record: dict[str, Any]
+    predictions: Predictions | None
+
+
+def join_runs(
+    runs: dict[Path, Run], methods: Sequence[str] | None = None, datasets: Sequence[str] | None = None
+) -> Run:
+    """The methods of all the runs, given by folder, on the splits that they all have.
 
     A name with the same recipe is kept once, each trial from the first run that finished it. With another recipe, it
-    is followed by its folder's name.
+    is followed by its folder's name. `methods` and `datasets` choose a part of the result, and its order.
     """
-    (first_folder, first), *others = runs.items()
-    for folder, run in others:
-        if found := list(_differences(first, run)):
-            raise InputError(f"{first_folder} and {folder} do not share their splits: {'; '.join(found)}")
-    methods: dict[str, dict[str, Any]] = {}
+    first = next(iter(runs.values()))
+    _refuse_unlike(runs, datasets)
+    facts: dict[str, dict[str, Any]] = {}  # by the methods' names in the joined run
     specs: dict[str, dict[str, Any]] = {}
-    chosen: dict[tuple[Place, str], tuple[dict[str, Any], Any]] = {}  # each trial's record and predictions
-    tracebacks = []
+    tracebacks, trials = [], []
     for folder, run in runs.items():
-        names = {name: _admit(methods, name, run, folder) for name in run.info["methods"]}
+        names = {name: _admit(facts, name, run, folder) for name in run.info["methods"]}
         specs |= {names[spec["name"]]: spec | {"name": names[spec["name"]]} for spec in run.info["config"]["methods"]}
-        failing = set()
-        for row, (place, record) in enumerate(zip(_places(run, first), run.trials.to_dict("records"), strict=True)):
-            key = place, names[record["method"]]
-            if key not in chosen or (record["status"] == OK and chosen[key][0]["status"] != OK):
-                chosen[key] = record | {"method": key[1]}, (run.predictions or {}).get(row)
-                failing |= {record["method"]} if record["status"] != OK else set()
-        listed = [item for item in run.info.get("tracebacks", []) if item["method"] in failing]
-        tracebacks += [item | {"method": names[item["method"]]} for item in listed]
-    cells = {cell: rank for rank, cell in enumerate(dict.fromkeys(cell for (cell, _), _ in chosen))}
-    ranks = {name: rank for rank, name in enumerate(methods)}
-    ordered = [chosen[key] for key in sorted(chosen, key=lambda key: (cells[key[0][0]], ranks[key[1]], key[0][1]))]
-    trials = pd.DataFrame([record for record, _ in ordered])
-    failed = set(trials["method"][trials["status"] != OK])
-    info = _joined_info(runs, list(specs.values())) | {"methods": methods}
-    info["tracebacks"] = [item for item in tracebacks if item["method"] in failed]
-    kept = any(run.predictions is not None for run in runs.values())
-    return Run(trials, info, {row: tested for row, (_, tested) in enumerate(ordered) if tested} if kept else None)
+        tracebacks += [(folder, item | {"method": names[item["method"]]}) for item in run.info.get("tracebacks", [])]
+        for row, record in enumerate(run.trials.to_dict("records")):
+            if not datasets or record["dataset"] in datasets:
+                split = cell_key(record, first.settings), record["trial"]
+                trials.append(_Trial(split, names[record["method"]], folder, record, (run.predictions or {}).get(row)))
+    common = set.intersection(*({trial.split for trial in trials if trial.folder == folder} for folder in runs))
+    if not common:
+        own = (f"{folder} has {listed(list(run.info['datasets']), most=5)}" for folder, run in runs.items())
+        raise InputError(f"the runs have no dataset in common under one setting: {'; '.join(own)}")
+    refuse_unknown("method", methods or [], facts)
+    shown, shared = list(dict.fromkeys(methods or facts)), {cell[0] for cell, _ in common}
+    on = [name for name in dict.fromkeys(datasets or first.info["datasets"]) if name in shared]
+    chosen = _each_once([trial for trial in trials if trial.split in common and trial.method in shown], on, shown)
+
+    for trial in chosen:
+        info = runs[trial.folder].info
+        for machine in machines_of(info, trial.record["method"]):
+            if machine not in facts[trial.method]["machines"]:
+                facts[trial.method]["machines"].append(machine)
+    failing = {(trial.folder, trial.method) for trial in chosen if trial.record["status"] != OK}
+    info = _joined_info(runs, [specs[name] for name in shown], on)
+    info["methods"] = {name: facts[name] for name in shown}
+    info["tracebacks"] = [item for folder, item in tracebacks if (folder, item["method"]) in failing]
+    info[OMITTED] = [name for name in [*first.info.get(OMITTED, []), *facts] if name not in shown]
+    if (every := len({trial.split for trial in trials})) > len(common):
+        info["left_out"] = [f"The runs are joined on the {len(common):,} of their {every:,} splits that all have."]
+    frame = pd.DataFrame([trial.record | {"method": trial.method} for trial in chosen])
+    if all(run.predictions is None for run in runs.values()):
+        return Run(frame, info)
+    return Run(frame, info, {row: trial.predictions for row, trial in enumerate(chosen) if trial.predictions})
 
 
-def _joined_info(runs: dict[Path, Run], specs: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first run's, with every run's title and metrics."""
+def _each_once(trials: list[_Trial], datasets: list[str], methods: list[str]) -> list[_Trial]:
+    """Each method's first finished trial of each split, or else its first, in the order of the tables."""
+    cells = {cell: rank for rank, cell in enumerate(dict.fromkeys(trial.split[0] for trial in trials))}
+    chosen: dict[tuple[int, ...], _Trial] = {}
+    for trial in sorted(trials, key=lambda trial: trial.record["status"] != OK):
+        cell, number = trial.split
+        chosen.setdefault((datasets.index(cell[0]), cells[cell], methods.index(trial.method), number), trial)
+    return [chosen[place] for place in sorted(chosen)]
+
+
+def _joined_info(runs: dict[Path, Run], methods: list[dict[str, Any]], datasets: list[str]) -> dict[str, Any]:
+    """The first run's, with every run's title and metrics, and with these entries for methods and these datasets."""
     first = next(iter(runs.values()))
     metrics = dict.fromkeys(metric for run in runs.values() for metric in report_spec(run).metrics)
+    latex_names = {key: raw for run in runs.values() for key, raw in report_spec(run).latex_names.items()}
     config = first.info["config"] | {
         "title": " + ".join(dict.fromkeys(map(title, runs.values()))),
-        "methods": specs,
-        "report": first.info["config"].get("report", {}) | {"metrics": list(metrics)},
+        "datasets": [spec for spec in first.info["config"]["datasets"] if spec["name"] in datasets],
+        "methods": methods,
+        "trials": min(run.info["config"]["trials"] for run in runs.values()),
+        "report": first.info["config"].get("report", {}) | {"metrics": list(metrics), "latex_names": latex_names},
     }
-    datasets = {
+    facts = {
         name: {key: value for run in reversed(runs.values()) for key, value in run.info["datasets"][name].items()}
-        for name in first.info["datasets"]
+        for name in datasets
     }
     info = {key: value for key, value in first.info.items() if key != "timing" or len(runs) == 1}
-    return info | {"format": FORMAT, "config": config, "datasets": datasets, JOINED_FROM: list(map(str, runs))}
+    return info | {"format": FORMAT, "config": config, "datasets": facts, JOINED_FROM: list(map(str, runs))}
 
 
 def _admit(methods: dict[str, dict[str, Any]], name: str, run: Run, folder: Path) -> str:
     """The name that a run's method has among `methods`, to which it is added if it is new."""
-    facts = {part: run.info[part] for part in _MACHINE} | {"name": name} | run.info["methods"][name]
+    facts = {"name": name} | {key: fact for key, fact in run.info["methods"][name].items() if key not in MACHINE}
     for known, other in methods.items():
-        if all(facts.get(key) == other.get(key) for key in (facts.keys() | other.keys()) - set(_MACHINE)):
+        if all(facts.get(key) == other.get(key) for key in (facts.keys() | other.keys()) - _NOT_RECIPE):
             return known
-    tried = (f"{name} ({folder.resolve().name}{f' {number}' * (number > 1)})" for number in count(1))
+    tried = (f"{name} ({text})" for text in numbered(folder.resolve().name, " "))
     name = next(text for text in tried if text not in methods) if name in methods else name
-    methods[name] = facts
+    methods[name] = facts | {"machines": []}
     return name
 
 
-def _places(run: Run, like: Run) -> list[Place]:
-    labels = [map(setting_label, run.trials[name].tolist()) for name in like.settings]
-    return list(
-        zip(zip(run.trials["dataset"].tolist(), *labels, strict=True), run.trials["trial"].tolist(), strict=True)
-    )
+def _refuse_unlike(runs: dict[Path, Run], datasets: Sequence[str] | None) -> None:
+    """Refuse runs that lack one of `datasets`, or that drew their splits in different ways."""
+    refuse_unknown("dataset", datasets or [], {name for run in runs.values() for name in run.info["datasets"]})
+    first_folder, first = next(iter(runs.items()))
+    for folder, run in runs.items():
+        if lacking := [name for name in datasets or [] if name not in run.info["datasets"]]:
+            raise InputError(f"{folder} has no trials on {lacking[0]}")
+        shared = datasets or sorted(first.info["datasets"].keys() & run.info["datasets"].keys())
+        if found := list(_differences(first, run, shared)):
+            raise InputError(f"{first_folder} and {folder} do not share their splits: {'; '.join(found)}")
 
 
-def _protocols(run: Run) -> list[dict[str, Any]]:
-    """The config's protocols without the keys that are at their defaults, which change no split."""
+def _what_decides_splits(run: Run) -> dict[str, Any]:
+    config = run.info["config"]
+    entry = config["protocol"][0]
+    defaults, varying = defaults_of(entry["kind"]), {"datasets", *run.settings}
+    return {
+        "the protocols": {k: v for k, v in entry.items() if k not in varying and v != defaults.get(k, ...)},
+        "the fingerprints of the protocols' code": run.info.get("protocol_code", {}),
+        "the seeds": config["seed"],
+        "the swept settings": sorted(run.settings),
+    }
 
-    def short(entry: dict[str, Any]) -> dict[str, Any]:
-        fields = PROTOCOLS[entry["kind"]].model_fields if entry["kind"] in PROTOCOLS else {}
-        return {key: value for key, value in entry.items() if key not in fields or value != fields[key].default}
 
-    return list(map(short, run.info["config"]["protocol"]))
-
-
-def _differences(first: Run, second: Run) -> Iterator[str]:
-    """Each way in which two runs' splits differ."""
-    facts = [
-        {
-            "the datasets": sorted(run.info["datasets"]),
-            "the protocols": _protocols(run),
-            "the fingerprints of the protocols' code": run.info.get("protocol_code", {}),
-            "the seeds": run.info["config"]["seed"],
-            "the sweeps": run.info["config"].get("sweep", {}),
-            "the swept settings": sorted(run.settings),
-        }
-        for run in (first, second)
-    ]
-    differing = [name for name in facts[0] if facts[0][name] != facts[1][name]]
-    yield from (f"{name} are {facts[0][name]} and {facts[1][name]}" for name in differing)
-    for name in sorted(first.info["datasets"].keys() & second.info["datasets"].keys()):
-        ours, theirs = (run.info["datasets"][name].get("sha256", "unavailable") for run in (first, second))
-        if ours != theirs:
-            yield f"the data of {name} differs (hashes {ours[:12]} and {theirs[:12]})"
-    if not differing and len({frozenset(_places(run, first)) for run in (first, second)}) > 1:
-        ours, theirs = (counted(len(set(_places(run, first))), "split") for run in (first, second))
-        yield f"the trials differ ({ours} and {theirs}); run both with the same --trials"
+def _differences(first: Run, second: Run, datasets: Sequence[str]) -> Iterator[str]:
+    """Each way in which two runs would give different bags in a split of the same name."""
+    ours, theirs = _what_decides_splits(first), _what_decides_splits(second)
+    for name in ours:
+        if ours[name] != theirs[name]:
+            yield f"{name} are {ours[name]} and {theirs[name]}"
+    for name in datasets:
+        one, other = (run.info["datasets"][name].get("sha256", "unavailable") for run in (first, second))
+        if one != other:
+            yield f"the data of {name} differs (hashes {one[:12]} and {other[:12]})"

@@ -1,21 +1,24 @@
 """The papers' claims, each with the rule that judges it. Stand-in data is left out before any rule sees a cell."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import comb
-from typing import Final, Literal
 
 import numpy as np
+from scipy import stats
 
+from milrun.evaluation.intervals import ALPHA
 from milrun.experiment.store.records import Run
-from milrun.report.names import is_oracle, proper_name
-from milrun.report.scores import Cell, Scores, shared_means
-from milrun.report.statistics import ALPHA, MARGIN, mean_interval, settled
-from milrun.report.text import counted
+from milrun.report.analysis.cells import Cell, shared_means
+from milrun.report.analysis.scores import Scores, is_oracle
+from milrun.report.analysis.statistics import MARGIN, mean_interval, settled
+from milrun.report.document.text import counted
+from milrun.report.wording.names import proper_name
 
-VACUOUS: Final = "vacuous"  # it holds, but says nothing
-Finding = tuple[bool | Literal["vacuous"], str]  # whether the claim holds, and the evidence
+HOLDS, NOT_SHOWN, REFUTED = "holds", "not shown", "refuted"
+VACUOUS = "vacuous"  # it holds, but says nothing
+Finding = tuple[str, str]  # the verdict, and the evidence
 
 _RISK_OF_NO_MODEL = 0.5  # the double-hinge risk of scoring every bag 0
 _NU_BASELINES = ("pu-skc", "citation-knn", "amilgdm", "ki-svm")
@@ -47,6 +50,40 @@ def _gain(cells: list[Cell], method: str, other: str, alpha: float = ALPHA) -> t
     return mean_interval(differences, alpha, [cell.test_ratio for cell in cells])
 
 
+def above(gain: tuple[float, float], bar: float = 0.0) -> str:
+    """The verdict on the claim that a gain, given with the half-width of its interval, is above `bar`."""
+    mean, half = gain
+    if mean - half > bar:
+        return HOLDS
+    return REFUTED if mean + half < bar else NOT_SHOWN
+
+
+def _small(gain: tuple[float, float]) -> str:
+    """The verdict on the claim that a gain is at most `MARGIN`."""
+    if settled(np.array(gain[0])) <= MARGIN:
+        return HOLDS
+    return REFUTED if above(gain, MARGIN) == HOLDS else NOT_SHOWN
+
+
+def matters(gain: tuple[float, float]) -> str:
+    """The verdict on the claim that a gain is real, and is over `MARGIN`."""
+    if gain[0] > MARGIN and above(gain) == HOLDS:
+        return HOLDS
+    return REFUTED if above(gain, MARGIN) == REFUTED else NOT_SHOWN
+
+
+def _all_of(verdicts: Sequence[str]) -> str:
+    if REFUTED in verdicts:
+        return REFUTED
+    return NOT_SHOWN if NOT_SHOWN in verdicts else HOLDS
+
+
+def _most_of(verdicts: Sequence[str]) -> str:
+    if verdicts.count(HOLDS) > len(verdicts) / 2:
+        return HOLDS
+    return REFUTED if verdicts.count(REFUTED) >= len(verdicts) / 2 else NOT_SHOWN
+
+
 def _shown(gain: tuple[float, float]) -> str:
     return f"{gain[0]:+.3f} ± {gain[1]:.3f}"
 
@@ -62,7 +99,7 @@ def _along(cells: list[Cell], method: str, setting: str) -> list[Cell]:
     for rest, group in groups.items():
         if len(group) == len(values) > 1:
             ratio = float(np.nanmean([cell.test_ratio for cell in group.values()]))
-            joined.append(Cell(rest[0], {}, None, ratio, {key: group[key].values[method] for key in values}, {}, {}))
+            joined.append(Cell(rest[0], {key: group[key].values[method] for key in values}, ratio))
     if not (usable := [cell for cell in joined if len(cell.shared(values)) > 1]):
         raise TooThinError(f"no cell has two finished trials at several values of {setting}")
     return usable
@@ -70,11 +107,18 @@ def _along(cells: list[Cell], method: str, setting: str) -> list[Cell]:
 
 def _wins_most(run: Run) -> Finding:
     methods = ["milud", *_NU_BASELINES]
-    means = settled(shared_means(_cells(run, methods), methods))
-    wins, overall = int((means[:, 0] > means[:, 1:].max(axis=1)).sum()), means.mean(axis=0)
-    rival = 1 + int(overall[1:].argmax())
-    return wins > len(means) / 2, (
-        f"Highest in {wins} of {counted(len(means), 'cell')}. "
+    cells = _cells(run, methods)
+    means = settled(shared_means(cells, methods))
+    highest, overall = means[:, 0] > means[:, 1:].max(axis=1), means.mean(axis=0)
+    rival, verdicts = 1 + int(overall[1:].argmax()), []
+    for cell, won in zip(cells, highest, strict=True):
+        tests = replace(cell, corrected=True).against("milud", methods).values()
+        beaten = any(found.significant and found.interval.value > 0 for found in tests)
+        lost = REFUTED if beaten else NOT_SHOWN
+        verdicts.append(HOLDS if won else lost)
+    return _most_of(verdicts), (
+        f"Highest in {highest.sum()} of {counted(len(cells), 'cell')}, "
+        f"and behind in {verdicts.count(REFUTED)} by the corrected test. "
         f"Mean {overall[0]:.3f}, against {overall[rival]:.3f} for {proper_name(methods[rival])}, the best baseline."
     )
 
@@ -82,10 +126,10 @@ def _wins_most(run: Run) -> Finding:
 def _beats_each(run: Run, method: str, others: Sequence[str]) -> Finding:
     cells = _cells(run, [method, *others])
     gains = {other: _gain(cells, method, other) for other in others}
-    beaten = sum(mean > half for mean, half in gains.values())
+    verdicts = list(map(above, gains.values()))
     listed = "; ".join(f"{proper_name(other)} {_shown(gain)}" for other, gain in gains.items())
-    evidence = f"Beats {beaten} of {len(others)} over {counted(len(cells), 'cell')}. Gains: {listed}."
-    return beaten == len(others), evidence
+    evidence = f"Beats {verdicts.count(HOLDS)} of {len(others)} over {counted(len(cells), 'cell')}. Gains: {listed}."
+    return _all_of(verdicts), evidence
 
 
 def _grows(run: Run, setting: str, held: str) -> Finding:
@@ -95,7 +139,7 @@ def _grows(run: Run, setting: str, held: str) -> Finding:
     sizes = sorted(cells[0].values, key=float)
     gain, means = _gain(cells, sizes[-1], sizes[0]), shared_means(cells, sizes).mean(axis=0)
     steps = ", ".join(f"{mean:.3f} at {size}" for size, mean in zip(sizes, means, strict=True))
-    return gain[0] > gain[1], f"Gain {_shown(gain)} over {counted(len(cells), 'curve')}: {steps}."
+    return above(gain), f"Gain {_shown(gain)} over {counted(len(cells), 'curve')}: {steps}."
 
 
 def _bound_holds(run: Run) -> Finding:
@@ -114,28 +158,29 @@ def _bound_holds(run: Run) -> Finding:
         f"In {counted(empty, 'trial')} it promises no lower risk than scoring every bag 0 has ({_RISK_OF_NO_MODEL})."
     )
     if within < 0.95 * len(gaps):
-        return False, evidence
-    return VACUOUS if empty > len(gaps) / 2 else True, evidence
+        ruled_out = stats.binomtest(within, len(gaps)).proportion_ci(1 - ALPHA).high < 0.95
+        return REFUTED if ruled_out else NOT_SHOWN, evidence
+    return VACUOUS if empty > len(gaps) / 2 else HOLDS, evidence
 
 
 def _copies_add_little(run: Run) -> Finding:
     cells = _along(_cells(run, ["milud"]), "milud", "split")
     gain, means = _gain(cells, "paper", "disjoint"), shared_means(cells, ["paper", "disjoint"]).mean(axis=0)
-    return gain[0] <= MARGIN, (
+    return _small(gain), (
         f"Copies add {_shown(gain)} over {counted(len(cells), 'cell')}: "
         f"{means[0]:.3f} with them, {means[1]:.3f} without."
     )
 
 
 def _weighting_alone_fails(run: Run) -> Finding:
-    cells, helped, parts = _cells(run, ["mi-svm", "mi-svm+", "miles", "miles+"]), [], []
+    cells, verdicts, parts = _cells(run, ["mi-svm", "mi-svm+", "miles", "miles+"]), [], []
     for name in ("mi-svm", "miles"):
-        gains = settled(np.array([cell.differences(f"{name}+", name).mean() for cell in cells]))
-        helped.append(int((gains > MARGIN).sum()))
+        each = [_small(_gain([cell], f"{name}+", name)) for cell in cells]
+        helped = len(cells) - each.count(HOLDS)
+        verdicts.append(HOLDS if helped <= len(cells) / 2 else _most_of(each))
         overall = _shown(_gain(cells, f"{name}+", name))
-        total = counted(len(cells), "dataset")
-        parts.append(f"{proper_name(name)} on {helped[-1]} of {total} (mean gain {overall})")
-    return max(helped) <= len(cells) / 2, f"Weighting helps {' and '.join(parts)}."
+        parts.append(f"{proper_name(name)} on {helped} of {counted(len(cells), 'dataset')} (mean gain {overall})")
+    return _all_of(verdicts), f"Weighting helps {' and '.join(parts)}."
 
 
 def _level_without_shift(run: Run) -> Finding:
@@ -143,25 +188,25 @@ def _level_without_shift(run: Run) -> Finding:
     cells = _cells(run, methods)
     means = shared_means(cells, methods).mean(axis=0)
     rival = 1 + int(means[1:].argmax())
-    return bool(settled(means[rival] - means[0]) <= MARGIN), (
+    gain = _gain(cells, methods[rival], "mics")
+    return _small(gain), (
         f"Mean {means[0]:.3f} over {counted(len(cells), 'dataset')}; the others range from {means[1:].min():.3f} "
-        f"to {means[rival]:.3f} ({proper_name(methods[rival])})."
+        f"to {means[rival]:.3f} ({proper_name(methods[rival])}, whose gain is {_shown(gain)})."
     )
 
 
 def _epsilon_matters(run: Run) -> Finding:
-    cells, matters, ranges = _along(_cells(run, ["mics"]), "mics", "epsilon"), 0, []
+    cells, verdicts, ranges = _along(_cells(run, ["mics"]), "mics", "epsilon"), [], []
     for cell in cells:
         radii = list(cell.values)
         means = cell.shared(radii).mean(axis=0)
         best, worst = radii[means.argmax()], radii[means.argmin()]
         # The pair is picked after the fact, so the interval allows for every pair.
-        mean, half = _gain([cell], best, worst, ALPHA / comb(len(radii), 2))
-        matters += mean > max(MARGIN, half)
+        verdicts.append(matters(_gain([cell], best, worst, ALPHA / comb(len(radii), 2))))
         ranges.append(f"{cell.dataset} from {means.min():.3f} (ε = {worst}) to {means.max():.3f} (ε = {best})")
         ranges[-1] += "".join(f", {means[i]:.3f} with no graph" for i, radius in enumerate(radii) if not float(radius))
-    evidence = f"It matters on {matters} of {counted(len(cells), 'dataset')}: {'; '.join(ranges)}."
-    return matters > len(cells) / 2, evidence
+    evidence = f"It matters on {verdicts.count(HOLDS)} of {counted(len(cells), 'dataset')}: {'; '.join(ranges)}."
+    return _most_of(verdicts), evidence
 
 
 @dataclass(frozen=True)
@@ -179,7 +224,8 @@ RULES = (
     Rule(
         "MILUD wins most cells",
         "milud-table2",
-        "Its mean accuracy is above every baseline's in more than half of the cells.",
+        "Its mean accuracy is above every baseline's in more than half of the cells. It is refuted if a baseline is "
+        "significantly better in at least half.",
         _wins_most,
     ),
     Rule(

@@ -12,17 +12,17 @@ from milrun.core.files import write_atomically
 from milrun.core.yaml_file import read_yaml
 from milrun.experiment.config.schema import Config
 from milrun.experiment.store.records import OK, Run, write_csv
-from milrun.report.markup import to_markdown
-from milrun.report.table import Row, Table
-from milrun.report.text import counted, plain
-from milrun.reproduction.claim_rules import RULES, VACUOUS, Rule, TooThinError
+from milrun.report.document.markup import to_markdown
+from milrun.report.document.model import Row, Table
+from milrun.report.document.text import counted, plain
+from milrun.reproduction.claim_rules import HOLDS, NOT_SHOWN, REFUTED, RULES, VACUOUS, Rule, TooThinError
 from milrun.reproduction.experiments import shipped_experiments
 from milrun.reproduction.vocabulary import VOCABULARY_RULE
 
-HOLDS, FAILS, NOT_JUDGED = "holds", "does not hold", "not judged"
+NOT_JUDGED = "not judged"
 _NOTE = (
     "Stand-in data decides no claim. A gain is in accuracy, ± the half-width of its 95% interval, corrected for the "
-    "data that trials share. Where that interval spans zero, the gain is not shown, and not refuted either."
+    "data that trials share. A claim is refuted only where that interval rules it out; else it is not shown."
 )
 
 
@@ -40,31 +40,32 @@ class Claim:
     @property
     def qualified_verdict(self) -> str:
         """The verdict, saying so if it rests on part of the experiment."""
-        return self.verdict + " (partial run)" * self.partial
+        return f"{self.verdict} (partial run)" if self.partial else self.verdict
 
 
 def _shortfall(run: Run, full: Config) -> str:
     """What the run lacks of the shipped experiment, if anything."""
     trials, wanted = run.info["config"]["trials"], {spec.name for spec in full.datasets}
     present, unfinished = len(wanted & set(run.trials["dataset"])), int((run.trials["status"] != OK).sum())
-    lacks = {
-        f"{trials} of {full.trials} trials": trials < full.trials,
-        f"{present} of its {len(wanted)} datasets": present < len(wanted),
-        f"{counted(unfinished, 'trial')} without a result": unfinished > 0,
-    }
-    return ", ".join(text for text, applies in lacks.items() if applies)
+    lacks = []
+    if trials < full.trials:
+        lacks.append(f"{trials} of {full.trials} trials")
+    if present < len(wanted):
+        lacks.append(f"{present} of its {len(wanted)} datasets")
+    if unfinished:
+        lacks.append(f"{counted(unfinished, 'trial')} without a result")
+    return ", ".join(lacks)
 
 
 def _judge(rule: Rule, run: Run | None, config: Path) -> Claim:
     try:
         if run is None:
             raise TooThinError("it was not run")
-        holds, evidence = rule.judge(run)
+        verdict, evidence = rule.judge(run)
     except TooThinError as reason:
         return Claim(rule.statement, rule.experiment, NOT_JUDGED, False, f"In {rule.experiment}, {reason}.", rule.text)
     if shortfall := _shortfall(run, Config.model_validate(read_yaml(config))):
         evidence += f" Partial run: {shortfall}."
-    verdict = VACUOUS if holds == VACUOUS else HOLDS if holds else FAILS
     return Claim(rule.statement, rule.experiment, verdict, bool(shortfall), evidence, rule.text)
 
 
@@ -79,9 +80,10 @@ def write_claims(claims: list[Claim], folder: Path) -> None:
     rows = [
         Row.of([item.claim], [item.qualified_verdict, item.evidence, item.rule, item.experiment]) for item in claims
     ]
-    table = Table("The papers' claims", ["claim"], ["verdict", "evidence", "rule", "experiment"], rows, notes=[_NOTE])
+    columns = ["verdict", "evidence", "rule", "experiment"]
+    table = Table("The papers' claims", ["claim"], columns, rows, notes=[_NOTE], words=True)
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / "claims.md", to_markdown(table, align=":--"))
+    write_atomically(folder / "claims.md", to_markdown(table))
     write_csv(pd.DataFrame(map(asdict, claims)), folder / "claims.csv")
 
 
@@ -90,12 +92,12 @@ def claims_table(claims: list[Claim]) -> RichTable:
     table = RichTable(box=box.HORIZONTALS, show_edge=False, show_lines=True, pad_edge=False, padding=(0, 1, 0, 0))
     table.title, table.caption = "The papers' claims", f"{_NOTE} The rules are in claims.md."
     table.title_justify = table.caption_justify = "left"
-    for heading, width in (("claim", 21), ("verdict", len(FAILS)), ("evidence", None)):
+    for heading, width in (("claim", 21), ("verdict", len("(partial run)")), ("evidence", None)):
         table.add_column(heading, width=width, overflow="fold")
     for item in claims:
         verdict = Text(
             item.qualified_verdict.replace(" (", "\n("),
-            {HOLDS: "green", FAILS: "red", VACUOUS: "yellow"}.get(item.verdict, ""),
+            {HOLDS: "green", REFUTED: "red", NOT_SHOWN: "yellow", VACUOUS: "yellow"}.get(item.verdict, ""),
         )
         table.add_row(Text(item.claim), verdict, Text(plain(item.evidence)))
     return table

@@ -1,17 +1,30 @@
-"""The figures that the papers published, from datasets/published."""
+"""The figures that others have published: a table of datasets/published, or a user's own file."""
+
+import warnings
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from milrun.core.errors import InputError
 from milrun.core.files import SHIPPED
+from milrun.data.formats.registry import naming, read_table
+from milrun.data.formats.source import Expected
+from milrun.data.options import ReadOptions
+from milrun.experiment.config.loading import Experiment
 from milrun.experiment.config.schema import refuse_unknown
-from milrun.experiment.store.records import Run
-from milrun.report.scores import report_spec
+from milrun.experiment.store.records import METRICS, NUMBERS, Run
+from milrun.methods.registry import METHOD_INFO
+from milrun.report.analysis.scores import report_spec
+from milrun.report.joining import OMITTED
 
 _FOLDER = SHIPPED / "datasets" / "published"
+_REQUIRED, _FIGURES = ("dataset", "method", "mean"), ("mean", "std", "trials")
+_COLUMNS = ("dataset", "method", "metric", *_FIGURES, "note")
 
 
 def published_tables() -> list[str]:
-    """The names that a config's `report.published` may have."""
+    """The names of the shipped tables."""
     return sorted(path.stem for path in _FOLDER.glob("*.csv"))
 
 
@@ -22,6 +35,57 @@ def published(table: str) -> pd.DataFrame:
 
 
 def published_for(run: Run) -> pd.DataFrame | None:
-    """The table that the run's config asks to be compared with, if any."""
-    table = report_spec(run).published
-    return published(table) if table else None
+    """The table that the run's config asks to be compared with, if any, without the methods that are not shown."""
+    name = report_spec(run).published
+    if not name:
+        return None
+    table = pd.DataFrame(run.info["published"]) if "published" in run.info else published(name)
+    return table[~table["method"].isin(run.info.get(OMITTED, []))] if len(table) else None
+
+
+def own_figures(experiment: Experiment) -> dict[str, Any]:
+    """The entry of run.json that keeps a user's table, so that a report needs only the run. It is checked here."""
+    name = experiment.config.report.published
+    if not name:
+        return {}
+    if not Path(name).suffix:
+        refuse_unknown("published table", [name], published_tables())
+        return {}
+    path, datasets = experiment.file(name), [spec.name for spec in experiment.config.datasets]
+    with naming(path):
+        keys = {key for entry in experiment.config.protocol for key in entry}
+        table = _read(path, datasets, [*experiment.columns, *keys])
+        if set(table["dataset"]).isdisjoint(datasets):
+            warnings.warn(f"{path}: none of its datasets is among {', '.join(datasets)}", stacklevel=1)
+    return {"published": [row.dropna().to_dict() for _, row in table.iterrows()]}
+
+
+def _read(path: Path, datasets: list[str], settings: list[str]) -> pd.DataFrame:
+    _, found = read_table(path, ReadOptions(), Expected(lambda cell: cell.lower() in _COLUMNS, mostly_numbers=False))
+    names = [name.lower() for name in found.names or []]
+    if any(names.count(name) != 1 for name in (*_REQUIRED, *filter(None, names))):
+        raise InputError(f"it needs a header that has each of {', '.join(_REQUIRED)}, and no name twice")
+    refuse_unknown("column", filter(None, names), [*_COLUMNS, *settings])
+    table = pd.DataFrame({name: found.text(column).to_pylist() for column, name in enumerate(names) if name})
+    for name in ("dataset", "method"):
+        if (blank := table[name] == "").any():
+            raise InputError(f"{found.place(blank.argmax(), names.index(name))} is blank")
+    # Papers write "Musk1" and "MI-SVM". A method's case counts, since mi-SVM is another.
+    table["dataset"] = [{name.lower(): name for name in datasets}.get(text.lower(), text) for text in table["dataset"]]
+    keys = {info.title: key for key, info in METHOD_INFO.items()}
+    table["method"] = [keys.get(text, text) for text in table["method"]]
+    for name in table.columns.intersection([*_FIGURES, *settings]):
+        table[name] = table[name].str.replace(",", ".")
+    for name in table.columns.intersection(_FIGURES):
+        numbers = pd.to_numeric(table[name], errors="coerce")
+        wrong = ~(numbers.abs() < float("inf")) & ((table[name] != "") | (name == "mean"))
+        if wrong.any():
+            raise InputError(f"{found.place(wrong.argmax(), names.index(name))} is not a number")
+        table[name] = numbers
+    metrics = table.get("metric", pd.Series("accuracy", table.index))
+    refuse_unknown("metric", metrics, sorted(NUMBERS))
+    if (above := metrics.isin(METRICS) & (table["mean"] > 1)).any():
+        raise InputError(f"{found.place(above.argmax(), names.index('mean'))} is above 1; write 87.4% as 0.874")
+    if (repeats := table.duplicated(table.columns.difference([*_FIGURES, "note"]))).any():
+        raise InputError(f"row {found.cells.index[repeats.argmax()]} repeats an earlier row's dataset and method")
+    return table

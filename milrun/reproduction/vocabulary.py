@@ -3,32 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from milrun.core.bags import Array
-from milrun.core.dataset import NEGATIVE, POSITIVE, Dataset
 from milrun.experiment.store.records import Run
-from milrun.report.names import is_oracle, method_title
-from milrun.report.scores import Scores, shared_means
-from milrun.report.statistics import ALPHA, MARGIN, settled
-from milrun.report.text import counted
-from milrun.reproduction.claim_rules import Finding, Rule, TooThinError
+from milrun.report.analysis.cells import shared_means
+from milrun.report.analysis.scores import Scores, is_oracle
+from milrun.report.analysis.statistics import MARGIN, mean_interval
+from milrun.report.document.text import counted
+from milrun.report.wording.names import method_title
+from milrun.reproduction.claim_rules import Finding, Rule, TooThinError, matters
 
 _FEWEST_TARGETS = 3
-
-
-def words_by_class(dataset: Dataset) -> dict[str, int]:
-    """How many features are other than 0 in positive bags only, in negative bags only, in both and in neither."""
-    positive, negative = (
-        (dataset.bags[dataset.labels == label].instances != 0).any(axis=0) for label in (POSITIVE, NEGATIVE)
-    )
-    kinds = {
-        "positive_only": positive & ~negative,
-        "negative_only": negative & ~positive,
-        "both": positive & negative,
-        "neither": ~positive & ~negative,
-    }
-    return {kind: int(words.sum()) for kind, words in kinds.items()}
 
 
 def target_means(run: Run, features: Sequence[str]) -> tuple[list[str], Array]:
@@ -47,27 +32,21 @@ def target_means(run: Run, features: Sequence[str]) -> tuple[list[str], Array]:
     return methods, np.array([shared_means(own, methods) for own in by_kind])
 
 
-def gain_over_targets(gains: Array) -> tuple[float, float]:
-    """The mean of one gain for each target, and the half-width of its 95% t interval.
+def shown_gain(gains: Array) -> str:
+    """The mean of one gain for each target, ± the half-width of its 95% interval.
 
     A target's trials share their bags, so the target is the unit, and overlapping splits need no correction.
     """
-    return float(settled(gains.mean())), float(stats.t.isf(ALPHA / 2, len(gains) - 1) * stats.sem(gains))
-
-
-def shown_gain(gains: Array) -> str:
-    """The mean gain over targets, ± the half-width of its interval."""
-    return "{:+.3f} ± {:.3f}".format(*gain_over_targets(gains))
+    return "{:+.3f} ± {:.3f}".format(*mean_interval([gains]))
 
 
 def _vocabulary_inflates(run: Run) -> Finding:
     methods, (leaky, control) = target_means(run, ["leaky", "control"])
     gains = leaky - control
-    mean, half = gain_over_targets(gains.mean(axis=1))
     listed = "; ".join(
         f"{method_title(run, name)} {shown_gain(own)}" for name, own in zip(methods, gains.T, strict=True)
     )
-    return mean > max(MARGIN, half), (
+    return matters(mean_interval([gains.mean(axis=1)])), (
         f"On rebuilt bags it adds {shown_gain(gains.mean(axis=1))} over {counted(len(gains), 'target')} "
         f"and {counted(len(methods), 'method')}. Gains: {listed}."
     )

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,7 +6,12 @@ import pytest
 
 
 def test_lists(cli):
-    assert all(name in cli("list").out for name in ("milud-table2", "mi-svm+", "alt.atheism", "holdout"))
+    listed = cli("list").out
+    assert all(name in listed for name in ("mi-svm+", "alt.atheism", "holdout"))
+    order = ("The papers", "milud-table2", "The benchmarks", "rare-witnesses", "Checks of our own", "calibration")
+    assert sorted(order, key=listed.index) == list(order)
+    assert re.search(r"\nmilud-table2 +\d+ min +download", listed) and re.search(r"\nmics-table2 .* bundled", listed)
+    assert listed.count("_leaky") == 1
     assert "did you mean 'milud-table2'" in cli("reproduce", "milud-tabel2").err
 
 

@@ -45,7 +45,7 @@ def test_a_saved_model_predicts_as_a_fresh_fit_does(ok, method):
         assert model.predict(new).tolist() == saved["label"].tolist()
         np.testing.assert_allclose(model.predict_proba(new)[:, 1], saved["probability"], atol=1e-9)
     facts = json.loads(ok("inspect models/m --json").out)
-    assert (facts["method"], facts["format"], facts["classes"]) == (method, 1, {"no": 25, "yes": 25})
+    assert (facts["method"], facts["format"], facts["classes"]) == (method, 2, {"no": 25, "yes": 25})
     assert "training instances:  yes" in ok("inspect models/m").out
 
 
@@ -158,6 +158,7 @@ def test_three_classes_in_every_command(ok, tmp_path):
     assert json.loads(ok("evaluate m b.csv --json").out)["f1"]["low"] > 0.8
 
 
+@pytest.mark.draws
 def test_instance_scores_carry_their_place_and_are_drawn(ok, tmp_path):
     bags, y = witness_bags(10, 10, sizes=(4, 5))
     ids = ["../up", "$a$", "A", "a", *map(str, range(16))]

@@ -80,7 +80,7 @@ def test_predict_reports_a_shift(predict):
 def test_predict_says_how_it_read_the_labels(predict):
     data = one_class(1)
     result = predict("--positive-label", "cancre", bags=data["bags"], labels=["cancer"] * 20 + [""] * 80)
-    assert "Labels: 0 positive (none in the file), 20 negative (cancer), 80 unlabelled." in result.out
+    assert "Labels: 0 positive (cancre), 20 negative (cancer), 80 unlabelled." in result.out
 
 
 def test_predict_names_a_column_that_it_cannot_place(cli, tmp_path):

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from milrun import MemoryBudgetError
 from milrun.data.options import ReadOptions
+from milrun.experiment import prediction
 from tests.data.samples import study
 
 
@@ -21,6 +23,34 @@ def test_flags_reach_the_reader(cli):
     flags = ["--keep", "k,z", "--ignore", "f0", "--ignore", "f1", "--group-column", "ward", "--header"]
     facts = json.loads(cli("inspect", "bags.csv", "--json", *flags).out)
     assert (facts["feature_names"], facts["group column"]) == (["k", "z"], "ward")
+
+
+def test_a_flag_that_takes_one_value_is_refused_twice(cli):
+    study(ward=lambda bag: bag // 20).to_csv("bags.csv", index=False)
+    result = cli("inspect", "bags.csv", "--group-column", "ward", "--group-column", "none")
+    assert (result.status, "--group-column is given 2 times" in result.err) == (2, True)
+
+
+def test_a_sheet_may_be_that_of_the_second_file_only(cli):
+    study(bags=12).to_csv("bags.csv", index=False)
+    study(bags=4).to_excel("new.xlsx", sheet_name="new", index=False)
+    assert "does not apply to the layout 'csv'" in cli("inspect", "bags.csv", "--sheet", "new").err
+    result = cli("predict", "bags.csv", "new.xlsx", "--sheet", "new", "--method", "citation-knn", "--out", "out.csv")
+    assert result.status == 0, result.err
+
+
+def test_a_refit_past_the_budget_costs_only_its_own_external_test(cli, monkeypatch):
+    def fit(data, reading, choices, fit_dataset=prediction.fit_dataset):
+        if choices.method == "mi-kernel":
+            raise MemoryBudgetError("it needs 3 GB")
+        return fit_dataset(data, reading, choices)
+
+    monkeypatch.setattr(prediction, "fit_dataset", fit)
+    study(bags=12).to_csv("bags.csv", index=False)
+    flags = ["--methods", "mi-kernel,citation-knn", "--quick", "--jobs", 1, "--out", "run"]
+    result = cli("compare", "bags.csv", "--test", "bags.csv", *flags)
+    assert "mi-kernel is left out of this test: it needs 3 GB" in result.err
+    assert Path("run/test/report.html").is_file()
 
 
 def test_a_path_of_splits_is_stored_resolved_and_is_relative_to_a_config(cli, tmp_path):

@@ -35,7 +35,7 @@ BAGS = 3 * np.eye(3)[KINDS, None] + np.random.default_rng(0).normal(size=(30, 4,
 
 
 @pytest.mark.parametrize(
-    ("y", "message"), [(KINDS - 1, "unlabelled"), (np.eye(3)[KINDS], "multi-label"), (np.arange(30) / 7, "regression")]
+    ("y", "message"), [(KINDS - 1, "unlabelled"), (np.eye(3)[KINDS], "3 targets"), (np.arange(30) / 7, "regression")]
 )
 def test_fit_says_what_a_target_is(y, message):
     with pytest.raises(InputError, match=message):
@@ -59,3 +59,7 @@ def test_the_tags_tell_the_truth():
         False,
     )
     assert cross_val_score(MIKernel(), BAGS, KINDS, cv=2, error_score="raise").min() > 0.9
+
+
+def test_words_and_numbers_may_be_mixed():
+    assert doubt_about_classes([0.0, 1.0, "other"], [5, 5, 5]) is None

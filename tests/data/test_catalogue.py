@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from milrun import UnavailableError, load_dataset
-from milrun.data.catalogue import transfer
+from milrun.data.catalogue import download
 from milrun.data.catalogue.download import locate
 from milrun.data.catalogue.entries import catalogue, sources
 from milrun.reproduction.published import published, published_tables
@@ -48,6 +48,16 @@ def test_sival_has_ten_scenes_of_six_images_an_object():
     assert np.unique(dataset.groups[dataset.labels == 1], return_counts=True)[1].tolist() == [6] * 10
 
 
+def test_a_fashion_bags_number_is_its_share_of_sneakers():
+    data, sneakers = load_dataset("fashion_share"), load_dataset("fashion_sneaker")
+    known = {image.tobytes() for image in sneakers.bags.instances[sneakers.labels == 1]}
+    found = np.array([image.tobytes() in known for image in data.bags.instances], dtype=np.int64)
+    assert data.instance_labels.tolist() == found.tolist()
+    assert data.labels.tolist() == data.bags.mean(found).tolist()
+    assert (data.outcome.task, data.labels.min(), round(data.labels.max(), 1)) == ("regression", 0, 0.2)
+    assert len({image.tobytes() for image in data.bags.instances}) == len(found)
+
+
 def test_every_file_and_published_name_is_catalogued():
     assert {file for entry in catalogue().values() for file in entry.files} == set(sources())
     known = set(catalogue()) | {entry.stand_in for entry in catalogue().values()}
@@ -58,16 +68,15 @@ def test_every_file_and_published_name_is_catalogued():
 def server(monkeypatch, tmp_path):
     """A loopback server that sends each of `replies` in turn, and keeps the client's `pauses`.
 
-    A reply is bytes, sent with a promise of the whole file; a status and a Retry-After; or None, to hang up.
+    A reply is bytes, sent with a promise of the whole file; a status; or None, to hang up.
     """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             if (reply := httpd.replies.pop(0)) is None:
                 return
-            status, wait, body = (200, "", reply) if isinstance(reply, bytes) else (*reply, b"")
+            status, body = (200, reply) if isinstance(reply, bytes) else (reply, b"")
             self.send_response(status)
-            self.send_header("Retry-After", wait)
             self.send_header("Content-Length", str(len(CONTENT)))
             self.end_headers()
             self.wfile.write(body)
@@ -75,8 +84,7 @@ def server(monkeypatch, tmp_path):
     httpd = HTTPServer(("127.0.0.1", 0), Handler)
     httpd.url = f"http://127.0.0.1:{httpd.server_port}/bags.csv"
     httpd.pauses = []
-    monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=httpd.pauses.append))
-    monkeypatch.setattr(transfer, "_reached", set())
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=httpd.pauses.append))
     monkeypatch.delenv("MILRUN_OFFLINE")
     monkeypatch.delenv("MILRUN_DATA", raising=False)
     monkeypatch.setenv("MILRUN_CACHE", str(tmp_path / "cache"))
@@ -90,12 +98,10 @@ def server(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ([CONTENT[:100]] * 3, "broke before the file's end, after 3 tries"),
-        ([None] * 3, "closed connection without response, after 3 tries"),
-        ([(503, "")] * 3, "HTTP 503 Service Unavailable, after 3 tries"),
-        ([(404, "")], r"\(HTTP 404 Not Found\)"),
-        ([(403, "")], r"\(HTTP 403 Forbidden\)"),
-        ([(429, "3600")], r"\(HTTP 429 Too Many Requests\)"),
+        ([CONTENT[:100]] * 3, "broke or stalled"),
+        ([None] * 3, "broke or stalled"),
+        ([503] * 3, r"\(HTTP 503 Service Unavailable\)"),
+        ([404], r"\(HTTP 404 Not Found\)"),
         ([CONTENT[::-1]], "hash"),
     ],
 )
@@ -110,7 +116,7 @@ def test_a_failed_download_gives_its_cause_and_leaves_nothing_and_the_next_succe
 
 @pytest.mark.parametrize(
     ("bad", "pauses"),
-    [([CONTENT[:100], None], [1, 3]), ([(429, "7")], [7]), ([(502, "soon"), (500, "2")], [1, 3])],
+    [([CONTENT[:100], None], [1, 3]), ([429], [1]), ([502, 500], [1, 3])],
 )
 def test_a_fault_that_passes_is_waited_out(server, bad, pauses):
     server.replies = [*bad, CONTENT]
@@ -118,20 +124,14 @@ def test_a_fault_that_passes_is_waited_out(server, bad, pauses):
     assert server.pauses == pauses
 
 
-def test_no_network_is_not_waited_for_unless_there_was_one(server, monkeypatch):
+def test_no_network_is_not_waited_for(server, monkeypatch):
     def no_network(*_, **__):
         raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
 
-    def fails(name, message):
-        with monkeypatch.context() as patch, pytest.raises(UnavailableError, match=message):
-            patch.setattr(socket, "getaddrinfo", no_network)
-            locate(name, server.url, SHA256)
-
-    fails("bags.csv", r"\(Temporary failure in name resolution\)")
+    monkeypatch.setattr(socket, "getaddrinfo", no_network)
+    with pytest.raises(UnavailableError, match=r"Temporary failure in name resolution\); download"):
+        locate("bags.csv", server.url, SHA256)
     assert server.pauses == []
-    server.replies = [CONTENT]
-    locate("bags.csv", server.url, SHA256)
-    fails("more.csv", "name resolution, after 3 tries")
 
 
 def test_a_cache_that_cannot_be_made_is_the_cause(server, tmp_path):

@@ -1,14 +1,15 @@
 import hashlib
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
-from milrun import InputError, UnavailableError, load_dataset
+from milrun import InputError, UnavailableError, load_dataset, read_bags
 from milrun.core.dataset import TEST, TRAIN
-from milrun.data.catalogue.entries import sources
-from milrun.data.catalogue.folder_download import locate_folder, pinned_hashes
+from milrun.data.catalogue.download import locate_folder, pinned_hashes
+from milrun.data.catalogue.entries import fetch, sources
 from milrun.data.catalogue.loaders import cohort
 from milrun.experiment.config.loading import Experiment
 from milrun.experiment.run.plan import make_plan
@@ -95,6 +96,29 @@ def test_lung_has_patients_as_groups_and_the_official_splits():
     # The authors split slides, not patients.
     seen = [np.isin(data.groups[split == TEST], data.groups[split == TRAIN]) for split in data.splits]
     assert (np.concatenate(seen).sum(), len(np.concatenate(seen))) == (94, 864)
+
+
+def test_a_survival_cohort_has_patients_as_bags_and_the_authors_five_folds():
+    data = load_or_skip("tcga_kirp")
+    assert (data.labels["event"].sum(), data.splits.shape) == (41, (5, 267))
+    assert sorted(set((data.splits == TEST).sum(axis=0))) == [0, 1]
+    assert (data.splits == TEST).sum() == 257
+    assert os.environ["MILRUN_DATA"] not in str(data.notices + data.warnings)
+    women = load_dataset("tcga_kirp", where="is_female=1", label_column="age", task="regression")
+    assert 40 < len(women.ids) < 100
+    assert set(women.ids) < set(data.ids)
+    assert 50 < np.nanmean(women.labels) < 70
+
+
+def test_birds_has_its_given_split_and_scenes_gives_one_label_on_request():
+    birds = load_or_skip("birds")
+    assert (birds.labels.shape, birds.splits.tolist()) == ((257, 19), [[TRAIN] * 205 + [TEST] * 52])
+    train = read_bags(fetch("birds")[0])  # which skips the three rarest species
+    kept = [part.name not in train.skipped_targets for part in birds.outcome.parts]
+    assert (birds.ids[:205], birds.labels[:205, kept].tolist()) == (train.ids, train.labels.tolist())
+    assert np.array_equal(birds.bags[:205].instances, train.bags.instances)
+    scenes, sea = load_or_skip("scenes"), load_dataset("scenes", label_column="sea")
+    assert (sea.labels.tolist(), sea.bags.n_features) == (scenes.labels[:, 2].tolist(), 15)
 
 
 @pytest.mark.parametrize("name", ["cohort", "a\\b"])  # a notice doubles a backslash, as in any path on Windows

@@ -8,7 +8,7 @@ import pytest
 
 from milrun import InputError, load_dataset, read_bags, read_new
 from milrun.data.schema import Schema
-from tests.data.samples import LABEL_FIRST, assert_clean, study
+from tests.data.samples import LABEL_FIRST, assert_clean, said, study
 
 
 def saved(source, **options):
@@ -44,6 +44,23 @@ def test_labels_are_the_training_classes(train, options, test, expected):
         read_new(with_labels(test), like, labeled=True, **options),
     ):
         assert (new.labels.tolist(), new.classes) == (expected, like.classes)
+
+
+def test_a_new_label_that_counts_as_negative_gets_a_notice():
+    schema = saved(with_labels(["ant", "bee", "cow"]), positive_label="bee")
+    assert said(schema.read(with_labels(["ant", "bea"]), labeled=True).notices, "so 'bea' counts as negative")
+    assert schema.read(with_labels(["ant", "cow"]), labeled=True).notices == []
+    assert said(read_bags(with_labels(["ant", "bee", "cow"]), positive_label="bee").notices, "so 'ant', 'cow' counts")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"where": "arm=A"}, {"group_column": "ward"}, {"ignore": "a"}, {"keep": "b"}, {"sheet": "1"}, {"labels": "x.csv"}],
+    ids=str,
+)
+def test_an_option_for_new_bags_has_its_effect_or_is_refused(options):
+    with pytest.raises(InputError, match="--" + next(iter(options)).replace("_", "-")):
+        saved(with_labels([0, 1])).read(with_labels([0, 1]), **options)
 
 
 def test_a_label_that_training_did_not_have():

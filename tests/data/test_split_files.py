@@ -98,7 +98,7 @@ def test_unmatched_ids_and_bags_are_counted_and_named(split):
     ],
 )
 def test_refusals_name_the_file(split, text, message):
-    with pytest.raises(InputError, match=rf"given\.csv: .*{message}"):
+    with pytest.raises(InputError, match=rf"given\.csv.*{message}"):
         split(text)
 
 

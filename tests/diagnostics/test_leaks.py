@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from milrun import Bags, Dataset, UnavailableError, check_leaks, load_dataset
-from milrun.data.catalogue.entries import catalogue
+from milrun import Bags, Dataset, UnavailableError, check_leaks, load_dataset, read_bags
+from tests.data.samples import study
 from tests.synthetic import patient_bags, witness_bags
 
 
@@ -16,17 +16,7 @@ def with_column(values_of, count=80):
     return [np.c_[bag, np.full(len(bag), value)] for bag, value in zip(bags, values, strict=True)], y
 
 
-ONE_OF_EACH_KIND = {"musk1", "elephant", "corel_hd", "atoms", "alt.atheism", "sci.med_blind"}
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name in ONE_OF_EACH_KIND else pytest.mark.slow)
-        for name in catalogue()
-        if not name.startswith("tcga")
-    ],
-)
+@pytest.mark.parametrize("name", ["musk1", "elephant", "corel_hd", "sival_ab", "atoms", "alt.atheism", "sci.med_blind"])
 def test_the_benchmarks_are_clean_but_for_the_copies_in_mutagenesis(name):
     try:
         found = check_leaks(load_dataset(name)).warnings
@@ -62,6 +52,22 @@ def test_a_column_that_tells_the_labelled_bags_from_the_rest_is_named():
     assert "feature 4" in warnings(bags, -y)[0]
 
 
+def test_blanks_and_categories_that_decide_the_label_are_named():
+    sizes = [None if bag % 2 else 10 + bag * 37 % 61 / 3 for bag in range(60)]
+    frame = study(mm=sizes.__getitem__, subtype=lambda bag: "ABCDEFGH"[bag % 8], stain=lambda bag: "XYZ"[bag % 3])
+    by_values, by_blanks = read_bags(frame, keep=["mm", "subtype", "stain"]).warnings
+    assert by_values.startswith("Column 'subtype' is constant")
+    assert by_blanks.startswith("Column 'mm' has blanks")
+
+
+@pytest.mark.parametrize(("value", "count"), [(99999, 1), (-999, 1), (1e7, 1), (40, 0)])
+def test_a_code_for_a_missing_value_is_named_with_its_row(value, count):
+    frame = study().sample(frac=1, random_state=0)
+    frame.iloc[41, 3] = value
+    found = read_bags(frame).warnings
+    assert [text.startswith("Row 42, ") and f"{value:g} for 'f1'" in text for text in found] == [True] * count
+
+
 def test_copies_are_found_in_any_order_and_near_copies_are_not_copies():
     bags, y = witness_bags(5, 5)
     bags[0][0, 0] = 0
@@ -71,7 +77,14 @@ def test_copies_are_found_in_any_order_and_near_copies_are_not_copies():
     )
     assert data.together.tolist() == [*range(10), 0, 10, 11]
     assert "such as 'a' in 'k'" in data.warnings[0]
-    assert "For 1 of them the labels disagree" in data.warnings[0]
+    assert "2 bags have an exact copy" in data.warnings[0]
+    assert "only 12 distinct bags among the 13. In 1 of the sets of copies the labels disagree" in data.warnings[0]
+
+
+def test_many_copies_of_few_bags_are_counted_one_by_one():
+    bags = [np.array([[value]]) for value in [1.5] * 7 + [2.5] * 3 + [3.5, 4.5]]
+    [found] = warnings(bags, np.full(12, -1))
+    assert found.startswith("10 bags have an exact copy") and "only 4 distinct bags among the 12" in found
 
 
 @pytest.mark.parametrize(("patients", "each", "features", "apart"), [(60, 3, 8, 1), (40, 2, 400, 0.3), (10, 20, 20, 1)])

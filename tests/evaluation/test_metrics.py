@@ -24,7 +24,9 @@ def test_two_classes_match_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     truth, chances = rng.integers(2, size=80), rng.random(80)
     scores = rng.integers(-3, 3, 80) + truth  # with ties, and zeros
-    assert measure(said(scores, np.c_[1 - chances, chances]), truth) == pytest.approx(
+    found = measure(said(scores, np.c_[1 - chances, chances]), truth)
+    del found["calibration_slope"]  # scikit-learn has no Firth correction
+    assert found == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(truth, scores > 0),
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, scores > 0),
@@ -33,6 +35,8 @@ def test_two_classes_match_scikit_learn(seed):
             "average_precision": metrics.average_precision_score(truth, scores),
             "sensitivity": metrics.recall_score(truth, scores > 0),
             "specificity": metrics.recall_score(truth, scores > 0, pos_label=0),
+            "ppv": metrics.precision_score(truth, scores > 0),
+            "npv": metrics.precision_score(truth, scores > 0, pos_label=0),
             "positive_rate": np.mean(scores > 0),
             "brier": metrics.brier_score_loss(truth, chances),
             "calibration_error": binned_error(truth, chances),
@@ -53,8 +57,8 @@ def test_many_classes_match_scikit_learn_even_if_one_has_no_test_bag(present):
             "accuracy": metrics.accuracy_score(truth, called),
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, called),
             "f1": metrics.f1_score(truth, called, average="macro"),
-            "auc": metrics.roc_auc_score(marks[:, :present], scores[:, :present]),
-            "average_precision": metrics.average_precision_score(marks[:, :present], scores[:, :present]),
+            "auc": metrics.roc_auc_score(marks[:, :present], chances[:, :present]),
+            "average_precision": metrics.average_precision_score(marks[:, :present], chances[:, :present]),
             "sensitivity": metrics.recall_score(truth, called, labels=range(present), average="macro"),
             "specificity": np.mean([metrics.recall_score(truth != n, called != n) for n in range(present)]),
             "commonest_label_rate": np.bincount(called).max() / 90,
@@ -65,7 +69,8 @@ def test_many_classes_match_scikit_learn_even_if_one_has_no_test_bag(present):
 
 
 def test_metrics_that_need_an_absent_class_are_left_out():
-    assert measure(said([1, -1]), np.array([0, 0])) == {"accuracy": 0.5, "positive_rate": 0.5, "specificity": 0.5}
+    found = measure(said([1, -1]), np.array([0, 0]))
+    assert found == {"accuracy": 0.5, "positive_rate": 0.5, "specificity": 0.5, "ppv": 0, "npv": 1}
 
 
 def test_unlabelled_bags_are_left_out_beside_two_classes_and_give_proxies_beside_one():

@@ -103,11 +103,11 @@ def test_a_run_that_names_both_kinds_leaves_a_hole(supply):
 
 def test_stand_ins_do_not_refresh_the_reference_results(supply, tmp_path):
     with pytest.raises(InputError, match="stand-ins"):
-        refresh_results.rerun(load_experiment(TEXT).narrowed(trials=1), None, ["mi-kernel"], tmp_path, 1)
+        refresh_results.planned(load_experiment(TEXT).narrowed(trials=1), ["mi-kernel"], tmp_path)
 
 
 def test_only_one_download_is_waited_for(server, monkeypatch):  # noqa: F811
-    server.replies = [(404, "")] * 20
+    server.replies = [404] * 20
     for source in entries.sources().values():
         monkeypatch.setitem(source, "url", server.url)
     plan = make_plan(load_experiment(TEXT).narrowed(trials=1, methods=["mi-kernel"]))

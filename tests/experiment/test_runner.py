@@ -1,16 +1,16 @@
-import pandas as pd
 import pytest
 
 from tests.experiment.conftest import STUDY
 
 
 def test_numbers_depend_on_neither_subset_order_nor_jobs(run):
-    whole = run("--methods", "mi-svm,milud,mics").trials
-    pd.testing.assert_frame_equal(run("--methods", "mi-svm,milud,mics", "--jobs", 2, out="parallel").trials, whole)
-    part = run("--datasets", "musk1", "--methods", "mics,milud", text=STUDY.replace("0.1, ", ""), out="part").trials
+    whole = run("--methods", "citation-knn,milud,mi-kernel", "--jobs", 2).trials
+    part = run(
+        "--datasets", "musk1", "--methods", "mi-kernel,milud", text=STUDY.replace("0.1, ", ""), out="part"
+    ).trials
     both = part.merge(whole, on=["dataset", "negative_prior", "method", "trial"])
     assert len(both) == 4
-    assert both["auc_x"].tolist() == both["auc_y"].tolist()
+    assert both[["auc_x", "params_x"]].to_numpy().tolist() == both[["auc_y", "params_y"]].to_numpy().tolist()
     assert whole.groupby(["dataset", "negative_prior", "method"])["auc"].nunique().min() == 2
 
 
@@ -30,9 +30,10 @@ def test_no_test_label_reaches_a_fit(run, monkeypatch):
 
     from milrun.experiment.run import trial
 
-    honest, draw = run("--methods", "milud,auto,mics").trials, trial.draw_split
+    options = "--methods", "milud,auto,mics", "--datasets", "musk1", "--trials", 1
+    honest, draw = run(*options).trials, trial.draw_split
     monkeypatch.setattr(trial, "draw_split", lambda *job: replace(split := draw(*job), test_y=1 - split.test_y))
-    flipped = run("--methods", "milud,auto,mics", out="flipped").trials
+    flipped = run(*options, out="flipped").trials
     assert flipped["params"].tolist() == honest["params"].tolist()
     assert flipped["accuracy"].tolist() == pytest.approx((1 - honest["accuracy"]).tolist())
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import Ridge as ReferenceRidge
 from sklearn.metrics import roc_auc_score
 
 from milrun import Auto, BagClassifier, Bags, InputError, MIKernel, Search, TrainingSet, Tuned, fit_model, make_method
 from milrun.core.groups import merged
 from milrun.methods.external import External
-from milrun.numerics.ridge import Ridge
 from tests.synthetic import patient_bags, witness_bags
 
 BAGS, Y, GROUPS = patient_bags()
@@ -32,16 +30,6 @@ def test_groups_cost_little_where_there_is_a_signal():
     bags, y = witness_bags(30, 30, shift=3)
     model = Auto().fit(bags, y, groups=np.arange(60) // 3)
     assert min(roc_auc_score(y, model.held_out_scores_), model.score(*witness_bags(30, 30, 1, 3))) > 0.9
-
-
-@pytest.mark.parametrize("sizes", [[1, 2, 3, 1, 3, 2], [8, 4]])
-def test_ridge_leaves_a_group_out_as_a_refit_does(sizes):
-    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)[::-1]
-    features, target, weights = rng.normal(size=(12, 4)), rng.normal(size=12), rng.uniform(size=12)
-    design = np.column_stack([(features - features.mean(axis=0)) / np.sqrt(features.var(axis=0).sum()), np.ones(12)])
-    reference = ReferenceRidge(0.1, fit_intercept=False)
-    refits = [reference.fit(design, target, weights * (groups != groups[n])).predict(design)[n] for n in range(12)]
-    assert Ridge(features, target, weights, 0.1, groups).held_out == pytest.approx(refits)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -90,10 +90,10 @@ def test_a_tuned_method_that_scales_itself_gets_raw_features():
     assert fit_model(milrun.Tuned(make_method("landmark-ridge")), TrainingSet(BAGS, Y)).preprocessing.scaler is None
 
 
-def test_auto_may_find_new_negatives_for_some_classes_only():
+def test_auto_labels_no_target_sample_where_there_are_many_classes():
     kinds, rng = np.arange(60) % 3, np.random.default_rng(0)
     bags = 4 * np.eye(3)[kinds, None] + rng.normal(size=(60, 4, 3))
     target = np.array([[4, 0, 0]] * 22 + [[-5, -5, -5]] * 18)[:, None] + rng.normal(size=(40, 4, 3))
     model = fit_model(milrun.Auto(), TrainingSet(list(bags), kinds, list(target), classes=tuple("abc")))
-    assert {part.new_negatives_ for part in model.estimator.estimators_} == {True, False}
+    assert not model.estimator.new_negatives_
     assert model.held_out.scores.shape == (60, 3)

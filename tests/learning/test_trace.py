@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from milrun import Auto, Bags, CitationKNN, Search, TrainingSet, fit_model, make_method
+from milrun import Auto, Bags, CitationKNN, MIKernel, Search, TrainingSet, fit_model, make_method
+from milrun.core.outcomes.number import Number
 from tests.synthetic import patient_bags, witness_bags
 
 
@@ -58,3 +60,57 @@ def test_autos_probabilities_of_three_classes():
     found = Auto().fit(bags, kinds).predict_proba(bags)
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert found[np.arange(45), kinds].mean() > 0.75
+
+
+def counts(seed, means):
+    rng = np.random.default_rng(seed)
+    return [rng.poisson(mean, size=(rng.integers(1, 4), 2)) for mean in means]
+
+
+def test_bags_of_counts_that_are_equal_by_chance_are_not_called_training_bags():
+    for seed in range(0, 40, 2):
+        training = counts(seed, [0.7, 1.7] * 100)
+        trace = trace_of(training, np.arange(200) % 2)
+        new = Bags.from_list(counts(seed + 1, [0.7] * 200))
+        assert (trace.twins.find(new) >= 0).mean() > 0.4
+        assert not trace.seen(new).any()
+        assert trace.seen(Bags.from_list(training)).all()
+
+
+def test_one_leaked_bag_is_seen_though_training_has_duplicates():
+    bags, y = witness_bags(25, 25, features=12)
+    trace = trace_of([*bags, *bags[:5]], [*y, *y[:5]])
+    assert np.flatnonzero(trace.seen(Bags.from_list([bags[9], *witness_bags(50, 50, 1, features=12)[0]]))).tolist() == [
+        0
+    ]
+
+
+def test_an_outlier_in_training_spoils_neither_the_scores_nor_the_drift_test():
+    (known, _), (pile, _), (new, truth) = (
+        witness_bags(n, 40, seed, sizes=(5, 6)) for seed, n in enumerate((0, 40, 40))
+    )
+    pile[3][1] = 99999
+    model = fit_model(Auto(prior=0.5), TrainingSet(known, [0] * 40, pile)).at_false_alarm_rate(0.1)
+    assert roc_auc_score(truth, model.decision_function(new)) > 0.95
+    assert not model.trace.seen(Bags.from_list(new)).any()
+    assert not model.trace.drift(Bags.from_list(new))[0]
+    assert model.trace.drift(Bags.from_list([bag + 2 for bag in new]))[0]
+
+
+def test_covariates_count_for_a_training_bag_at_a_false_alarm_rate():
+    bags, y = witness_bags(30, 30, shift=0)
+    age = 50 + 10 * y + np.random.default_rng(0).normal(size=60)
+    model = fit_model(MIKernel(), TrainingSet(bags, y, covariates={"age": age})).at_false_alarm_rate(0.1)
+    assert model.predict([bags[0], bags[0]], covariates={"age": [45, 65]}).tolist() == [0, 1]
+
+
+def test_higher_values_of_a_number_are_no_drift_but_another_change_is():
+    rng = np.random.default_rng(0)
+    values, new = rng.normal(size=(2, 200))
+
+    def draw(values, offset=0.0):
+        return Bags.from_list(rng.normal(size=(200, 4, 3)) + np.c_[values, np.full((200, 2), offset)][:, None])
+
+    training = TrainingSet(draw(values), values, outcome=Number(), covariates={"same": values})
+    trace = fit_model(make_method("covariates"), training).trace
+    assert [trace.drift(bags)[0] for bags in (draw(new), draw(np.abs(new)), draw(new, 0.6))] == [False, False, True]

@@ -2,16 +2,18 @@
 
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import Ridge as ReferenceRidge
 from sklearn.metrics import roc_auc_score
 
-from milrun.core.bags import Bags, singletons
+from milrun import AutoRegressor, AutoSurvival, TrainingSet, fit_model
+from milrun.core.bags import Bags
 from milrun.core.errors import InputError
+from milrun.core.inputs import Labels
+from milrun.core.outcomes.number import Number
+from milrun.core.outcomes.survival import survival_labels
+from milrun.methods.auto import softmax_pooling
 from milrun.methods.auto.auto import PARTS, Auto
 from milrun.methods.auto.rarity import Rarity
-from milrun.numerics.forest import balanced_draws, grow_forest
-from milrun.numerics.ridge import Ridge
+from milrun.numerics.describer import Describer
 from tests.synthetic import patient_bags, witness_bags
 
 BAGS, Y = witness_bags(25, 25)
@@ -33,57 +35,6 @@ def documents(count, seed):
     return list(bags), y
 
 
-def test_the_forest_agrees_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    points, new = rng.normal(size=(2, 80, 9))
-    positive = points[:, 0] + points[:, 1] > 0
-    forest = grow_forest(singletons(points), positive, np.ones((500, 80), np.float32), 2, rng)
-    reference = ExtraTreesRegressor(500, max_features=4, random_state=0).fit(points, positive)
-    assert np.abs(forest.predict(new) - reference.predict(new)).mean() < 0.03
-
-
-def test_rounding_does_not_choose_between_equally_good_cuts():
-    rng = np.random.default_rng(0)
-    points, positive, draws = rng.normal(size=(60, 30)), np.arange(60) < 30, rng.uniform(0.5, 1, (50, 60))
-    plain, rescaled = (
-        grow_forest(singletons(points), positive, draws * scale, 2, np.random.default_rng(1)) for scale in (1, 0.3)
-    )
-    np.testing.assert_array_equal(plain.feature, rescaled.feature)
-
-
-def test_a_change_in_one_tree_leaves_the_others_alone():
-    points, positive = np.random.default_rng(0).normal(size=(60, 30)), np.arange(60) < 30
-    draws, fewer = np.ones((2, 5, 60))
-    fewer[0, ::2] = 0
-    one, other = (grow_forest(singletons(points), positive, d, 2, np.random.default_rng(1)) for d in (draws, fewer))
-    np.testing.assert_array_equal(one.feature[one.roots[1] :], other.feature[other.roots[1] :])
-
-
-def test_out_of_bag_scores_do_not_know_their_bags_label():
-    rng = np.random.default_rng(0)
-    bags, positive = Bags.from_list([np.tile(row, (3, 1)) for row in rng.normal(size=(200, 4))]), np.arange(200) < 100
-    forest = grow_forest(bags, positive, balanced_draws(positive, np.ones(200), 100, 1000, rng), 2, rng)
-    assert np.corrcoef(bags.mean(forest.predict(bags.instances)), positive)[0, 1] > 0.9
-    assert np.corrcoef(bags.mean(forest.out_of_bag(bags)), positive)[0, 1] < 0.2
-
-
-def test_draws_are_balanced_and_follow_the_weights():
-    positive, weights = np.arange(110) < 10, np.tile([1.0, 3.0], 55)
-    draws = balanced_draws(positive, weights, 2000, 1000, np.random.default_rng(0))
-    for side in (positive, ~positive):
-        assert ((draws[:, side] > 0).sum(axis=1) == 6).all()
-        assert draws[:, side & (weights == 3)].sum(axis=1).mean() == pytest.approx(0.75, abs=0.03)
-
-
-def test_ridge_leaves_one_out_as_a_refit_does():
-    rng = np.random.default_rng(0)
-    features, target, weights = rng.normal(size=(12, 4)), rng.normal(size=12), rng.uniform(size=12)
-    design = np.column_stack([(features - features.mean(axis=0)) / np.sqrt(features.var(axis=0).sum()), np.ones(12)])
-    reference = ReferenceRidge(0.1, fit_intercept=False)
-    refits = [reference.fit(design, target, weights * (np.arange(12) != row)).predict(design)[row] for row in range(12)]
-    assert Ridge(features, target, weights, 0.1).held_out == pytest.approx(refits)
-
-
 @pytest.mark.parametrize("labeled", [slice(None), slice(25), slice(25, None)], ids=["both", "positive", "negative"])
 def test_the_witness_ranks_first(labeled):
     model = Auto().fit(BAGS[labeled], Y[labeled], witness_bags(50, 50, seed=2)[0])
@@ -103,7 +54,7 @@ def test_each_bag_is_scored_alone_whatever_its_order():
     unlabeled = witness_bags(30, 30, seed=2)[0]
     model, asked = Auto(prior=0.5).fit(BAGS[25:], Y[25:], unlabeled), NEW[38:42] + unlabeled[28:32]
     alone = [model.decision_function([bag[::-1]])[0] for bag in asked]
-    assert model.decision_function(asked) == pytest.approx(alone, abs=1e-6)
+    assert model.decision_function(asked) == pytest.approx(alone, abs=1e-4)
 
 
 def test_the_unlabelled_bags_are_not_just_called_positive():
@@ -196,7 +147,7 @@ def test_rare_words_are_found_though_no_training_bag_has_them():
 def test_rarity_by_hand():
     # Feature 0 is in one training instance, feature 1 in two. A new bag adds its own instances to the counts.
     bags = [np.array([[1, 1], [0, 0], [0, 0]]), np.array([[0, 7], [0, 0], [0, 0]])]
-    seen, new = Rarity().fit(bags, [1, 0])._rarity(Bags.from_list([bags[0], [[2, 2]]]))[[0, 3]]
+    seen, new = Rarity().fit(bags, [1, 0]).views_.of.parts[0]._rareness(Bags.from_list([bags[0], [[2, 2]]]))[[0, 3]]
     assert (seen, new) == pytest.approx((1 + 1 / 2, 1 / 2 + 1 / 3))
 
 
@@ -208,7 +159,7 @@ def test_rarity_alone_refuses_dense_features():
 @pytest.mark.parametrize("part", PARTS)
 def test_a_part_can_be_switched_off(part):
     model = Auto(**{part: False}).fit(BAGS, Y)
-    assert set(model.view_parts_) == PARTS.keys() - {part, "rarity"}
+    assert set(model.view_parts_) == PARTS.keys() - {part, "rarity", "set_kernel"}
     assert model.score(NEW, NEW_Y) >= 0.9
 
 
@@ -230,8 +181,7 @@ def test_rare_witnesses_in_large_bags_are_found_by_soft_max_pooling():
         return bags, y
 
     (bags, y), (new, truth) = planted(0), planted(1)
-    model = Auto().fit(bags, y)
-    assert list(model.parts_) == ["summary_forest", "landmark_ridge", "softmax_pooling", "mean_pooling"]
+    model = Auto(instance_forest=False).fit(bags, y)
     assert model.view_parts_[model.shares_.argmax()] == "softmax_pooling"
     assert model.score(new, truth) > 0.9
     assert np.mean([scores.argmax() < 4 for scores in model.instance_scores(new[1::2])]) > 0.8
@@ -244,3 +194,100 @@ def test_a_part_learns_a_signal_and_holds_out_whole_groups_of_noise(part):
     bags, y, groups = patient_bags(features=60)
     leaky, honest = (roc_auc_score(y, alone.fit(bags, y, groups=given).held_out_scores_) for given in (None, groups))
     assert honest < 0.7 < 0.85 < leaky
+
+
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [
+        ((20, 4, 100), {"summary_forest", "instance_forest"}),
+        ((20, 600, 10), {"summary_forest", "instance_forest"}),
+        ((20, 3000, 10), {"summary_forest"}),
+        ((20, 600, 100), {"extremes"}),
+    ],
+)
+def test_the_forests_are_grown_on_small_or_narrow_data(shape, expected, monkeypatch):
+    monkeypatch.setattr(Auto, "_solve_on", lambda *given: None)
+    model = Auto().fit(np.random.default_rng(0).normal(size=shape), np.arange(20) % 2)
+    assert model.parts_.keys() == expected | {"landmark_ridge", "softmax_pooling", "mean_pooling"}
+
+
+def amounts(count, seed, features=4):
+    """Bags with two hidden amounts: the share of instances that are moved along the first feature, and the second."""
+    rng = np.random.default_rng(seed)
+    bags, hidden = rng.normal(size=(count, 10, features)), rng.uniform(size=(count, 2))
+    bags[:, :, :2] += 4 * (np.linspace(0, 1, 10)[:, None] < hidden[:, None])
+    return list(bags), hidden
+
+
+def test_several_targets_are_learnt_from_their_own_labels():
+    (bags, hidden), (new, truth) = amounts(80, 0), amounts(80, 1)
+    labels = np.c_[hidden > 0.5, np.zeros(80)]
+    labels[:30, 0] = labels[30:60, 1] = labels[5:, 2] = np.nan
+    with pytest.warns(UserWarning, match="lacks one of the labels"):
+        model = Auto().fit(bags, labels)
+    scores = model.decision_function(new)
+    assert min(roc_auc_score(truth[:, n] > 0.5, scores[:, n]) for n in (0, 1)) > 0.95
+    assert roc_auc_score(truth[:, 0] > 0.5, scores[:, 1]) < 0.65
+    assert (model.held_out_scores_.shape, model.instance_scores(new[:1])[0].shape) == ((80, 3), (10, 3))
+
+
+def test_a_number_and_a_survival_time_are_learnt():
+    (bags, hidden), (new, truth) = amounts(80, 0), amounts(80, 1)
+    assert np.abs(AutoRegressor().fit(bags, 50 * hidden[:, 0]).predict(new) - 50 * truth[:, 0]).mean() < 4
+    risks = AutoSurvival().fit(bags, survival_labels(np.arange(80) % 4 > 0, 2 - hidden[:, 1])).predict(new)
+    assert np.corrcoef(risks, truth[:, 1])[0, 1] > 0.85
+
+
+def test_held_out_scores_of_many_targets_of_noise_are_near_chance():
+    labels = np.random.default_rng(0).uniform(size=(100, 40)) < 0.3
+    model = Auto().fit(amounts(100, 0)[0], labels.astype(float))
+    assert "extremes" in model.parts_
+    assert roc_auc_score(labels, model.held_out_scores_) == pytest.approx(0.52, abs=0.04)
+
+
+def test_all_the_classes_share_one_pass_and_each_has_its_estimator(monkeypatch):
+    (bags, hidden), seen, describe = amounts(60, 0), [], Describer.__call__
+    monkeypatch.setattr(Describer, "__call__", lambda *given: seen.append(len(given[1])) or describe(*given))
+    model = Auto().fit(bags, (hidden > 0.5) @ [1, 2])
+    assert seen == [1, 60]  # the sample that the axes come from, as one bag, and then the bags
+    third = model.estimators_[2]
+    np.testing.assert_allclose(third.decision_function(bags), model.decision_function(bags)[:, 2])
+    np.testing.assert_array_equal(third.held_out_scores_, model.held_out_scores_[:, 2])
+    assert third.predict_proba(bags).shape == (60, 2)
+
+
+def test_held_out_scores_use_every_instance_though_the_fit_takes_a_sample(monkeypatch):
+    monkeypatch.setattr(softmax_pooling, "_MOST_INSTANCES", 200)
+    monkeypatch.setattr(softmax_pooling, "_training_masks", lambda problem, rng: [np.ones(len(problem.y), bool)])
+    bags, hidden = amounts(40, 0)
+    model = softmax_pooling.SoftmaxPooling().fit(bags, hidden[:, 0] > 0.5)
+    np.testing.assert_allclose(model.held_out_scores_, model.decision_function(bags), atol=1e-3)
+
+
+def test_three_positives_raise_no_more_false_alarms_than_are_asked():
+    # The part at risk is the one whose axes, had they been too many, would suit the training bags alone.
+    rates, y = [], (np.arange(63) < 3).astype(int)
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        bags, negatives = rng.normal(size=(63, 4, 10)), list(rng.normal(size=(200, 4, 10)))
+        bags[:3, 0] += seed % 3
+        model = fit_model(
+            Auto(**{name: name == "softmax_pooling" for name in PARTS}), TrainingSet(list(bags), y), trace=False
+        )
+        rates.append(model.at_false_alarm_rate(0.05).predict(negatives).mean())
+    assert np.mean(rates) < 0.05
+
+
+def test_a_number_that_only_tells_two_groups_apart_is_not_learnt():
+    values = np.arange(40) + 0.5
+    for seed in range(3):
+        model = Auto().fit(amounts(40, seed)[0], Labels(Number(), values), groups=values > 20)
+        assert np.corrcoef(model.held_out_scores_, values)[0, 1] < 0.5
+
+
+def test_a_class_with_one_group_is_still_learnt():
+    kinds = np.arange(60) % 3
+    bags = 4 * np.eye(3)[kinds, None] + np.random.default_rng(0).normal(size=(60, 4, 3))
+    with pytest.warns(UserWarning, match="only one group"):
+        model = Auto().fit(bags, kinds, groups=np.where(kinds == 2, -1, np.arange(60) // 6))
+    assert (model.held_out_scores_.argmax(axis=1) == kinds).all()

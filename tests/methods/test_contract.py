@@ -134,7 +134,10 @@ def test_three_classes(name):
     assert (model.predict(new) == truth).mean() == model.score(new, truth) >= 0.9
     assert model.instance_scores(new)[0].shape == (3, 3)
     alone = make_method(name, pos_label="owl").fit(bags, y).decision_function(new)
-    np.testing.assert_allclose(model.decision_function(new)[:, 1], alone, atol=0.05)
+    if model.holds_out:  # a blend fits its classes together, and puts them on one scale
+        assert np.corrcoef(model.decision_function(new)[:, 1], alone)[0, 1] > 0.9
+    else:
+        np.testing.assert_allclose(model.decision_function(new)[:, 1], alone, atol=0.05)
     assert model.fit(BAGS, Y).decision_function(NEW).shape == (len(NEW),)
 
 

@@ -5,18 +5,24 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
 import milrun
 from milrun import Bags, FitContext, InputError, Tuned, make_method
+from milrun.core.inputs import Labels
+from milrun.core.outcomes.number import Number
+from milrun.core.outcomes.survival import Survival, survival_labels
+from milrun.data.schema import Schema
 from milrun.experiment.run import fingerprint
 from milrun.learning.model import read_model
 from milrun.methods import registry
+from milrun.methods.neural import architectures
 from milrun.methods.neural.batches import Reader
 from milrun.methods.neural.stopping import held_out
 from tests.conftest import ROOT, needs_deep
-from tests.synthetic import witness_bags
+from tests.synthetic import witness_bags, write_table
 
 NETWORKS = [name for name, info in registry.METHOD_INFO.items() if info.extra == "deep"]
 BAGS, Y = witness_bags(20, 20)
@@ -70,18 +76,90 @@ def smooth_svm(scores, labels):
 def test_a_padded_batch_has_torchmils_loss_for_each_bag_alone(name):
     import torch
 
-    model = small(name, max_epochs=1, **{"n_sampled": 3} if name == "clam" else {}).fit(BAGS, Y)
-    network, reader = model._build(), Reader(Bags.from_list(BAGS), np.zeros(3), 1.0)
+    as_torchmil = {"abmil": {}, "dsmil": {"smooth": False}, "clam": {"n_sampled": 3, "subtyping": True}}
+    model = small(name, dropout=0.0, **as_torchmil[name])
+    network, reader = model._build(3), Reader(Bags.from_list(BAGS), np.zeros(3), 1.0)
     vars(network)["inst_loss_fn"] = smooth_svm  # torchmil's own mixes up the instances' labels
-    ((positions, values, mask),) = reader.batches(np.arange(15, 25))
+    positions = np.arange(15, 25)
+    values, mask = reader.padded(positions)
     labels = Y[positions].astype(np.float32)
     found = model._losses(network, *model._tensors(values, mask, labels)).tolist()
-    shares, expected = {"abmil": [1], "dsmil": [0.5, 0.5], "clam": [0.7, 0.3]}[name], []
+    # CLAM's authors average the two classes' instance losses, which torchmil adds.
+    shares, expected = {"abmil": [1], "dsmil": [0.5, 0.5], "clam": [0.7, 0.15]}[name], []
     for position, label in zip(positions, labels, strict=True):
         _, terms = network.compute_loss(torch.tensor([label]), torch.tensor(reader.read(position)[0][None]))
         expected.append(np.dot(shares, [term.item() for term in terms.values()]))
     assert not mask.all()
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@needs_deep
+def test_exact_transmil_is_torchmils_with_plain_attention_in_place_of_nystroms():
+    import torch
+
+    model, values = small("transmil"), torch.tensor(np.random.default_rng(0).normal(size=(2, 23, 3))).float()
+    network = model._build(3)
+    found = model._forward(network, values, None)
+    for layer in network.layers:
+        plain = torch.nn.MultiheadAttention(16, 4, bias=False, batch_first=True)
+        plain.load_state_dict({"in_proj_weight": layer.att_module.qkv_nn.weight, "out_proj.weight": torch.eye(16)})
+        layer.att_module.forward = lambda x, plain=plain, **_: plain(x, x, x)[0]
+    np.testing.assert_allclose(found.tolist(), network(values).tolist(), atol=1e-5)
+
+
+@needs_deep
+def test_mi_net_is_three_layers_and_a_maximum():
+    model = small("mi-net", max_epochs=1).fit(BAGS, Y)
+    weights, rows = model.weights_, (NEW[0] - model.origin_) / model.unit_
+    for layer in (0, 2, 4):
+        rows = np.maximum(rows @ weights[f"embedding.{layer}.weight"].T + weights[f"embedding.{layer}.bias"], 0)
+    expected = weights["classifier.weight"] @ rows.max(axis=0) + weights["classifier.bias"]
+    np.testing.assert_allclose(model.decision_function(NEW[:1]), expected, atol=1e-5)
+
+
+@needs_deep
+def test_abmil_learns_many_classes_in_one_network_that_attends_for_each():
+    def birds(seed):
+        kinds, bags = np.arange(60) % 3, np.random.default_rng(seed).normal(size=(60, 4, 3))
+        bags[np.arange(60), 0, kinds] += 6
+        return bags, kinds
+
+    model, (new, kinds) = small("abmil", max_epochs=20).fit(*birds(0)), birds(1)
+    assert model.estimators_ == []
+    assert model.score(new, kinds) >= 0.9
+    found = [scores[:, kind].argmax() for scores, kind in zip(model.instance_scores(new), kinds, strict=True)]
+    assert np.mean(np.equal(found, 0)) >= 0.8
+
+
+def graded(seed):
+    """Bags whose first instance alone shows two hidden levels, and those levels."""
+    rng = np.random.default_rng(seed)
+    bags, levels = rng.normal(size=(100, 4, 3)), rng.normal(size=(100, 2))
+    bags[:, 0] = np.c_[levels, np.full(100, 5)]
+    return bags, levels
+
+
+@needs_deep
+def test_abmil_learns_a_number_a_survival_time_and_targets_with_missing_labels():
+    (bags, levels), (new, truth), rng = graded(0), graded(1), np.random.default_rng(2)
+    method = small("abmil", max_epochs=12)
+
+    def scores(outcome, y):
+        return clone(method).fit(bags, Labels(outcome, y)).decision_function(new)
+
+    assert np.corrcoef(scores(Number(), 1000 + 50 * levels[:, 0]), truth[:, 0])[0, 1] > 0.9
+    event, censored = rng.exponential(np.exp(-2 * levels[:, 0])), rng.exponential(3, 100)
+    risks = scores(Survival(), survival_labels(event < censored, np.minimum(event, censored)))
+    assert np.corrcoef(risks, truth[:, 0])[0, 1] > 0.8
+    labels = np.where(rng.random((100, 2)) < 0.3, np.nan, levels > 0)
+    assert (((clone(method).fit(bags, labels).decision_function(new) > 0) == (truth > 0)).mean(axis=0) > 0.8).all()
+
+
+@needs_deep
+def test_abmil_is_the_same_when_a_step_is_too_large_to_hold(monkeypatch):
+    expected = small("abmil", max_epochs=2).fit(BAGS, Y).decision_function(NEW)
+    monkeypatch.setattr(architectures, "_MOST_HELD_VALUES", 0)
+    np.testing.assert_allclose(small("abmil", max_epochs=2).fit(BAGS, Y).decision_function(NEW), expected, atol=1e-6)
 
 
 @needs_deep
@@ -116,6 +194,13 @@ def test_it_stops_early_on_noise_and_keeps_the_best_epoch():
 
 
 @needs_deep
+def test_no_epoch_before_min_steps_is_kept_though_its_loss_is_lower():
+    noise, y = witness_bags(20, 20, shift=0, features=20)  # 32 training bags make 4 steps an epoch
+    kept = [small("abmil", max_epochs=20, min_steps=steps).fit(noise, y).best_epoch_ for steps in (0, 40, 1000)]
+    assert kept[0] < 10 <= kept[1] < kept[2] == 20
+
+
+@needs_deep
 def test_tuning_few_groups_and_a_bad_device():
     tuned = Tuned(small("abmil"), {"learning_rate": [1e-9, 0.01]}, folds=2).fit(BAGS, Y)
     assert tuned.best_params_ == {"learning_rate": 0.01}
@@ -138,7 +223,7 @@ def test_whole_groups_are_held_out_with_both_classes_on_each_side(seed):
 
 def test_a_large_bag_is_not_batched_with_small_ones():
     bags = Bags.from_list([np.zeros((size, 2)) for size in (5, 3000, 8)])
-    assert [values.shape for _, values, _ in Reader(bags, 0, 1).batches(np.arange(3))] == [(2, 8, 2), (1, 3000, 2)]
+    assert [part.tolist() for part in Reader(bags, 0, 1).parts(np.arange(3))] == [[0, 2], [1]]
 
 
 def test_the_fingerprint_covers_the_optional_libraries(monkeypatch):
@@ -167,3 +252,17 @@ def test_without_the_extra_it_says_how_to_install_it_before_any_run(cli, tmp_pat
 def test_importing_the_networks_does_not_import_torch():
     code = "import sys, milrun; milrun.TransMIL(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+@needs_deep
+def test_a_network_that_was_fitted_on_a_gpu_scores_on_the_cpu_unless_asked(cli, tmp_path):
+    write_table(tmp_path / "bags.csv", BAGS, Y)
+    data = milrun.read_bags("bags.csv")
+    model = milrun.fit_model(small("abmil"), milrun.TrainingSet(data.bags, data.labels))
+    expected, model.schema = model.decision_function(data), Schema.of(data)
+    model.estimator.device = "cuda:99"
+    model.save("model")
+    assert cli("predict", "model", "bags.csv", "--out", "scores.csv").status == 0
+    np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], expected, atol=1e-5)
+    assert "torch cannot use" in cli("predict", "model", "bags.csv", "--out", "s.csv", "--device", "cuda:99").err
+    assert "is for networks" in cli("predict", "bags.csv", "bags.csv", "--out", "s.csv", "--device", "cpu").err

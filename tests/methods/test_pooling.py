@@ -2,11 +2,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import scale
 
 from milrun import NNPU, MaxPool, MeanPool, SoftmaxPool, Tuned, estimate_prior
 from milrun.core import budget
+from milrun.core.inputs import Labels
+from milrun.core.outcomes.number import Number
+from milrun.core.outcomes.survival import Survival, survival_labels
+from milrun.learning.folds import tuning_folds
 from tests.synthetic import witness_bags
 
 BAGS, Y = witness_bags(20, 30, shift=2)
@@ -63,3 +67,48 @@ def test_mean_pool_never_holds_all_the_instances(n_landmarks, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.3 * values.nbytes
+
+
+def test_mean_pool_of_a_number_is_ridge_regression():
+    means = scale([bag.mean(axis=0) for bag in BAGS])
+    values = means @ [1, -2, 0] + Y
+    found = MeanPool(lam=0.05).fit(BAGS, Labels(Number(), values)).decision_function(BAGS)
+    np.testing.assert_allclose(found, Ridge(0.05 * 50).fit(means, scale(values)).predict(means), atol=1e-3)
+
+
+@pytest.mark.parametrize("method", [MeanPool, SoftmaxPool, MaxPool])
+def test_a_tuned_model_of_survival_finds_who_is_at_risk(method):
+    labels = Labels(Survival(), survival_labels(np.arange(50) % 5 > 0, 2 - Y + np.arange(50) % 7 / 10))
+    risks = Tuned(method(n_landmarks=20), {"lam": [1.0, 0.01]}).fit(BAGS, labels).decision_function(BAGS)
+    assert np.corrcoef(risks, Y)[0, 1] > 0.6
+
+
+def test_each_class_has_its_estimator():
+    kinds = np.where(Y == 1, 2, np.arange(50) % 2)
+    found = MeanPool().fit(BAGS, kinds).estimators_[2]
+    np.testing.assert_allclose(found.coef_, MeanPool().fit(BAGS, Y).coef_, atol=1e-6)
+    assert found.predict(BAGS).tolist() == (found.decision_function(BAGS) > 0).tolist()
+
+
+@pytest.mark.parametrize("method", [SoftmaxPool, MaxPool])
+def test_folds_that_are_fitted_together_see_no_label_that_they_leave_out(method):
+    tuned, bags = Tuned(method(n_landmarks=0), {"lam": [0.01]}, always_hold_out=True), BAGS
+    [fold, *_] = tuning_folds(Y, None, 5, np.random.default_rng(0))
+    weights = np.where(np.isin(np.arange(50), fold) & (np.arange(50) % 2 == 0), 50.0, 1.0)
+    plain, reweighted = (tuned.fit(bags, Y, sample_weight=each).cv_scores_ for each in (None, weights))
+    np.testing.assert_allclose(plain[fold], reweighted[fold], atol=1e-3)
+    assert np.abs(plain - reweighted).max() > 0.1
+
+
+@pytest.mark.parametrize("method", [MeanPool, SoftmaxPool, MaxPool])
+def test_neither_rounding_nor_the_order_of_the_grid_changes_the_choice(method):
+    rng, lams = np.random.default_rng(0), [1e-3, 0.01, 0.1, 1e-4]
+    jittered = [bag * (1 + 1e-6 * rng.normal(size=bag.shape)) for bag in BAGS]
+    first, second = (
+        Tuned(method(n_landmarks=30), {"lam": order}).fit(bags, Y)
+        for bags, order in ((BAGS, lams), (jittered, lams[::-1]))
+    )
+    assert first.best_params_ == second.best_params_
+    np.testing.assert_allclose(
+        first.cv_results_["mean_test_score"], second.cv_results_["mean_test_score"][::-1], atol=2e-3
+    )

@@ -4,7 +4,7 @@ from scipy.special import expit, logit
 from sklearn.calibration import _sigmoid_calibration
 
 from milrun import InputError
-from milrun.numerics.calibration import HeldOut
+from milrun.core.held_out import HeldOut
 
 
 @pytest.mark.parametrize(("count", "gap", "share"), [(30, 1, 0.5), (400, 3, 0.05), (20, 30, 0.3), (5000, 12, 0.02)])

@@ -95,10 +95,10 @@ def test_wide_sparse_points_take_a_path_with_the_same_results(monkeypatch):
     np.testing.assert_allclose(
         distances.squared_distances(points[:7], points), cdist(points[:7], points) ** 2, atol=1e-9
     )
-    axes = Axes(points, rng)
+    axes = Axes.of(points, rng)
     np.testing.assert_allclose(axes.extended(points)[:, 1200:], axes.scaled(points) @ axes.axes, atol=1e-4)
     monkeypatch.setattr(sparsity, "_WIDE", 10**6)
-    np.testing.assert_allclose(axes.factors, Axes(points, rng).factors)
+    np.testing.assert_allclose(axes.factors, Axes.of(points, rng).factors)
 
 
 def test_the_single_precision_gaussian_is_exact_to_rounding():

@@ -1,16 +1,21 @@
 """Made-up runs for the report's tests, and ways to read what is made of them."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 
+from milrun.core.outcomes.kinds import to_plain
+from milrun.core.table import BagTable
 from milrun.experiment.config.schema import Config
 from milrun.experiment.store.records import FORMAT, OK, Run, to_frame
-from milrun.report.layout import score_tables
-from milrun.report.output import terminal_report
-from milrun.report.scores import reported
+from milrun.learning.predictions import Predictions
+from milrun.report.analysis.scores import reported
+from milrun.report.document.terminal import for_terminal
+from milrun.report.output import Findings
+from milrun.report.tables.means import score_table
 from milrun.reproduction.published import published_for
 
 NOISE = np.array([-0.01, 0.0, 0.01, 0.005, -0.005, 0.0])
@@ -86,7 +91,7 @@ def contents(folder: Path):
 
 
 def table_of(run):
-    return score_tables(reported(run, published_for(run)))[0]
+    return score_table(reported(run, published_for(run))[0])
 
 
 def texts(run):
@@ -96,5 +101,20 @@ def texts(run):
 
 def on_terminal(run):
     console = Console(width=80, file=io.StringIO())
-    console.print(terminal_report(run))
+    console.print(for_terminal(Findings(run).report()))
     return console.file.getvalue()
+
+
+def said(outcome, truth, scores, calibrated=None, ids=None, **columns):
+    """Predictions for bags with these labels. `columns` are those of a `BagTable`."""
+    ids = [f"b{number}" for number in (range(len(truth)) if ids is None else ids)]
+    return Predictions.of(BagTable(ids, outcome, np.asarray(truth), **columns), np.asarray(scores), calibrated)
+
+
+def run_of(methods, **report):
+    """A run of one dataset, from each method's predictions in each trial."""
+    trials = {name: [found.metrics() | {"test_ratio": 0.25} for found in own] for name, own in methods.items()}
+    run = make_run({"d": trials}, **{"test": "corrected", **report})
+    every = [found for own in methods.values() for found in own]
+    run.info["datasets"]["d"]["outcome"] = to_plain(every[0].outcome)
+    return replace(run, predictions=dict(enumerate(every)))

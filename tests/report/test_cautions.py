@@ -5,9 +5,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from milrun.experiment.store.records import read_records, write_records
-from milrun.report.cautions import find_cautions
+from milrun.report.document.text import latex, plain
 from milrun.report.output import write_report
-from milrun.report.text import latex, plain
+from milrun.report.wording.cautions import find_cautions
 from tests.report.runs import ODD_NAMES, make_run, on_terminal
 
 FINE = {"accuracy": 0.7, "balanced_accuracy": 0.7, "positive_rate": 0.4}
@@ -108,3 +108,9 @@ def test_a_collapse_among_many_classes():
     trial = {"accuracy": 0.4, "balanced_accuracy": 1 / 3}
     methods = {name: [trial | {"commonest_label_rate": rate}] * 2 for name, rate in (("a", 1), ("b", 0.9))}
     assert cautions(make_run({"d": methods})) == ["Collapse: a gave every test bag the same label in 2 of 2 trials."]
+
+
+def test_the_text_sets_whose_vocabulary_leaks_are_named():
+    names = ["alt.atheism", "sci.med_leaky", "sci.med_blind", "sci.med_control", "musk1"]
+    [found] = cautions(make_run({name: {"a": [FINE]} for name in names}))
+    assert found.startswith("Warning: the vocabulary of alt.atheism and sci.med_leaky leaks")

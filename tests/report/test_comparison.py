@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from milrun.report.comparison import comparisons, verdict
-from milrun.report.markup import to_markdown
-from milrun.report.scores import Estimate, Scores
+from milrun.report.analysis.cells import Estimate
+from milrun.report.analysis.scores import Scores
+from milrun.report.document.markup import to_markdown
+from milrun.report.output import Findings
+from milrun.report.tables.published import comparisons, verdict
 from milrun.reproduction.published import published_for
 from tests.report.runs import make_run, table_of, texts
 
@@ -26,3 +29,11 @@ def test_published_figures_follow_a_fixed_setting_and_a_stand_in():
 )
 def test_verdict(mean, std, expected):
     assert verdict(Estimate(mean, std, 25), Estimate(0.7, np.nan, np.nan)) == expected
+
+
+def test_a_published_table_may_have_other_metrics_and_other_methods():
+    theirs = pd.DataFrame({"dataset": "d", "method": ["a", "hipt"], "metric": "c_index", "mean": [0.6, 0.64]})
+    run = make_run({"d": {"a": [{"c_index": 0.7}]}}, metrics="c_index")
+    sections = {section.title: section.tables for section in Findings(run, theirs).report().sections}
+    assert "| d | 0.640 |" in to_markdown(*sections["Published"])
+    assert sections["Results"][0].rows[0].published == ["0.600"]

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from milrun.core.outcomes.classes import ManyClasses, TwoClasses
 from milrun.core.target import UNLABELED
-from milrun.report import curves
-from milrun.report.curves import Scored
+from milrun.report.plots import curves
+from milrun.report.plots.bag_level import bag_pictures, confusion_tables
+from tests.report.runs import said
 
 
 def test_the_areas_under_the_curves_are_the_metrics():
@@ -17,19 +19,20 @@ def test_the_areas_under_the_curves_are_the_metrics():
 
 
 def test_trials_on_different_scales_are_not_pooled():
-    item = Scored(np.array([0, 1, 0, 1]), np.array([0.0, 1, 10, 11]), trials=np.array([0, 0, 1, 1]))
-    assert (curves.mean_curve(curves.roc_curve, item, 1) == 1).all()
+    trials = [said(TwoClasses(), [0, 1], scores) for scores in ([0.0, 1], [10.0, 11])]
+    assert (curves.mean_over(curves.roc_curve, curves.class_panels({"": {"m": trials}})[""]["m"]) == 1).all()
 
 
 def test_only_what_the_bags_allow_is_drawn():
-    scores = np.array([1.0, -1, 2])
-    drawn = curves.curve_pictures({"$a": Scored(np.array([1, 0, UNLABELED]), scores)}, ["no", "yes"])
-    assert [picture.name for picture in drawn] == ["roc", "precision-recall"]
-    assert curves.curve_pictures({"a": Scored(np.array([0, 0, UNLABELED]), scores)}, ["no", "yes"]) == []
+    def drawn(truth):
+        return [item.name for item in bag_pictures({"": {"$a": [said(TwoClasses(), truth, [1.0, -1, 2])]}}, [])]
+
+    assert drawn([1, 0, UNLABELED]) == ["roc", "precision-recall"]
+    assert drawn([0, 0, UNLABELED]) == []
 
 
 def test_many_classes_get_a_panel_each_and_a_confusion_matrix():
-    item = Scored(np.array([0, 0, 2, UNLABELED]), np.eye(3)[[0, 1, 2, 2]])
-    assert [panel.title for panel in curves.class_panels({"m": item}, "abc")] == [f"{n} against the rest" for n in "ac"]
-    rows = curves.confusion_table(item, "abc").rows
-    assert [" ".join(entry.text for entry in row.entries) for row in rows] == ["1 1 0", "0 0 0", "0 0 1"]
+    cells = {"": {"m": [said(ManyClasses(tuple("abc")), [0, 0, 2, UNLABELED], np.eye(3)[[0, 1, 2, 2]])]}}
+    assert list(curves.class_panels(cells)) == [f"{name} against the rest" for name in "ac"]
+    [table] = confusion_tables(cells)
+    assert [" ".join(entry.text for entry in row.entries) for row in table.rows] == ["1 1 0", "0 0 0", "0 0 1"]

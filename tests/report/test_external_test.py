@@ -1,29 +1,37 @@
-from types import SimpleNamespace
+import json
 
-import numpy as np
+import pandas as pd
 import pytest
 
-from milrun.evaluation.external_test import Evaluation, Interval
-from milrun.report.external_test import opening
-
-BEST = "The best AUC is 0.900 (95% interval 0.800 to 0.950), by MILUD."
+from milrun.evaluation import intervals
+from tests.synthetic import witness_bags, write_table
 
 
-@pytest.mark.parametrize(
-    ("rival", "expected"),
-    [
-        (None, ["The AUC of MILUD is 0.900 (95% interval 0.800 to 0.950)."]),
-        ((0.6, 0.5, 0.7), [BEST, "The interval of MILUD lies above every other."]),
-        (
-            (0.7, 0.6, 0.8),
-            [BEST, "The intervals of MILUD and PU-SKC overlap, so they do not show which of these is better."],
-        ),
-    ],
-)
-def test_an_evaluation_opens_with_its_bags_and_its_best_model(rival, expected):
-    said, truth = SimpleNamespace(classes=["0", "1"]), np.array([0, 1, 1])
-    figures = {"pu-skc": rival, "milud": (0.9, 0.8, 0.95)}
-    results = {
-        name: Evaluation(said, truth, {"auc": Interval(*auc)}, "2 groups", []) for name, auc in figures.items() if auc
-    }
-    assert opening(results) == ['The test set has 3 bags (1 "0" and 2 "1"), in 2 groups.', *expected]
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 50)
+
+
+def test_saved_models_are_paired_and_get_a_runs_files(cli, tmp_path):
+    write_table(tmp_path / "train.csv", *witness_bags(12, 12, shift=2))
+    write_table(tmp_path / "test.csv", *witness_bags(15, 15, shift=2, seed=1))
+    assert cli("fit", "train.csv", "--out", "a.milrun", "--method", "citation-knn").status == 0
+    (tmp_path / "b.milrun").write_bytes((tmp_path / "a.milrun").read_bytes())
+    assert "accuracy" in cli("evaluate", "a.milrun", "test.csv", "--metric", "acuracy").err
+    result = cli("evaluate", "a.milrun", "b.milrun", "test.csv", "--metric", "f1", "--out", "out")
+    assert result.status == 0 and "The best F1 is" in result.out, result.err
+    first = pd.read_csv(tmp_path / "out/differences.csv").iloc[0]
+    assert first[["metric", "method", "reference", "difference", "p"]].tolist() == ["f1", "b", "a", 0, 1]
+    index = json.loads((tmp_path / "out/evaluation.json").read_text())
+    auc = pd.read_csv(tmp_path / "out/summary.csv").query("metric == 'auc'").iloc[0]
+    assert auc[["mean", "low", "high"]].tolist() == pytest.approx(list(index["metrics"]["a"]["auc"].values()))
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    facts = index["methods"]["a"]["sha256"], index["datasets"]["test.csv"]["sha256"], index["versions"]["numpy"]
+    assert all(fact in page for fact in facts) and "Cohort" in (tmp_path / "out/table.tex").read_text(encoding="utf-8")
+
+
+def test_compare_leads_with_a_metric_that_applies(cli, tmp_path):
+    write_table(tmp_path / "train.csv", *witness_bags(10, 10, shift=2))
+    arguments = "compare", "train.csv", "--methods", "citation-knn", "--quick", "--jobs", 1, "--out", "out", "--metric"
+    assert "choose from" in cli(*arguments, "rmse").err and not (tmp_path / "out").exists()
+    assert "The mean sensitivity is" in cli(*arguments, "sensitivity").out

@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 
-from milrun.report.layout import significance_table
-from milrun.report.output import markdown_means
-from milrun.report.scores import reported
+from milrun.report.analysis.scores import reported
+from milrun.report.document.markup import markdown_report, to_markdown
+from milrun.report.output import Findings
+from milrun.report.tables.differences import difference_tables
+from milrun.report.tables.means import score_table
 from tests.report.runs import around, make_run, on_terminal, table_of, texts
 
 
@@ -41,14 +44,26 @@ def test_marks_in_thin_or_level_rows(methods, expected):
     assert marks(make_run({"d": methods})) == expected
 
 
-def test_one_row_has_no_mean_row_and_is_tested_by_its_trials():
+def test_one_row_is_tested_by_its_trials():
     run = make_run({"d": {"a": around(0.8), "b": around(0.799, 1), "c": around(0.5, 2)}})
-    assert list(texts(run)) == ["d", "win/tie/loss of a"]
-    rows = significance_table(reported(run)[0]).rows
-    assert [(row.entries[0].text, row.entries[2].text) for row in rows] == [
-        ("+0.001", "not significant"),
-        ("+0.300", "better"),
+    [table] = difference_tables(reported(run)[0])
+    assert [(row.entries[0].text.split()[0], row.entries[3].text) for row in table.rows] == [
+        ("-0.001", "not significant"),
+        ("-0.300", "worse"),
     ]
+
+
+def test_a_pair_has_one_verdict_whichever_method_it_is_seen_from():
+    # Among the differences from b its p would be doubled; among the reference's it is tripled.
+    lead = np.array([0.012, 0.014, 0.01, 0.03, 0.001, 0.009])
+    noisy = np.array([0.1, -0.1, 0.1, -0.1, 0.1, -0.1])
+    base = np.full(6, 0.7)
+    for far, verdict in ((base + noisy, 0), (base - 0.3 + noisy / 9, -1)):
+        methods = {"a": list(base), "b": list(base + lead), "c": list(far), "e": list(far - 0.001)}
+        scores = reported(make_run({"d": methods}))[0]
+        [cell] = scores.cells
+        assert scores.verdict(cell, "a", "b") == -scores.verdict(cell, "b", "a") == verdict
+        assert ("a" in scores.standing(cell)[1]) == (verdict == 0)
 
 
 def test_an_oracle_is_marked_and_competes_only_with_oracles():
@@ -56,7 +71,7 @@ def test_an_oracle_is_marked_and_competes_only_with_oracles():
     run = make_run(cells, selections={"peek": "oracle"}, reference="peek")
     assert bold(run) == [False, True, False]
     assert texts(run)["mean rank"] == ["–", "1.00", "2.00"]
-    for shown in (markdown_means(run), on_terminal(run)):
+    for shown in (to_markdown(table_of(run)), on_terminal(run)):
         assert "peek‡" in shown and "‡ Oracle" in shown
     assert bold(make_run(cells, selections=dict.fromkeys(["peek", "a", "b"], "oracle"))) == [True, False, False]
 
@@ -91,7 +106,6 @@ def test_mean_rows():
         "mean, split=paper†": ["0.600"],
         "mean, split=disjoint†": ["0.400"],
     }
-    assert "| mean, last† | 0.600 |" in markdown_means(run) and "| d |" not in markdown_means(run)
     cells = {(name, shift): {"a": [0.2]} for name in "de" for shift in (True, False)} | {("f", "none"): {"a": [0.9]}}
     assert list(texts(make_run(cells, ["shift"])))[5:] == ["mean", "mean, shift=true", "mean, shift=false"]
 
@@ -101,12 +115,49 @@ def test_a_run_without_the_configs_metric_shows_what_it_has():
 
 
 def test_notes_on_given_splits():
-    def notes(count):
+    def table(count):
         trials = [{"accuracy": 0.7, "validation_bags": 9}] * count
-        return table_of(make_run({"d": {"a": trials}}, protocol={"kind": "given-splits"})).notes
+        return table_of(make_run({"d": {"a": trials}}, protocol={"kind": "given-splits"}))
 
-    assert notes(1)[0] == "One given split, so no standard deviation and no t-test."
-    assert notes(3) == [
-        "Mean ± standard deviation over 3 given splits, each used once.",
-        "Selection: cv (on each given split's validation bags).",
-    ]
+    assert table(1).subtitle == "One test set, so there is no standard deviation."
+    assert table(3).subtitle == "Mean ± standard deviation over 3 given splits."
+    assert table(3).notes == ["Selection: cv (on each given split's validation bags)."]
+
+
+def test_the_spread_is_over_repeats_and_a_method_with_fewer_is_marked_and_paired_on_its_own():
+    folds = {"kind": "cross-validation", "folds": 2}
+    methods = {"a": [0.5, 0.7, 0.8, 0.8], "slow": [0.4, 0.5]}
+    run = make_run({"d": methods, "e": methods}, protocol=folds)
+    table, [scores] = table_of(run), reported(run)
+    assert table.columns == ["a", "slow§"]
+    assert texts(run)["d"] == ["0.700 ± 0.141", "0.450"] and texts(run)["mean"] == ["0.700", "0.450"]
+    assert scores.against(scores.cells[0], "a")["slow"].interval.value == pytest.approx(-0.15)
+    assert "over 2 repeats of 2-fold" in table.subtitle and "1 repeat of 2-fold" in " ".join(table.notes)
+    once = make_run({"d": {"a": [0.5, 0.7]}}, protocol=folds)
+    assert texts(once)["d"] == ["0.600 ± 0.141"] and "the 2 folds of one" in table_of(once).subtitle
+
+
+@pytest.mark.parametrize(
+    ("protocol", "said"),
+    [
+        ({"kind": "holdout"}, True),
+        ({"kind": "holdout", "test_as_target": False}, False),
+        ({"kind": "negative-unlabeled"}, False),
+    ],
+)
+def test_a_table_says_who_saw_the_test_bags_features(protocol, said):
+    notes = table_of(make_run({"d": {"mics": [0.5], "miles": [0.5]}}, protocol=protocol)).notes
+    assert ("The test bags' features, without their labels, were shown to MICS." in notes) == said
+
+
+def test_single_splits_without_predictions_promise_no_intervals():
+    report = Findings(make_run({name: {"a": [0.5], "b": [0.6]} for name in "de"})).report()
+    assert "In brackets" not in markdown_report(report) and "has no interval" in markdown_report(report)
+
+
+def test_only_shares_become_percentages_and_a_number_keeps_its_figures():
+    trials = {"d": {"a": [{"accuracy": 0.81234, "rmse": 0.000012345, "rmse_of_mean": 0.00002}]}}
+    accuracy, rmse = map(score_table, reported(make_run(trials, metrics=["accuracy", "rmse"], percent=True)))
+    assert (accuracy.title, accuracy.rows[0].entries[0].text) == ("study: Accuracy (%)", "81.2")
+    assert dict(zip(rmse.columns, rmse.rows[0].entries, strict=True))["predicting the mean"].text == "0.00002000"
+    assert texts(make_run(trials, digits=2))["d"] == ["0.81"]

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from milrun.report.markup import to_latex, to_markdown
-from milrun.report.text import latex, plain
+from milrun.report.document.markup import latex_report, markdown_report, to_latex, to_markdown
+from milrun.report.document.text import latex, plain
+from milrun.report.output import Findings, write_report
 from tests.report.runs import ODD_NAMES, around, make_run, odd_run, on_terminal, table_of
 
 
@@ -26,7 +27,10 @@ def test_latex_compiles_and_fits_the_page(tmp_path):
     methods = {"milud": around(0.7), "pu-skc": around(0.6, 1)}
     cells = {(name, 0.1 * n): methods for name in ("atoms", "bonds", "tiger") for n in range(20)}
     tall = make_run(cells, ["negative_prior"], published="milud-table2")
-    body = to_latex(table_of(odd_run())) + to_latex(table_of(tall))
+    odd = odd_run()
+    odd.info["config"]["title"] += ' αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ ßæøłéñ ² – ` ~ " ≥'
+    write_report(odd, tmp_path)
+    body = r"\input{table}" + to_latex(table_of(tall))
     preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,graphicx}"
     (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}", encoding="utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b"")
@@ -47,3 +51,18 @@ def test_a_latex_table_has_one_safe_label_after_its_caption():
     tex = to_latex(table_of(run))
     assert tex.count(r"\caption") == 2
     assert re.findall(r"\\caption.*\\label\{(.*)\}", tex) == ["tab:my-studyU7DU25UE9:instance-auc"]
+
+
+def test_a_table_for_a_paper_is_turned_and_has_a_raw_name_only_where_asked():
+    methods = {"our_method": around(0.8), "their_method": around(0.5, 1)[:3]}
+    names = {"their_method": r"\textsc{Theirs}"}
+    run = make_run({"d": methods, "e": methods}, percent=True, digits=0, transpose=True, latex_names=names)
+    report = Findings(run).report()
+    assert r"our\_method & \textbf{80 $\pm$ 1} & \textbf{80 $\pm$ 1} & \textbf{80}" in latex_report(report)
+    assert r"\textsc{Theirs}\S{} & 50" in latex_report(report) and "textsc" not in markdown_report(report)
+    assert r"\caption{study: Accuracy (\%). Mean $\pm$ standard deviation over 6 trials.}" in latex_report(report)
+    tables = [table for section in report.sections for table in section.tables]
+    beside = [table for table in tables if "minus" in table.title or "intervals" in table.title]
+    assert [table.columns[:2] for table in beside] == [["d", "e"]] * 2
+    one_cell = Findings(make_run({"d": methods}, transpose=True)).report()
+    assert r"our\_method & \textbf{0.8" in latex_report(one_cell)

@@ -1,6 +1,6 @@
 import pytest
 
-from milrun.report.names import method_title
+from milrun.report.wording.names import method_title
 from tests.report.runs import make_run
 
 

@@ -3,10 +3,10 @@ import html
 import pytest
 
 from milrun.evaluation.protocols.registry import PROTOCOLS
+from milrun.report.analysis.scores import reported
+from milrun.report.document.text import latex, markdown
 from milrun.report.opening import opening
 from milrun.report.output import write_report
-from milrun.report.scores import reported
-from milrun.report.text import latex, markdown
 from milrun.reproduction.published import published_for
 from tests.report.runs import around, make_run, on_terminal
 
@@ -24,10 +24,11 @@ def test_every_output_opens_with_the_data_the_splits_the_best_and_the_warnings(t
     run.info["datasets"]["my_bags"].update(counts=counts, groups={"count": 9, "column": "site"}, warnings=["A leak."])
     assert paragraphs(run) == [
         'The dataset "my_bags" has 80 bags (30 positive, 50 negative), with 1,200 instances of 5 features. Every '
-        "method is measured by stratified 3-fold cross-validation (6 splits). Each of the 9 groups (site) stays on one "
-        "side of a split.",
-        "The best mean accuracy is 0.800, by MILUD; next is PU-SKC with 0.798. The lead of MILUD is significant over "
-        "KI-SVM, but not over PU-SKC (paired t-test, 95%).",
+        "method is measured by stratified 3-fold cross-validation (2 repeats). Each of the 9 groups (site) stays on "
+        "one side of a split.",
+        "The best mean accuracy is 0.800 (95% interval 0.664 to 0.890), by MILUD; next is PU-SKC with 0.798. The "
+        "lead of MILUD is significant over KI-SVM, but not over PU-SKC (paired t-test with "
+        "Holm's correction, 95%).",
     ]
     write_report(run, tmp_path)
     md, tex, page = ((tmp_path / name).read_text(encoding="utf-8") for name in ("table.md", "table.tex", "report.html"))
@@ -49,12 +50,13 @@ def test_every_output_opens_with_the_data_the_splits_the_best_and_the_warnings(t
         ([CLEAR], "The lead of MILUD is significant (paired"),
         ([CLOSE], "The lead of MILUD is not significant (paired"),
         ([{"pu-skc": [0.1], "milud": [0.9]}], "too few splits to test"),
-        ([{"pu-skc": around(0.7), "milud": around(0.7, 1)}], "is 0.700, by PU-SKC and MILUD."),
+        ([{"pu-skc": around(0.7), "milud": around(0.7, 1)}], "), by PU-SKC and MILUD."),
         ([CLEAR, CLOSE], "significant in 1 of the 2 rows (paired"),
         ([CLEAR, {"pu-skc": around(0.7), "milud": around(0.6, 1)}], "and it is significantly behind in 1"),
-        ([CLOSE] * 6, "The lead of MILUD is significant (sign test over the rows, 95%)."),
+        ([CLOSE] * 6, "The lead of MILUD is significant (Wilcoxon's test over the 6 datasets"),
         # The best mean, from one row, does not beat a method that is ahead in all the others.
-        ([CLEAR] + [{"pu-skc": [0.701], "milud": [0.7]}] * 11, "The lead of MILUD is not significant (sign"),
+        ([CLEAR] * 5, "significant in 5 of the 5 rows (paired t-test, 95%); 5 datasets are too few for a test"),
+        ([CLEAR] + [{"pu-skc": [0.701], "milud": [0.7]}] * 11, "The lead of MILUD is not significant (Wil"),
         ([{"milud": [0.5, "failed: x"]}], "0.500 for MILUD. The run is incomplete: there is no result for 1 of 2"),
         ([{"a": [0.5, "pending"], "b": ["pending", 0.5]}], "no finished trial in common"),
         ([{"a": ["failed: x"]}], "no result for 1 of 1 trial."),
@@ -68,8 +70,8 @@ def test_what_is_said_of_the_best(rows, expected):
 @pytest.mark.parametrize(
     ("metric", "expected"),
     [
-        ("brier", "The best (lowest) mean Brier score is 0.600, by PU-SKC"),
-        ("positive_rate", "is 0.600 for PU-SKC and 0.800 for MILUD; it does not rank them."),
+        ("brier", "The best (lowest) mean Brier score is 0.600 ("),
+        ("positive_rate", "for MILUD; it does not rank them."),
         ("proxy_auc", "is not the true figure"),
     ],
 )
@@ -88,7 +90,7 @@ def test_a_sweep_gives_its_range_its_stand_ins_and_the_limit_of_its_test():
     protocol = {"kind": "negative-unlabeled", "unlabeled": [10, 40, 160]}
     done, found = paragraphs(make_run(cells, ["unlabeled"], {"e": "x"}, protocol=protocol))
     assert "d and e†. Of these, 1 stands in" in done and "20 negative and 10 to 160 unlabelled bags" in done
-    assert "over 6 rows†" in found and "takes rows of one dataset as independent" in found
+    assert "over 6 rows†" in found and "2 datasets are too few" in found  # although six wins would be significant
 
 
 @pytest.mark.parametrize("kind", [*PROTOCOLS, "mine:Protocol"])
@@ -103,3 +105,21 @@ def test_every_protocol_is_described_and_claims_groups_only_if_it_keeps_them(kin
 def test_agreement_with_a_paper_is_counted():
     run = make_run({"musk1": {"mi-svm": around(0.874), "miles": around(0.6, 1)}}, published="mics-table3")
     assert paragraphs(run)[1].endswith("Against the published figures: 1 matching, 0 higher and 1 lower.")
+
+
+@pytest.mark.parametrize(
+    ("both", "expected"),
+    [(0.8, "The instances add to"), (0.701, "It is not shown that the instances add"), (0.6, "The instances make")],
+)
+def test_with_covariates_it_says_first_whether_the_instances_add_anything(both, expected):
+    run = make_run({"d": {"covariates": around(0.7), "alone": around(0.9, 1), "both": around(both, 2)}})
+    run.info["methods"]["alone"]["covariates"] = False
+    found = paragraphs(run)[1]
+    assert found.startswith(expected) and f'"both" changes the accuracy by {both - 0.7:+.3f} (95% interval' in found
+
+
+def test_the_covariates_are_named_and_the_subject_is_the_first_method_that_has_both():
+    methods = {name: around(0.7, turn) for turn, name in enumerate(["covariates", "alone", "both", "other"])}
+    run = make_run({"d": methods})
+    run.info["methods"]["alone"]["covariates"], run.info["datasets"]["d"]["covariates"] = False, ["age", "stage"]
+    assert reported(run)[0].subject == "both" and "The covariates are age and stage." in paragraphs(run)[0]

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from milrun.core.outcomes.kinds import to_plain
+from milrun.core.outcomes.survival import Survival
 from milrun.experiment.store.records import read_records, write_records
-from milrun.report.output import summary, write_report
+from milrun.report.output import Findings, write_report
 from milrun.reproduction.published import published_for
 from tests.report.runs import contents, make_run, mixed_run, odd_run
 
@@ -13,7 +15,8 @@ from tests.report.runs import contents, make_run, mixed_run, odd_run
 def test_summary_counts_successes_and_joins_the_published_figures():
     outcomes = [{"accuracy": 0.6, "auc": 0.5}, "failed: x", {"accuracy": 0.8, "auc": 0.5}]
     run = make_run({("corel_bm", 0.3): {"milud": outcomes}}, ["negative_prior"], published="milud-table2")
-    accuracy, auc = summary(run, published_for(run)).to_dict("records")
+    accuracy, auc = Findings(run, published_for(run)).summary().to_dict("records")
+    assert accuracy.pop("low") < 0.7 < accuracy.pop("high")
     assert accuracy == {
         **{"dataset": "corel_bm", "negative_prior": 0.3, "method": "milud", "metric": "accuracy"},
         **{"mean": 0.7, "std": pytest.approx(0.02**0.5), "trials": 2, "published_mean": 0.662, "published_std": 0.04},
@@ -32,6 +35,7 @@ def test_stale_figures_go_and_the_users_files_stay(tmp_path):
         "kept.png",
         "figure-mine.png",
         "summary.csv",
+        "differences.csv",
         "table.md",
         "table.tex",
         "report.html",
@@ -45,5 +49,24 @@ def test_records_from_the_store_and_from_csv_give_the_same_bytes(build, tmp_path
     write_records(run, tmp_path)
     write_report(run, tmp_path / "stored")
     write_report(read_records(tmp_path), tmp_path / "read")
-    assert "critical-difference.pdf" in contents(tmp_path / "stored")
+    assert "differences.csv" in contents(tmp_path / "stored")
     assert contents(tmp_path / "stored") == contents(tmp_path / "read")
+
+
+def test_the_cohort_table_follows_the_reading_down_to_the_labels(tmp_path):
+    run = make_run({"d": {"a": [0.5]}})
+    run.info["datasets"]["d"] |= {
+        "flow": {"Files in the folder": 10_000, "Left out: not site=A": 9_960, "Bags in the study": 40},
+        "counts": {"bags": 40, "events": 12, "unlabeled": 0, "features": 3, "instances": 90},
+        "groups": {"count": 31, "column": "patient"},
+        "outcome": to_plain(Survival(name="months")),
+    }
+    write_report(run, tmp_path)
+    assert (tmp_path / "table.md").read_text(encoding="utf-8").partition("## Cohort")[2].splitlines()[4:10] == [
+        "| target | months (survival) |",
+        "| files in the folder | 10,000 |",
+        "| left out: not site=A | 9,960 |",
+        "| bags in the study | 40 |",
+        "| groups (patient) | 31 |",
+        "| events | 12 |",
+    ]

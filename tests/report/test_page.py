@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
+from milrun.report.document.text import plain
 from milrun.report.output import write_report
-from milrun.report.text import plain
 from milrun.reproduction.published import published_for
 from tests.report.runs import ODD_NAMES, around, make_run, odd_run
 
@@ -29,7 +29,7 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
     foreign: all("#injected, script, link").length,
     deadLinks: all("a").filter(link => !page.querySelector(link.getAttribute("href"))).length,
     columns: all("#results .column").map(cell => cell.textContent),
-    verdicts: all("#published .long td:last-child").map(cell => cell.textContent.trim()),
+    verdicts: all("#against-the-paper .block:nth-of-type(2) td:last-child").map(cell => cell.textContent.trim()),
   };
 }));
 </script>"""
@@ -50,6 +50,6 @@ def test_report_in_chromium_narrow_and_wide(tmp_path):
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     pages = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert [(page["overflow"], page["foreign"], page["deadLinks"]) for page in pages] == [(0, 0, 0)] * 4
-    assert [page["images"] for page in pages] == [[True, True]] * 2 + [[True]] * 2
+    assert [page["images"] for page in pages] == [[True]] * 4
     assert pages[0]["columns"] == [plain(name) for name in ODD_NAMES]
     assert pages[2]["verdicts"] == ["matches", "lower", "higher"]

@@ -1,6 +1,6 @@
 from milrun.experiment.config.schema import FigureSpec
-from milrun.report.panels import arrange
-from milrun.report.scores import Scores
+from milrun.report.analysis.scores import Scores
+from milrun.report.plots.sweeps import arrange
 from tests.report.runs import make_run
 
 

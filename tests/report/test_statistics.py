@@ -2,7 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from milrun.report.statistics import friedman, mean_interval, sign_test, t_test
+from milrun.report.analysis.cells import Cell
+from milrun.report.analysis.scores import Scores
+from milrun.report.analysis.statistics import holm, mean_interval, rank
+from milrun.report.plots.summaries import critical_difference
+from tests.report.runs import make_run
+
+
+def difference(values, test_ratio=0.0, metric="accuracy"):
+    cell = Cell("d", {"a": values, "b": 0 * values}, test_ratio, metric, counts={"bags": 100})
+    return cell.against("b", "ab")["a"]
+
+
+def t_test(values, test_ratio=0.0):
+    return difference(values, test_ratio).p
 
 
 def test_paired_test_is_scipys():
@@ -15,29 +28,33 @@ def test_corrected_test_by_hand():
     assert t_test(np.array([1.0, 2.0, 3.0]), test_ratio=2 / 3) == pytest.approx(1 - 2 / np.sqrt(6))
 
 
-def test_no_variance_falls_back_on_signs_and_one_trial_has_no_test():
-    assert t_test(np.array([0.3 - 0.1 - 0.2] * 9)) == 1
-    assert t_test(np.full(2, 0.02)) == pytest.approx(0.5)
-    assert t_test(np.full(6, 0.02)) == pytest.approx(1 / 32)
+@pytest.mark.parametrize(("lead", "significant"), [(0.3 - 0.1 - 0.2, False), (0.02, False), (0.1, True), (1, True)])
+def test_without_any_spread_the_test_still_agrees_with_the_interval(lead, significant):
+    found = difference(np.full(15, lead))
+    assert found.significant == (found.interval.low > 0) == significant
+
+
+def test_there_is_no_test_without_an_interval():
     assert np.isnan(t_test(np.array([0.5])))
+    assert np.isnan(difference(np.array([0.1, 0.11, 0.12]), metric="calibration_error").p)
 
 
-def test_sign_test_leaves_out_ties():
-    assert sign_test(np.array([1.0] * 7 + [-1.0] + [0.0] * 5)) == pytest.approx(2 * 9 / 256)
-    assert sign_test(np.zeros(3)) == 1
+def test_holm_by_hand():
+    np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])
 
 
-def test_friedman_is_scipys_with_ties():
-    scores = np.random.default_rng(1).integers(0, 4, (14, 4)) / 10
-    found, expected = friedman(scores), stats.friedmanchisquare(*scores.T)
-    assert (found.statistic, found.p_value) == pytest.approx((expected.statistic, expected.pvalue))
+def test_five_wins_in_five_rows_are_not_significant_but_six_are():
+    five, six = (rank(np.c_[np.arange(1, rows + 1), np.zeros(rows)], "ab") for rows in (5, 6))
+    assert five.p_values[frozenset("ab")] == (0.0625, 0.0625) and not five.can_decide and five.cliques() == [["a", "b"]]
+    assert six.can_decide and (six.verdict("a", "b"), six.verdict("b", "a"), six.cliques()) == (1, -1, [])
 
 
-def test_ranks_and_critical_difference_by_hand():
-    found = friedman(np.array([[0.9, 0.8, 0.7], [0.9, 0.9, 0.1]]))
-    assert list(found.mean_ranks) == [1.25, 1.75, 3]
-    assert found.critical_difference == pytest.approx(2.241, abs=1e-3)  # the normal quantile at 1 - 0.05/4, times 1
-    assert friedman(np.ones((5, 3))).p_value == 1
+def test_ranks_and_overlapping_cliques():
+    rows = np.arange(1, 13)
+    swings = np.where(rows % 2, 1, -1) * (2 + rows / 100)
+    found = rank(np.c_[swings + 0.5, 1 + rows / 1000, np.zeros(12), -9 - rows], "bacd")
+    assert found.mean_ranks == {"a": 1.5, "b": 2, "c": 2.5, "d": 4}
+    assert found.cliques() == [["a", "b"], ["b", "c"]]
 
 
 def test_interval_is_welchs():
@@ -52,3 +69,11 @@ def test_a_corrected_interval_ends_where_the_corrected_test_turns():
     differences = np.random.default_rng(4).normal(size=9)
     mean, half = mean_interval([differences], test_ratios=[0.5])
     assert t_test(differences - (mean - half), test_ratio=0.5) == pytest.approx(0.05)
+
+
+def test_the_rows_of_one_dataset_count_once_in_the_diagram():
+    def pictures(datasets):
+        cells = {(name, size): {"a": [0.9], "b": [0.5]} for name in datasets for size in (1, 2, 3)}
+        return critical_difference(Scores(make_run(cells, ["size"]), "accuracy"))
+
+    assert not pictures("de") and "over 5 datasets" in " ".join(pictures("defgh")[0].notes)

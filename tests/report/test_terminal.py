@@ -7,7 +7,7 @@ def test_terminal_keeps_every_name_and_number_whole():
     shown = on_terminal(run)
     assert max(map(len, shown.splitlines())) <= 80
     wanted = {"comp.sys.ibm.pc.hardware", *methods, *(f"{0.5 + number / 50:.3f}±0.007" for number in range(8))}
-    assert wanted <= set(shown.replace("*", "").split())
+    assert wanted <= set(shown.replace("*", "").replace("~", "").split())
 
 
 def test_one_dataset_is_one_table_with_a_row_for_each_method():

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from milrun.reproduction.claims import FAILS, HOLDS, NOT_JUDGED, VACUOUS, claims_table, judge_claims, write_claims
+from milrun.reproduction.claim_rules import HOLDS, NOT_SHOWN, REFUTED, VACUOUS
+from milrun.reproduction.claims import NOT_JUDGED, claims_table, judge_claims, write_claims
 from milrun.reproduction.published import published
 from tests.report.runs import around, make_run
 
@@ -25,8 +26,8 @@ def level(methods, **leads):
     }
 
 
-def along(method, settings, means):
-    cells = {("d", *values): {method: around(mean, n)} for n, (values, mean) in enumerate(means.items())}
+def along(method, settings, means, turn=1):
+    cells = {("d", *values): {method: around(mean, n * turn)} for n, (values, mean) in enumerate(means.items())}
     return make_run(cells, settings)
 
 
@@ -40,36 +41,34 @@ def bounded(violations, loose=0):
     return make_run({"d": {"milud": trials}})
 
 
-# Each builds a run in which the claim holds (True) or narrowly does not (False).
+# Each builds a run from the size of the claimed effect: 0.1 is clear, 0 is on the line, and -0.1 is the opposite.
 CASES = [
-    ("wins most", "milud-table2", lambda ok: make_run({"d": level(NU, milud=0.1), "e": level(NU, milud=0.01 * ok)})),
+    ("wins most", "milud-table2", lambda x: make_run({"d": level(NU, milud=0.1), "e": level(NU, milud=x)})),
     (
         "composite",
         "milud-fig2",
-        lambda ok: make_run({"d": level(["composite", "statistic", "pool"], composite=0.1, pool=0 if ok else 0.099)}),
+        lambda x: make_run({"d": level(["composite", "statistic", "pool"], pool=-x, statistic=-0.1)}),
     ),
-    ("with N", "milud-fig3", lambda ok: sizes(0.1 if ok else 0.001, 0 if ok else 0.1)),
-    ("without copies", "milud-growth", lambda ok: sizes(0.1 if ok else 0.001, 0.1)),
-    ("with U", "milud-fig3", lambda ok: sizes(0 if ok else 0.1, 0.1 if ok else 0.001)),
-    ("Theorem", "milud-table2", lambda ok: bounded(1 if ok else 2)),
+    ("with N", "milud-fig3", lambda x: sizes(x, -x)),
+    ("without copies", "milud-growth", lambda x: sizes(x, 0.1)),
+    ("with U", "milud-fig3", lambda x: sizes(-x, x)),
+    ("from copies", "milud-copies", lambda x: along("milud", ["split"], {("paper",): 0.721 - x, ("disjoint",): 0.7})),
+    ("on text", "mics-table1", lambda x: make_run({"d": level(SHIFT, mics=0.1, migraph=0.1 - x)})),
+    ("on images", "mics-table2", lambda x: make_run({"d": level(SHIFT, mics=0.1, miles_plus=0.1 - x)})),
+    ("weighting", "mics-table1", lambda x: make_run({"d": level(SHIFT, miles_plus=0.021 - x, mi_svm_plus=-0.1)})),
+    ("level", "mics-table3", lambda x: make_run({"d": level(SHIFT[:6], mics=x - 0.021)})),
     (
-        "from copies",
-        "milud-copies",
-        lambda ok: along("milud", ["split"], {("paper",): 0.72 if ok else 0.73, ("disjoint",): 0.7}),
+        "ε",
+        "mics-fig2",
+        lambda x: along("mics", ["epsilon"], {(0.0,): 0.7, (1.0,): 0.7 + max(0, 0.015 + x)}, turn=x >= 0),
     ),
-    ("on text", "mics-table1", lambda ok: make_run({"d": level(SHIFT, mics=0.1, migraph=0 if ok else 0.1)})),
-    ("on images", "mics-table2", lambda ok: make_run({"d": level(SHIFT, mics=0.1, miles_plus=0 if ok else 0.2)})),
-    ("weighting", "mics-table1", lambda ok: make_run({"d": level(SHIFT, miles_plus=0.02 if ok else 0.03)})),
-    ("level", "mics-table3", lambda ok: make_run({"d": level(SHIFT[:6], miles=0.02 if ok else 0.03)})),
-    ("ε", "mics-fig2", lambda ok: along("mics", ["epsilon"], {(0.0,): 0.7, (1.0,): 0.8 if ok else 0.71})),
 ]
 
 
 @pytest.mark.parametrize(("words", "experiment", "build"), CASES, ids=[case[0] for case in CASES])
-def test_each_rule_can_hold_and_fail_and_ignores_stand_ins(words, experiment, build):
-    assert judged(words, experiment, build(True)).verdict == HOLDS
-    assert judged(words, experiment, build(False)).verdict == FAILS
-    run = build(True)
+def test_each_claim_can_hold_be_not_shown_or_be_refuted_and_ignores_stand_ins(words, experiment, build):
+    assert [judged(words, experiment, build(x)).verdict for x in (0.1, 0, -0.1)] == [HOLDS, NOT_SHOWN, REFUTED]
+    run = build(0.1)
     for facts in run.info["datasets"].values():
         facts["stand_in"] = "other"
     assert judged(words, experiment, run).verdict == NOT_JUDGED
@@ -89,13 +88,15 @@ def test_the_papers_own_figures_pass_the_rules(words, table):
 
 
 def test_a_bound_that_promises_nothing_is_vacuous():
-    verdicts = [judged("Theorem", "milud-table2", bounded(*case)).verdict for case in ((0, 10), (0, 11), (2, 20))]
-    assert verdicts == [HOLDS, VACUOUS, FAILS]
+    verdicts = [
+        judged("Theorem", "milud-table2", bounded(*case)).verdict for case in ((0, 10), (0, 11), (2, 20), (5, 20))
+    ]
+    assert verdicts == [HOLDS, VACUOUS, NOT_SHOWN, REFUTED]
 
 
 @pytest.mark.parametrize(("words", "experiment", "build"), [CASES[1], CASES[2]], ids=["methods", "settings"])
 def test_an_interval_widens_with_the_data_that_trials_share(words, experiment, build):
-    run, halves = build(True), []
+    run, halves = build(0.1), []
     for ratio in (0.0, 4.0):
         run.trials["test_ratio"] = ratio
         halves.append(float(re.search(r"± ([\d.]+\d)", judged(words, experiment, run).evidence)[1]))

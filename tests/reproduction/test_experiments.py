@@ -21,5 +21,5 @@ def test_reproduce_all_shares_trials_and_judges_claims(cli, tmp_path):
 def test_a_misspelt_published_table_is_refused_before_the_run(cli, tmp_path):
     (tmp_path / "a.yaml").write_text(STUDY.replace("curves: false", "published: milud-tabel2"))
     result = cli("run", "a.yaml")
-    assert "a.yaml: report: unknown published table 'milud-tabel2'; did you mean 'milud-table2'" in result.err
+    assert "report.published: unknown published table 'milud-tabel2'; did you mean 'milud-table2'" in result.err
     assert (result.status, (tmp_path / "results").exists()) == (2, False)

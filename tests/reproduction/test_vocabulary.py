@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from milrun import Bags, Dataset, load_dataset
-from milrun.reproduction.claims import FAILS, HOLDS, NOT_JUDGED
-from milrun.reproduction.vocabulary import gain_over_targets, words_by_class
+from milrun.reproduction.claim_rules import HOLDS, NOT_SHOWN, REFUTED
+from milrun.reproduction.claims import NOT_JUDGED
+from milrun.reproduction.vocabulary import shown_gain
+from scripts.text_vocabulary import words_by_class
 from tests.data.test_catalogue import load_or_skip
 from tests.report.runs import make_run
 from tests.reproduction.test_claims import judged
@@ -21,10 +23,10 @@ def claim(gains, blind=0.5, **options):
     ("gains", "verdict"),
     [
         ([0.03, 0.031, 0.029], HOLDS),
-        ([0.02, 0.021, 0.019], FAILS),  # certain, but too small to matter
-        ([0.3, -0.1, 0.1], FAILS),  # large, but the targets disagree
-        ([0.0, 0.0, 0.0], FAILS),  # the blind features are far worse, but differ in more than the vocabulary
-        ([-0.1, -0.11, -0.09], FAILS),
+        ([0.02, 0.021, 0.019], NOT_SHOWN),  # certain, but too small to matter
+        ([0.3, -0.1, 0.1], NOT_SHOWN),  # large, but the targets disagree
+        ([0.0, 0.001, -0.001], REFUTED),  # the blind features are far worse, but differ in more than the vocabulary
+        ([-0.1, -0.11, -0.09], REFUTED),
         ([0.1, 0.11], NOT_JUDGED),
     ],
 )
@@ -39,7 +41,7 @@ def test_stand_ins_and_oracles_decide_nothing():
 
 
 def test_the_interval_is_students():
-    assert gain_over_targets(np.array([0.1, 0.2, 0.3])) == pytest.approx((0.2, 4.3027 * 0.1 / 3**0.5), rel=1e-4)
+    assert shown_gain(np.array([0.1, 0.2, 0.3])) == f"+0.200 ± {4.3027 * 0.1 / 3**0.5:.3f}"
 
 
 def test_words_by_class():

@@ -16,19 +16,26 @@ FEATURES = 16
 _SPLITS, _BAGS_A_SIDE = 5, 200
 
 Cloud = tuple[float, float]  # the mean and the standard deviation of every feature
-_BACKGROUND, _POISON, _CONCEPTS = (0.0, 1.0), (-10.0, 0.1), ((2.0, 0.1), (3.0, 0.1))
+_BACKGROUND, _POISON = (0.0, 1.0), (-10.0, 0.1)
+_WITNESSES, _CONCEPTS = ((0.0, 3.0), (1.0, 1.0)), ((2.0, 0.1), (3.0, 0.1))
+
+
+def _poison(positive: bool, training: bool) -> list[Cloud]:
+    """The poison marks the negative bags in training, and the positive ones in the test."""
+    return [] if positive == training else [_POISON]
 
 
 def _presence(positive: bool, training: bool, rng: RandomState) -> list[Cloud]:
-    """Algorithm 1. Any witness makes a bag positive. The poison marks negatives in training, and positives after."""
-    witnesses = [((0.0, 3.0), (1.0, 1.0))[rng.randint(2)] for _ in range(rng.randint(1, 4) * positive)]
-    return witnesses + [_POISON] * (positive != training)
+    """Algorithm 1. Any witness makes a bag positive."""
+    count = rng.randint(1, 4)
+    witnesses = [_WITNESSES[rng.randint(2)] for _ in range(count)] if positive else []
+    return witnesses + _poison(positive, training)
 
 
 def _two_concepts(positive: bool, training: bool, rng: RandomState) -> list[Cloud]:
-    """Algorithm 2. A positive bag has both concepts and a negative bag one. The poison is as in Algorithm 1."""
+    """Algorithm 2. A positive bag has both concepts and a negative bag one."""
     concepts = list(_CONCEPTS) * rng.randint(1, 4) if positive else [_CONCEPTS[rng.randint(2)]]
-    return concepts + [_POISON] * (positive != training)
+    return concepts + _poison(positive, training)
 
 
 def _frequency(positive: bool, training: bool, rng: RandomState, concept: int = 0) -> list[Cloud]:

@@ -10,9 +10,8 @@ from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, unknown
 from milrun.core.files import SHIPPED
 from milrun.core.yaml_file import read_yaml
-from milrun.data.catalogue.download import locate
-from milrun.data.catalogue.folder_download import locate_folder, pinned_hashes
-from milrun.data.catalogue.loaders import LOADERS
+from milrun.data.catalogue.download import locate, locate_folder, pinned_hashes
+from milrun.data.catalogue.loaders import LOADERS, WITH_OPTIONS
 
 _FOLDER = SHIPPED / "datasets"
 
@@ -38,28 +37,31 @@ def catalogue() -> dict[str, Entry]:
 
 @cache
 def sources() -> dict[str, dict[str, Any]]:
-    """The `url` and `sha256` of each downloadable file, and the `urls` of each folder."""
+    """The `url` and `sha256` of each downloadable file, and the `urls` and perhaps `hashes` of each folder."""
     return dict(read_yaml(_FOLDER / "files.yaml"))
 
 
 def fetch(name: str) -> list[Path]:
     """Verified local copies of a dataset's files."""
-    if name not in catalogue():
-        raise InputError(unknown("dataset", name, catalogue()))
+    check_options(name, {})
     return list(map(_locate, catalogue()[name].files))
 
 
 def _locate(name: str) -> Path:
     source = sources()[name]
-    return locate_folder(name, source["urls"], pinned_hashes(name)) if "urls" in source else locate(name, **source)
+    if "urls" not in source:
+        return locate(name, **source)
+    return locate_folder(name, source["urls"], source.get("hashes") or pinned_hashes(name))
 
 
 def check_options(name: str, options: dict[str, Any]) -> None:
     """Refuse an unknown name, and reading options for a dataset whose layout is fixed."""
     if name not in catalogue():
         raise InputError(unknown("dataset", name, catalogue()))
-    for key in options if catalogue()[name].loader != "cohort" else ():
-        raise InputError(f"{key} applies only to a dataset with a path or a label table, and {name} has neither")
+    if options and LOADERS[catalogue()[name].loader] not in WITH_OPTIONS:
+        raise InputError(
+            f"{min(options)} applies only to a dataset with a path or a label table, and {name} has neither"
+        )
 
 
 def load_dataset(name: str, *, relative_to: str | os.PathLike[str] = ".", **options: Any) -> Dataset:
@@ -72,7 +74,7 @@ def load_dataset(name: str, *, relative_to: str | os.PathLike[str] = ".", **opti
     relative_to : str or path, default "."
         The folder that a relative path in the options starts from.
     **options
-        For a cohort with a label table, such as `tcga_lung`: fields of `ReadOptions`, such as `group_column`, which
+        For the TCGA cohorts and `scenes`: fields of `ReadOptions`, such as `group_column`, which
         replace the catalogue's own.
 
     Examples

@@ -1,6 +1,5 @@
 """Loaders for the catalogue's benchmarks. Their files are verified by hash, so each layout is known exactly."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +9,29 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
-from milrun.core.bags import Array, Bags
-from milrun.core.dataset import Dataset
+from milrun.core.bags import Array, Bags, singletons
+from milrun.core.dataset import TEST, TRAIN, Dataset
 from milrun.core.files import SHIPPED
+from milrun.core.outcomes.classes import TwoClasses
+from milrun.core.outcomes.number import Number
+from milrun.core.outcomes.several import Several
 from milrun.data.catalogue.assumption_tests import assumption_test
-from milrun.data.catalogue.fashion import fashion
+from milrun.data.formats.registry import read_table
+from milrun.data.formats.source import Expected
+from milrun.data.options import ReadOptions
 from milrun.data.read import read_bags
 
+_BUNDLED = SHIPPED / "datasets" / "bundled"
+_TARGET_OPTIONS = ("label_column", "positive_label", "task", "time_column", "event_column", "censored_column")
+_FASHION_CLASSES = ("tshirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
 _COREL_CATEGORIES = (
     *("Dogs", "African", "Beach", "Historical", "Buses", "Dinosaurs", "Elephants", "Flowers", "Horses", "Mountains"),
     *("Food", "Lizards", "Fashion", "Sunset", "Cars", "Waterfalls", "Antique", "Battleships", "Skiing", "Deserts"),
 )
 
 
-def _numbered(bags: Bags, positive: Array) -> Dataset:
-    return Dataset(bags, positive.astype(np.int64), [str(number + 1) for number in range(len(bags))])
+def _numbered(bags: Bags, labels: Array) -> Dataset:
+    return Dataset(bags, labels.astype(np.int64), [str(number + 1) for number in range(len(bags))])
 
 
 def _from_rows(instances: Array, bag_ids: Array, labels: Array) -> Dataset:
@@ -34,7 +41,7 @@ def _from_rows(instances: Array, bag_ids: Array, labels: Array) -> Dataset:
 
 def bundled(files: list[Path], name: str) -> Dataset:
     """One of the sets that ship with milrun."""
-    with np.load(SHIPPED / "datasets" / "bundled" / f"{name}.npz") as stored:
+    with np.load(_BUNDLED / f"{name}.npz") as stored:
         return _numbered(Bags.from_sizes(stored["instances"], stored["sizes"]), stored["positive"])
 
 
@@ -44,6 +51,30 @@ def corel(files: list[Path], positive: str, negatives: Sequence[str], test_negat
     chosen = np.isin(categories, [positive, *negatives, *test_negatives])
     dataset = _numbered(bundled(files, "corel").bags[chosen], categories[chosen] == positive)
     return replace(dataset, groups=categories[chosen], test_groups=tuple(test_negatives), split_by_group=False)
+
+
+def fashion(files: list[Path], positive: str | None = None) -> Dataset:
+    """Each image of Fashion-MNIST as a bag of one instance: in its ten classes, or with one class against the rest."""
+    with np.load(_BUNDLED / "fashion.npz") as stored:
+        bags = singletons(stored["instances"].astype(np.float16))  # half precision holds the grey levels exactly
+        labels = stored["labels"]
+    if positive is None:
+        return replace(_numbered(bags, labels), classes=_FASHION_CLASSES)
+    names = np.array(_FASHION_CLASSES)[labels]
+    return replace(_numbered(bags, names == positive), groups=names, split_by_group=False)
+
+
+def fashion_share(files: list[Path], witness: str) -> Dataset:
+    """300 bags of 40 to 60 images, none used twice. A bag's number is its share of one class, from 0 to about 0.2."""
+    pool, rng = fashion(files, witness), np.random.RandomState(0)  # whose stream is the same in every version of NumPy
+    sizes = rng.randint(40, 61, 300)
+    counts = (rng.uniform(0, 0.2, len(sizes)) * sizes).round()
+    is_witness = np.concatenate([rng.permutation(size) < count for size, count in zip(sizes, counts, strict=True)])
+    images = np.empty(len(is_witness), dtype=np.int64)
+    for label, places in enumerate([~is_witness, is_witness]):
+        images[places] = rng.choice(np.flatnonzero(pool.labels == label), places.sum(), replace=False)
+    bags, outcome = Bags.from_sizes(pool.bags.instances[images], sizes), Number(name=f"{witness} share")
+    return Dataset(bags, counts / sizes, pool.ids[: len(sizes)], instance_labels=pool.labels[images], outcome=outcome)
 
 
 def keel(files: list[Path]) -> Dataset:
@@ -81,31 +112,55 @@ def sival(files: list[Path], positive: str, negative: str | None = None) -> Data
     order = np.concatenate([np.flatnonzero(objects == name) for name in wanted])
     instances = np.concatenate([rows[rows[:, -1] == numbers[name], 1:-1] for name in wanted])
     bags = Bags.from_sizes(instances, images.to_numpy()[order])
-    return Dataset(
-        bags,
-        (objects[order] == positive).astype(np.int64),
-        list(images.index[order]),
-        groups=scenes[order],
-        split_by_group=False,
-    )
+    labels = (objects[order] == positive).astype(np.int64)
+    return Dataset(bags, labels, list(images.index[order]), groups=scenes[order], split_by_group=False)
 
 
 def cohort(files: list[Path], table: str, given: dict[str, Any] | None = None, **usual: Any) -> Dataset:
-    """A folder with `features`, `splits` and a label table. The reading options `given` replace the `usual` ones."""
-    folder, given = files[0].resolve(), given or {}
-    if given.keys() & {"label_column", "labels", "classes"}:  # the usual positive label may not be among the new ones
+    """A folder with `features`, a label table and `splits` of slides. A second folder may have other splits.
+
+    The reading options `given` replace the `usual` ones, but add to their `where`.
+    """
+    folder, given = files[0].resolve(), dict(given or {})
+    if given.keys() & {"label_column", "time_column"}:
+        usual = {name: value for name, value in usual.items() if name not in _TARGET_OPTIONS}
+    if given.keys() & {"labels", "classes"}:  # the usual positive label may not be among the new ones
         usual.pop("positive_label", None)
-    found = read_bags(folder / "features", **{"labels": folder / table, "splits": folder / "splits", **usual, **given})
-    return replace(found, notices=_within(folder, found.notices), warnings=_within(folder, found.warnings))
+    if "where" in usual and "where" in given:
+        given["where"] = [*usual["where"], *ReadOptions(where=given["where"]).where]
+    options = {"labels": folder / table, **usual, **given}
+    if len(files) > 1:
+        options.setdefault("splits", files[1].resolve())
+    elif not options.get("merge_by"):
+        options.setdefault("splits", folder / "splits")
+    return read_bags(folder / "features", **options)
 
 
-def _within(folder: Path, texts: list[str]) -> list[str]:
-    """The texts with paths that start from `folder`. They are stored with a run, and must not vary with the machine."""
-    plain = f"{folder}{os.sep}"
-    return [text.replace(repr(plain)[1:-1], "").replace(plain, "") for text in texts]
+def one_file(files: list[Path], given: dict[str, Any] | None = None) -> Dataset:
+    """A file that `read_bags` understands by itself."""
+    return read_bags(files[0], **given or {})
 
 
-LOADERS: dict[str, Callable[..., Dataset]] = {
-    loader.__name__: loader
-    for loader in (assumption_test, bundled, cohort, corel, fashion, keel, newsgroup, rebuilt_newsgroup, sival)
-}
+def train_and_test(files: list[Path]) -> Dataset:
+    """Two multi-label ARFF files, as the two sides of one given split.
+
+    Unlike `read_bags`, this keeps the rare targets, as the published Hamming losses are over all of them.
+    """
+    train, test = (read_table(path, ReadOptions(), Expected())[1] for path in files)
+    cells = pd.concat([train.cells, test.cells])
+    features, targets = list(train.declared.features or ()), list(train.declared.labels)
+    codes, ids = pd.factorize(cells[0])
+    return Dataset(
+        Bags.from_codes(cells[features].to_numpy(np.float64), codes),
+        cells.drop_duplicates(0)[targets].to_numpy(np.float64),
+        list(ids),
+        list(map(train.name, features)),
+        splits=np.where(ids.isin(train.cells[0]), TRAIN, TEST)[None],
+        outcome=Several(tuple(TwoClasses(name=train.name(column)) for column in targets)),
+    )
+
+
+WITH_OPTIONS = (cohort, one_file)  # these take the user's reading options as `given`
+_READ = (bundled, corel, fashion, keel, newsgroup, sival, train_and_test)
+_BUILT = (assumption_test, fashion_share, rebuilt_newsgroup)
+LOADERS: dict[str, Callable[..., Dataset]] = {loader.__name__: loader for loader in (*WITH_OPTIONS, *_READ, *_BUILT)}

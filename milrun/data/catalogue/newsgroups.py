@@ -49,7 +49,7 @@ def draw_posts(target: str) -> tuple[Array, Array]:
     """The posts that fill the target's bags, in order, and those of a second such set. No post is drawn twice."""
     # Unlike a Generator's, a RandomState's numbers are the same in every version of numpy.
     rng = np.random.RandomState(crc32(target.encode()))
-    witnesses = np.maximum(1, (_WITNESS_SHARE * _SIZES).round()) * (_LABELS == POSITIVE)
+    witnesses = np.where(_LABELS == POSITIVE, np.maximum(1, (_WITNESS_SHARE * _SIZES).round()), 0)
     places = np.concatenate([rng.permutation(size) < count for size, count in zip(_SIZES, witnesses, strict=True)])
     is_witness, in_target = np.tile(places, 2), read_corpus().groups == target
     posts = np.empty(len(is_witness), dtype=np.int64)
@@ -86,13 +86,8 @@ def latent_components(counts: csr_array) -> Array:
 def rebuilt_bags(target: str, features: str) -> Dataset:
     """100 bags of 20 to 60 posts. Half are positive: about 3% of their posts, the witnesses, are from `target`.
 
-    Parameters
-    ----------
-    target : str
-        A newsgroup.
-    features : {"leaky", "control", "blind"}
-        "leaky" has the words that best mark these bags' own witnesses, as the published sets do. "control" has those
-        that best mark the witnesses of other bags, which share no post with these. "blind" uses no label at all.
+    The features "leaky" are the words that best mark these bags' own witnesses, as in the published sets. "control" has
+    those that best mark the witnesses of other bags, which share no post with these. "blind" uses no label at all.
     """
     corpus, (posts, _) = read_corpus(), draw_posts(target)
     instance_labels = np.where(corpus.groups[posts] == target, POSITIVE, NEGATIVE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
-from milrun.data.folders.listing import TEXT_ENDINGS
+from milrun.data.folders.listing import TABLE_ENDINGS
 from milrun.data.folders.text_bags import read_text_file
 from milrun.data.formats.arrays.registry import read_array_file
 from milrun.data.formats.arrays.stored import Contents
@@ -25,9 +25,11 @@ def stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def read_bag(path: Path, options: ReadOptions, names: list[str] | None) -> Contents:
-    """The bag in a file. If `names` are given and the file names its columns, the features are those, in that order."""
-    return read_text_file(path, options, names) if path.suffix.lower() in TEXT_ENDINGS else read_array_file(path)
+def read_bag(path: Path, options: ReadOptions, names: list[str] | None, places: Path | None = None) -> Contents:
+    """The bag in a file. If it names its columns, `names` may choose and order them. `places` has its coordinates."""
+    if path.suffix.lower() in TABLE_ENDINGS:
+        return read_text_file(path, options, names)
+    return read_array_file(path, options.array, places)
 
 
 @dataclass(frozen=True, slots=True)

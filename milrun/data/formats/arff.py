@@ -35,12 +35,10 @@ def declarations(source: Source) -> tuple[str, list[Attribute], int]:
     if not data:
         raise InputError("there is no @data line")
     header = source.utf8[: data.start()].decode()
-    attributes = [
-        Attribute(
-            _unquoted(name), kind.lower(), "0" if kind.lower() in ("numeric", "real", "integer") else _unquoted(first)
-        )
-        for name, kind, first in _ATTRIBUTE.findall(header)
-    ]
+    attributes = []
+    for name, kind, first_value in _ATTRIBUTE.findall(header):
+        omitted = "0" if kind.lower() in ("numeric", "real", "integer") else _unquoted(first_value)
+        attributes.append(Attribute(_unquoted(name), kind.lower(), omitted))
     if len(attributes) < 3:
         raise InputError("@attribute lines must declare a bag id, the features and a class")
     return header, attributes, data.end()
@@ -63,7 +61,8 @@ class Rows:
         if end[1] is not None:
             if (weight := as_number(end[1])) is None:
                 return None
-            self.weighted += weight != 1
+            if weight != 1:
+                self.weighted += 1
         return values
 
     def _sparse(self, line: str) -> tuple[list[str] | None, int]:
@@ -73,10 +72,12 @@ class Rows:
                 return None, at
             values[index], at = _unquoted(cell[2]), cell.end()
             seen.add(index)
-        return (values, line.index("}", at) + 1) if line[at:].lstrip().startswith("}") else (None, at)
+        if not line[at:].lstrip().startswith("}"):
+            return None, at
+        return values, line.index("}", at) + 1
 
     def as_csv(self, text: str, number: int, one_row: bool = False) -> str:
-        """The same lines as plain CSV. The first is in row `number` of the file, as all are if `one_row` is set."""
+        """The lines as plain CSV. They start at row `number` of the file, or all lie in it if `one_row` is set."""
         if not _NOT_PLAIN.search(text):
             return text
         lines = text.split("\n")
@@ -89,11 +90,7 @@ class Rows:
                     f"row {number if one_row else number + at} has an unclosed quote or brace, a weight that is no "
                     f"number, or a sparse index that is repeated or not from 0 to {len(self.omitted) - 1}"
                 )
-            lines[at] = (
-                '"' + "\0".join(values).replace('"', '""').replace("\n", " ").replace("\0", '","') + '"'
-                if values
-                else ""
-            )
+            lines[at] = ",".join('"' + value.replace('"', '""').replace("\n", " ") + '"' for value in values)
         return "\n".join(lines)
 
 

@@ -42,7 +42,7 @@ def read(source: Source) -> Table:
     if not body:
         raise InputError("there is a header but no rows of data")
     width = median_high(map(len, body))
-    names = top.names and _align(top.names, body, width)
+    names = _align(top.names, body, width) if top.names else None
     offset = len("".join(lines[: ends[top.first_data]]).encode())
     cells = split_rows(text, len(names) if names else width, offset, delimiter)
     notes = {"delimiter": _DELIMITERS[delimiter], **top.notes}
@@ -70,7 +70,9 @@ def _is_padded(lines: list[str]) -> bool:
     widths = set(map(len, rows[len(rows) // 2 :]))
     if len(widths) > 1:
         return any("" in row for row in rows)
-    return not any(all(row[1:]) and len(row) in widths for row in rows) or not any(row[0] for row in rows)
+    has_full_row = any(all(row[1:]) and len(row) in widths for row in rows)
+    is_indented = not any(row[0] for row in rows)
+    return is_indented or not has_full_row
 
 
 def _single_spaced(text: bytes) -> bytes:
@@ -94,7 +96,7 @@ def _parse(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
 
 
 def _fit(lines: list[str], delimiter: str, expected: Expected) -> tuple[int, int]:
-    """The right delimiter yields the most numbers, whatever the decimal mark; or among words, the most names."""
+    """A score for the delimiter: how many numbers it yields or, in a table of words, how many expected names."""
     rows = [line[:2000].split(delimiter) for line in lines]
     if not expected.mostly_numbers:
         names = max(sum(map(expected.is_name, row)) if len(row) > 1 else 0 for row in rows)
@@ -104,13 +106,14 @@ def _fit(lines: list[str], delimiter: str, expected: Expected) -> tuple[int, int
 
 
 def _align(names: Row, body: list[Row], width: int) -> Row:
-    """One name for each cell of a row, where the difference has an innocent cause."""
+    """Fit the header to the rows' width, where trailing delimiters or R's row names explain the difference."""
     if len(names) > width and not any(names[width:]):
         return names[:width]
     if len(names) < width and not any("".join(row[len(names) :]).strip() for row in body):
         return names + [""] * (width - len(names))
     firsts = {row[0] for row in body}
-    if len(names) == width - 1 and len(firsts) == len(body) > 2 and not all((as_number(x) or 0) % 1 for x in firsts):
+    are_fractions = all((as_number(cell) or 0) % 1 != 0 for cell in firsts)
+    if len(names) == width - 1 and len(firsts) == len(body) > 2 and not are_fractions:
         return ["", *names]  # R's write.table gives its row names no header cell
     return names
 
@@ -119,7 +122,8 @@ def split_rows(
     text: bytes, width: int, offset: int = 0, delimiter: str = ",", rows: Array | None = None
 ) -> pd.DataFrame:
     """The text cells from `offset` on, without blank rows, indexed by `rows` or else by row number in `text`."""
-    numbers = np.arange(text.count(b"\n", offset) + 1) + text.count(b"\n", 0, offset) + 1 if rows is None else rows
+    first = text.count(b"\n", 0, offset) + 1
+    numbers = np.arange(first, first + text.count(b"\n", offset) + 1) if rows is None else rows
     check_shape(len(numbers), width)
     blank: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []

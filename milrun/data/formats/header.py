@@ -1,6 +1,6 @@
 """Where a table starts among a file's first rows, and whether it starts with a header."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median_high
 
@@ -16,13 +16,12 @@ _LONG_RUN = 6  # no row of data counts 0, 1, 2, … for this long by chance
 
 @dataclass(frozen=True)
 class Top:
-    """Positions among the rows given to `find_top`."""
+    """Where the data starts among the rows given to `find_top`, and what stands above it."""
 
-    start: int
     first_data: int
-    names: Row | None
-    row_names: tuple[int, ...]
-    notes: dict[str, str]
+    names: Row | None = None
+    row_names: tuple[int, ...] = ()
+    notes: dict[str, str] = field(default_factory=dict)
 
 
 def find_top(rows: list[Row], source: Source) -> Top:
@@ -44,9 +43,8 @@ def find_top(rows: list[Row], source: Source) -> Top:
     candidates = []
     for at, row in filled.items():
         numbers = _numbers(row)
-        if _count(row) >= 2 and (
-            2 * _count(row) > typical or len(numbers) == _count(row) or any(map(source.expected.is_name, row))
-        ):
+        is_wide = 2 * _count(row) > typical
+        if _count(row) >= 2 and (is_wide or len(numbers) == _count(row) or any(map(source.expected.is_name, row))):
             candidates.append(at)
             if numeric <= numbers.keys():
                 break
@@ -57,11 +55,10 @@ def find_top(rows: list[Row], source: Source) -> Top:
         return [row for other, row in filled.items() if other > at]
 
     headers = [at for at in candidates if _is_header(filled[at], below(at), numeric, source)]
-    start = max(
-        headers if source.options.header is not False else [],
-        key=lambda at: (any(map(source.expected.is_name, filled[at])), _count(filled[at])),
-        default=next((at for at in candidates if not filled[at][0].startswith("#")), candidates[0]),
-    )
+    if headers and source.options.header is not False:
+        start = max(headers, key=lambda at: (any(map(source.expected.is_name, filled[at])), _count(filled[at])))
+    else:
+        start = next((at for at in candidates if not filled[at][0].startswith("#")), candidates[0])
     row = filled[start]
     has_header = source.options.header
     if has_header is None:
@@ -70,20 +67,20 @@ def find_top(rows: list[Row], source: Source) -> Top:
     if titles := sum(at < start for at in filled):
         notes["skipped title rows"] = str(titles)
     if not has_header:
-        return Top(start, start, None, (), notes)
+        return Top(start, notes=notes)
     if _counts_columns(row):
-        return Top(start, start + 1, None, () if row[0] else (0,), notes)
-    return Top(start, start + 1, row, (), notes)
+        return Top(start + 1, row_names=() if row[0] else (0,), notes=notes)
+    return Top(start + 1, row, notes=notes)
 
 
 def _top_by_names(filled: dict[int, Row], source: Source) -> Top:
-    """Among words, only the expected names set a header apart from titles and data."""
+    """Find the top of a table of words, in which only the expected names set a header apart from titles and data."""
     typical = median_high(map(_count, filled.values()))
     names = {at: sum(map(source.expected.is_name, row)) for at, row in filled.items()}
     start = max(filled, key=lambda at: (names[at], _count(filled[at]) >= typical))
     if source.options.header is False or not names[start]:
-        return Top(start, start, None, (), {})
-    return Top(start, start + 1, filled[start], (), {})
+        return Top(start)
+    return Top(start + 1, filled[start])
 
 
 def _count(row: Row) -> int:
@@ -117,11 +114,11 @@ def _counts_columns(row: Row) -> bool:
 
 
 def _is_numeric_header(row: Row, below: list[Row], at: int) -> bool:
+    """Whether a row of numbers is a header. Refuses one that could as well be data."""
     if _counts_columns(row):
         last = max(_numbers(row))
-        if _count(row) >= _LONG_RUN or (
-            below and not any("".join(other[last : last + 1]).isdigit() for other in below)
-        ):
+        has_whole_numbers = any("".join(other[last : last + 1]).isdigit() for other in below)
+        if _count(row) >= _LONG_RUN or (below and not has_whole_numbers):
             return True
     else:
         # Two names and then rising numbers, such as wavelengths.

@@ -1,6 +1,7 @@
 """MATLAB files: Andrews' three variables, a cell array of bags, a PRTools dataset, or one plain matrix."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy.io import loadmat
 from scipy.sparse import issparse
 
 from milrun.core.bags import Array
-from milrun.core.errors import MULTI_LABEL, InputError
-from milrun.data.formats.source import Source, check_bytes, check_shape
+from milrun.core.errors import InputError
+from milrun.data.formats.source import Source, check_bytes, check_shape, unreadable
 from milrun.data.formats.table import Form, Table, listed
 
 MAX_BYTES = 500_000_000  # a compressed file is unpacked whole before its size is known
@@ -31,46 +32,38 @@ def read(source: Source) -> Table:
     if source.magic.startswith(b"MATLAB 7.3"):
         raise InputError(f"MATLAB v7.3 files cannot be read; {_EXPORT}")
     check_bytes(source.size, MAX_BYTES, "the MATLAB file")
-    try:
-        with source.open() as file, warnings.catch_warnings(action="ignore"):
-            stored = loadmat(file)
-    except Exception as error:  # SciPy raises many types for a damaged file
-        raise InputError(f"this is not a MATLAB file, or it is damaged; {_EXPORT}") from error
+    damaged = f"this is not a MATLAB file, or it is damaged; {_EXPORT}"
+    with source.open() as file, unreadable(damaged), warnings.catch_warnings(action="ignore"):
+        stored = loadmat(file)
     variables = {name: value for name, value in stored.items() if not name.startswith("__")}
-    if {"features", "bag_ids"} <= variables.keys():
-        return _three_variables(variables)
-    found = [(name, reader) for name, value in variables.items() if (reader := _reader_for(value))]
-    if len(found) > 1:
-        raise InputError(
-            f"variables {listed([name for name, _ in found])} each hold bags; save one to a file of its own"
-        )
+    with unreadable(f"the variables do not hold bags in the expected form; {_EXPORT}"):
+        found = _known_form(variables)
     if found:
-        [(name, reader)] = found
-        try:
-            table: Table = reader(variables[name])
-        except InputError:
-            raise
-        except (IndexError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"variable {name!r} does not hold bags in the expected form; {_EXPORT}") from error
-        return table
-    # Beside a vector of labels or ids, a matrix would hold features only.
-    arrays = [name for name, value in variables.items() if np.prod(value.shape) > 1]
-    if len(arrays) == 1 and _is_a_table(matrix := variables[arrays[0]]):
-        cells = pd.DataFrame(_matrix(matrix, "the matrix"), index=range(1, matrix.shape[0] + 1), copy=False)
-        return Table(cells, notes={"MATLAB layout": "one matrix"})
+        form, table = found
+        return replace(table, notes={"MATLAB layout": form})
     if "__function_workspace__" in stored:
         raise InputError(f"the file holds a MATLAB class object, which only MATLAB can open; {_EXPORT}")
     raise InputError(f"the variables ({listed(list(variables))}) are in no known layout; {_EXPORT}")
 
 
-def _is_a_table(value: Any) -> bool:
-    return bool(value.dtype.kind in "iuf" and value.ndim == 2 and value.shape[0] > 1 and value.shape[1] > 2)
-
-
-def _reader_for(value: Any) -> Any:
-    if {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
-        return _prtools
-    return _cell_array if value.dtype == object and value.ndim == 2 and value.shape[1] == 2 and value.size else None
+def _known_form(variables: dict[str, Any]) -> tuple[str, Table] | None:
+    """The name of the form that the variables have, and their table."""
+    if {"features", "bag_ids"} <= variables.keys():
+        return "features, bag_ids and labels", _three_variables(variables)
+    datasets = [name for name, value in variables.items() if {"data", "nlab", "ident"} <= set(value.dtype.names or ())]
+    lists = [name for name, value in variables.items() if value.dtype == object and value.shape[1:] == (2,)]
+    if len(datasets + lists) > 1:
+        raise InputError(f"variables {listed(datasets + lists)} each hold bags; save one to a file of its own")
+    if datasets:
+        return "PRTools dataset", _prtools(variables[datasets[0]][0, 0])
+    if lists:
+        return "cell array of bags", _cell_array(variables[lists[0]])
+    # Beside a vector of labels or ids, a matrix would hold features only.
+    arrays = [value for value in variables.values() if np.prod(value.shape) > 1]
+    if len(arrays) == 1 and arrays[0].dtype.kind in "iuf" and arrays[0].shape[0] > 1 and arrays[0].shape[1] > 2:
+        matrix = _matrix(arrays[0], "the variable")
+        return "one matrix", Table(pd.DataFrame(matrix, index=range(1, len(matrix) + 1), copy=False))
+    return None
 
 
 def _matrix(value: Any, what: str) -> Array:
@@ -93,9 +86,7 @@ def _vector(value: Any) -> Array:
 def _three_variables(variables: dict[str, Any]) -> Table:
     ids = _vector(variables["bag_ids"])
     labels = _vector(variables["labels"]) if "labels" in variables else np.full(len(ids), "")
-    table = Table.from_matrix(_matrix(variables["features"], "`features`"), ids, labels)
-    table.notes["MATLAB layout"] = "features, bag_ids and labels"
-    return table
+    return Table.from_matrix(_matrix(variables["features"], "`features`"), ids, labels)
 
 
 def _cell_array(cells: Array) -> Table:
@@ -106,19 +97,14 @@ def _cell_array(cells: Array) -> Table:
         if bag.shape[1] != bags[0].shape[1]:
             raise InputError(f"bag {number} has {bag.shape[1]} columns, but bag 1 has {bags[0].shape[1]}")
         if np.size(label) > 1:
-            raise InputError(f"bag {number} has {np.size(label)} labels, not one: {MULTI_LABEL}")
-    sizes, labels, instances = [len(bag) for bag in bags], _vector(cells[:, 1]), np.concatenate(bags)
-    ids = np.repeat(np.arange(1, len(bags) + 1), sizes)
-    table = Table.from_matrix(instances, ids, np.repeat(labels, sizes), form=Form.BAG_MATRICES)
-    table.notes["MATLAB layout"] = "cell array of bags"
-    return table
+            raise InputError(f"bag {number} has {np.size(label)} labels; save a multi-label set as a table or as ARFF")
+    sizes = [len(bag) for bag in bags]
+    ids, labels = np.repeat(np.arange(1, len(bags) + 1), sizes), np.repeat(_vector(cells[:, 1]), sizes)
+    return Table.from_matrix(np.concatenate(bags), ids, labels, form=Form.BAG_MATRICES)
 
 
-def _prtools(value: Any) -> Table:
-    dataset = value[0, 0]
+def _prtools(dataset: Any) -> Table:
     names = dataset["lablist"]
     names = _vector(names[0, 0] if names.dtype == object else names)
     labels = np.array([None, *names], dtype=object)[dataset["nlab"][:, 0].astype(np.int64)]  # 0 is unlabelled
-    table = Table.from_matrix(_matrix(dataset["data"], "`data`"), _vector(dataset["ident"][0, 0]["milbag"]), labels)
-    table.notes["MATLAB layout"] = "PRTools dataset"
-    return table
+    return Table.from_matrix(_matrix(dataset["data"], "`data`"), _vector(dataset["ident"][0, 0]["milbag"]), labels)

@@ -5,7 +5,7 @@ import pyarrow.parquet
 
 from milrun.core.errors import InputError
 from milrun.data.formats import frame
-from milrun.data.formats.source import MAX_BYTES, Source, check_bytes, check_shape
+from milrun.data.formats.source import MAX_BYTES, Source, check_bytes, check_shape, unreadable
 from milrun.data.formats.table import Table
 
 
@@ -16,16 +16,13 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Table:
     """The columns, with their stored types."""
-    try:
-        with source.open() as content, pyarrow.parquet.ParquetFile(content) as file:
-            sizes = file.metadata
-            check_shape(sizes.num_rows, sizes.num_columns)
-            unpacked = sum(sizes.row_group(group).total_byte_size for group in range(sizes.num_row_groups))
-            check_bytes(unpacked, MAX_BYTES, "the unpacked data")
-            for column in file.schema_arrow:
-                if pa.types.is_nested(column.type) and column.name not in source.options.ignore:
-                    raise InputError(f"column {column.name!r} holds lists or records; give each feature a column")
-            cells = file.read().to_pandas()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError("this is not a Parquet file, or it is damaged") from error
-    return frame.read(cells)
+    damaged = "this is not a Parquet file, or it is damaged"
+    with source.open() as content, unreadable(damaged), pyarrow.parquet.ParquetFile(content) as file:
+        sizes = file.metadata
+        check_shape(sizes.num_rows, sizes.num_columns)
+        unpacked = sum(sizes.row_group(group).total_byte_size for group in range(sizes.num_row_groups))
+        check_bytes(unpacked, MAX_BYTES, "the unpacked data")
+        for column in file.schema_arrow:
+            if pa.types.is_nested(column.type) and column.name not in source.options.ignore:
+                raise InputError(f"column {column.name!r} holds lists or records; give each feature a column")
+        return frame.read(file.read().to_pandas())

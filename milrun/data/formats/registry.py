@@ -4,28 +4,19 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from types import ModuleType
 
 import pandas as pd
 
 from milrun.core.errors import InputError
-from milrun.data.formats import andrews, delimited, excel, frame, keel, matlab, musk, parquet, weka
+from milrun.data.formats import andrews, delimited, excel, frame, h5ad, keel, label_files, matlab, musk, parquet, weka
 from milrun.data.formats.source import Expected, Source
 from milrun.data.formats.table import Table
 from milrun.data.options import ReadOptions
 
-
-class Layout(Protocol):
-    """A module that reads one layout."""
-
-    def recognises(self, source: Source) -> bool:
-        """Whether the file looks like this layout."""
-
-    def read(self, source: Source) -> Table:
-        """The file's cells."""
-
-
-LAYOUTS: dict[str, Layout] = {
+# Each module has `recognises(source)`, and `read(source)`, which gives a `Table`.
+LAYOUTS: dict[str, ModuleType] = {
+    "h5ad": h5ad,
     "excel": excel,
     "parquet": parquet,
     "matlab": matlab,
@@ -38,12 +29,15 @@ LAYOUTS: dict[str, Layout] = {
 
 
 def read_table(source: object, options: ReadOptions, expected: Expected) -> tuple[str, Table]:
-    """The layout and the table of a path or DataFrame."""
+    """The layout and the table of a file, a DataFrame, or a folder of label files."""
     if isinstance(source, pd.DataFrame):
         return "DataFrame", frame.read(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"bags are read from a path or a DataFrame, not from {type(source).__name__}")
-    file = Source(Path(source).expanduser(), options, expected)
+    path = Path(source).expanduser()
+    if source != "" and path.is_dir():
+        return "label files", label_files.read(path)
+    file = Source(path, options, expected)
     layout = (options.layout or next(name for name, layout in LAYOUTS.items() if layout.recognises(file))).lower()
     return layout, LAYOUTS[layout].read(file)
 

@@ -29,37 +29,21 @@ class Declared:
     bag: int | None = None
     label: int | None = None
     row_names: tuple[int, ...] = ()  # a DataFrame's index, or the names of the instances
+    features: tuple[int, ...] | None = None  # if given, no other column is a feature, and these have no other role
+    labels: tuple[int, ...] = ()  # the targets, where there are several; `label` is then None
 
 
 @dataclass
 class Table:
-    """A file's cells, as text or as the numbers that it stores.
+    """A file's cells, as text or as the numbers that it stores."""
 
-    Parameters
-    ----------
-    cells : DataFrame
-        Indexed by row number as the user sees it. Its columns are numbered from 0.
-    names : list of str, optional
-        The header, if there is one.
-    declared : Declared
-        What the layout states about the columns.
-    sparse : bool
-        Whether trailing columns that are all zero may have been left out.
-    usual_decimal : str
-        The decimal mark that settles a number such as 1,234.
-    notes : dict
-        How the bytes were understood, for `milrun inspect`.
-    warnings : list of str
-        What the file holds that is not used.
-    """
-
-    cells: pd.DataFrame
+    cells: pd.DataFrame  # indexed by row number as the user sees it; its columns are numbered from 0
     names: list[str] | None = None
     declared: Declared = Declared()
-    sparse: bool = False
-    usual_decimal: str = "."
-    notes: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    sparse: bool = False  # whether trailing columns that are all zero may have been left out
+    usual_decimal: str = "."  # the decimal mark that settles a number such as 1,234
+    notes: dict[str, str] = field(default_factory=dict)  # how the bytes were understood, for `milrun inspect`
+    warnings: list[str] = field(default_factory=list)  # what the file holds that is not used
 
     def __post_init__(self) -> None:
         if self.cells.empty:

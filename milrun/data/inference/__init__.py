@@ -1,5 +1,5 @@
 """Which column of a table is what, and what its cells mean.
 
-`roles.find_roles` decides, from the user's options, what the layout declares, the columns' `names` and their `looks`.
-Then one module for each role turns its column into a part of the dataset.
+`rules.find_roles` gives each column its role, from the evidence in `names` and `columns`. `ids`, `labels` and
+`features` then turn the columns of one role into a part of the dataset.
 """

@@ -1,12 +1,280 @@
-"""The columns that a name or a number in an option stands for."""
+"""What do a column's values show, and which column does an option name?"""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
 
-from milrun.core.errors import MULTI_LABEL, InputError
+import numpy as np
+import pyarrow.compute as pc
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+from milrun.data.formats.cells import MISSING, as_number
 from milrun.data.formats.table import Table, listed
+from milrun.data.inference import names
 from milrun.data.options import option
+
+Label = float | str
+
+_NOT_KNOWN = {"unknown", "not reported", "not available", "not applicable", "not evaluated", "."}
+_NO_LABEL = MISSING | _NOT_KNOWN | {"unlabeled", "unlabelled"}
+_WHOLE = re.compile(r"([-+]?[0-9]+)[.,]0*")
+
+
+def meaning(text: str) -> Label | None:
+    """What the spellings of one label have in common; None for no label.
+
+    >>> meaning("+1.0"), meaning("Yes"), meaning("NA")
+    (1.0, 'yes', None)
+    """
+    value = as_value(text)
+    if isinstance(value, str):
+        value = as_value(value.strip("'\""))
+    return None if value in _NO_LABEL else value
+
+
+def as_value(text: str) -> Label | None:
+    """What the spellings of one value have in common; None for a blank. Unlike a label, "unknown" is a value."""
+    text = tidy(text).casefold()
+    if text in MISSING:
+        return None
+    number = as_number(text)
+    return text if number is None else number
+
+
+def tidy(text: str) -> str:
+    """Text with single spaces, and with its accents stored in one way."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def plain_id(text: str) -> str:
+    """An id without what saving it may add: other spaces or accents, or the decimals of a whole number.
+
+    >>> plain_id("12.0"), plain_id("007"), plain_id("1.10")
+    ('12', '007', '1.10')
+    """
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else tidy(text)
+
+
+def _id_key(text: str) -> str | None:
+    key = plain_id(text).casefold()
+    return None if key in MISSING else key
+
+
+@dataclass
+class Remarks:
+    """What is to be told of a reading. The fields are those of `Dataset`."""
+
+    reading: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    flow: dict[str, int] = field(default_factory=dict)
+    skipped_targets: tuple[str, ...] = ()
+
+
+class Column:
+    """One column of a table. Nothing is computed until it is asked for, and nothing is kept for each row."""
+
+    def __init__(self, table: Table, number: int) -> None:
+        self.table, self.number = table, number
+        self.name = table.names[number] if table.names else ""
+        self.plain, self.words = names.plain(self.name), set(names.words(self.name))
+
+    def __str__(self) -> str:
+        return listed([self.name]) if self.name else str(self.number + 1)
+
+    def texts(self) -> list[str]:
+        """Each row's cell."""
+        return list(self.table.text(self.number).to_pylist())
+
+    @cached_property
+    def _distinct(self) -> tuple[int, list[str]]:
+        values = pc.unique(self.table.text(self.number))
+        return len(values), values[:1000].to_pylist()
+
+    @property
+    def count(self) -> int:
+        """The number of distinct texts."""
+        return self._distinct[0]
+
+    @property
+    def sample(self) -> list[str]:
+        """The first thousand distinct texts."""
+        return self._distinct[1]
+
+    @cached_property
+    def meanings(self) -> set[Label]:
+        """The meanings of the first hundred distinct texts, without blanks."""
+        return {label for label in map(meaning, self.sample[:100]) if label is not None}
+
+    @cached_property
+    def is_id_like(self) -> bool:
+        """Whether it holds words or whole numbers."""
+        return all((as_number(text) or 0.0).is_integer() for text in self.sample)
+
+    @property
+    def is_label_like(self) -> bool:
+        """Whether it has two values, or one and blanks. One value alone could be a constant feature."""
+        return 1 <= len(self.meanings) <= 2 <= self.count and self.is_id_like
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every cell is blank."""
+        return self.sample == [""]
+
+    @property
+    def repeats(self) -> bool:
+        """Whether any value comes twice."""
+        return self.count < len(self.table.cells)
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether equal values are in adjacent rows."""
+        return bool((np.diff(self.table.distinct(self.number)[0]) >= 0).all())
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether it holds each row's number, from 0 or 1, in any order."""
+        if self.count < 3 or self.repeats:
+            return False
+        values = set(self.texts())
+        return any(values == set(map(str, range(first, first + self.count))) for first in (0, 1))
+
+    @property
+    def is_saved_index(self) -> bool:
+        """Whether it is named as pandas and R name the index that they save with a table."""
+        if self.name:
+            return re.fullmatch(r"Unnamed: [\d.]+|\.\.\.1", self.name) is not None
+        return self.table.names is not None and not any(self.table.names[: self.number])
+
+    @property
+    def has_id_name(self) -> bool:
+        """Whether it is named as an id. A plural may be a count."""
+        is_usual = (self.plain in names.ANY_ID or self.plain in names.SITES) and not self.plain.endswith("s")
+        return is_usual or bool(self.words & names.ID_WORDS)
+
+    def is_constant_within(self, other: "Column") -> bool:
+        """Whether the rows that share a value of `other` agree, apart from blanks."""
+        return Rows(self.table, *self.table.distinct(other.number)).column(self.number).is_constant
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table whose rows are shared out among bags. `owner` is each row's bag, or -1 if the row is left out."""
+
+    table: Table
+    owner: Array
+    ids: list[str]
+
+    def column(self, number: int, key: Callable[[str], Hashable] = _id_key) -> "PerBag":
+        """A column as one value for each bag. Cells are equal if their `key` is, and blank if it is None."""
+        return PerBag(self, number, key)
+
+    def first(self, among: Array) -> Array:
+        """Each bag's first row in the mask; the number of rows where it has none."""
+        rows = np.flatnonzero(among & (self.owner >= 0))
+        first = np.full(len(self.ids), len(among))
+        np.minimum.at(first, self.owner[rows], rows)
+        return first
+
+    def count(self, among: Array) -> Array:
+        """How many of each bag's rows are in the mask."""
+        return np.bincount(self.owner[among & (self.owner >= 0)], minlength=len(self.ids))
+
+    def only(self, kept: Array) -> "Rows":
+        """Without the rows that are not in the mask, and without the bags that then have none."""
+        stays = self.count(kept) > 0
+        owner = np.where(kept & (self.owner >= 0), (np.cumsum(stays) - 1)[self.owner], -1)
+        return Rows(self.table, owner, [self.ids[bag] for bag in np.flatnonzero(stays)])
+
+    def reduce(self, codes: Array) -> tuple[Array, Array]:
+        """Each bag's first code, passing over -1; and for each bag that has a second code, the row where it does."""
+        first = np.append(codes, -1)[self.first(codes >= 0)]
+        strays = self.first((codes >= 0) & (codes != first[self.owner]))
+        return first, np.sort(strays[strays < len(codes)])
+
+
+class PerBag(Column):
+    """A column as one value for each bag. Blank cells are passed over. By default `P1` equals `p1`, and `12` `12.0`."""
+
+    def __init__(self, rows: Rows, number: int, key: Callable[[str], Hashable]) -> None:
+        super().__init__(rows.table, number)
+        self.rows, self.key = rows, key
+
+    def coded(self) -> tuple[Array, list[str]]:
+        """Each row's position among the bags' distinct values, or -1; and those values as they are first spelled."""
+        codes, texts = self.table.distinct(self.number)
+        positions: dict[Hashable, int] = {None: -1}
+        values: list[str] = []
+        recoded = np.full(len(texts), -1)
+        for code in np.unique(codes[self.rows.owner >= 0]).tolist():
+            recoded[code] = position = positions.setdefault(self.key(texts[code]), len(values))
+            if position == len(values):
+                values.append(texts[code])
+        return np.where(self.rows.owner >= 0, recoded[codes], -1), values
+
+    @cached_property
+    def _summary(self) -> tuple[list[str], Array, Array]:
+        codes, values = self.coded()
+        return list(map(plain_id, values)), *self.rows.reduce(codes)
+
+    @property
+    def values(self) -> list[str]:
+        """The distinct values."""
+        return self._summary[0]
+
+    @property
+    def codes(self) -> Array:
+        """For each bag, the position in `values` of its first value; -1 where it has none."""
+        return self._summary[1]
+
+    @property
+    def strays(self) -> Array:
+        """For each bag that has a second value, the row where it first does."""
+        return self._summary[2]
+
+    @cached_property
+    def mostly_varies(self) -> bool:
+        """Whether the column describes instances, and not bags with a slip here and there."""
+        bags = len(self.rows.ids)
+        # Counting first spares a look at each value of a column that has one for every row.
+        return self.count > 3 * bags + len(MISSING) or 2 * len(self.strays) >= bags
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether no bag has two values."""
+        return not self.mostly_varies and not len(self.strays)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the column puts the bags into two or more groups, not all of one bag."""
+        return self.is_constant and bool(1 < len(self.values) < (self.codes >= 0).sum())
+
+    def agreed(self, remedy: str) -> list[str]:
+        """Each bag's value, which is empty where it has none. Refuses a bag with two."""
+        if len(self.strays):
+            raise InputError(f"{self.conflict(self.strays)}; {remedy}")
+        return [self.values[code] if code >= 0 else "" for code in self.codes]
+
+    def place_of(self, text: str) -> str:
+        """Where a chosen bag first has this text."""
+        has_it = np.asarray(pc.equal(self.table.text(self.number), text)) & (self.rows.owner >= 0)
+        return self.table.place(int(has_it.argmax()), self.number)
+
+    def conflict(self, strays: Array) -> str:
+        """A message that shows where the first of some bags has a second value, and names the rest."""
+        bag, *others = self.rows.owner[strays]
+        rows, texts = (self.rows.first(self.coded()[0] >= 0)[bag], strays[0]), self.table.text(self.number)
+        one, other = (f"{listed([texts[row].as_py()])} in row {self.table.cells.index[row]}" for row in rows)
+        message = f"bag {listed([self.rows.ids[bag]])} has two values in column {self}: {one}, and {other}"
+        if others:
+            message += f" (so have {listed([self.rows.ids[bag] for bag in others], 10)})"
+        return message
 
 
 def check_names(table: Table, features: list[int], kept: Collection[int] = ()) -> None:
@@ -31,7 +299,9 @@ def columns_named(table: Table, name: str) -> list[int]:
 def columns_meant(table: Table, name: str, number_first: bool = False) -> list[int]:
     """The columns with this name, or the one with this number from 1."""
     numbered = [int(name) - 1] if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= table.width else []
-    return (numbered or columns_named(table, name)) if number_first else (columns_named(table, name) or numbered)
+    if number_first and numbered:
+        return numbered
+    return columns_named(table, name) or numbered
 
 
 def given(table: Table, name: str, field: str) -> list[int]:
@@ -39,32 +309,38 @@ def given(table: Table, name: str, field: str) -> list[int]:
     # Columns that are named by numbers are features, so a bag or label column given as a number is a position.
     if columns := columns_meant(table, name, number_first=field not in ("ignore", "keep")):
         return columns
-    if field == "label_column" and "," in name and all(columns_meant(table, part) for part in name.split(",")):
-        raise InputError(f"{option(field)} names several columns: {MULTI_LABEL}; choose one")
     known = f"the columns are {listed(table.names, 12)}" if table.names else "the columns have no names"
     raise InputError(f"{option(field)} is {name!r}, but {known}, and are numbered from 1 to {table.width}")
 
 
-def one_given(table: Table, name: str | None, field: str, default: int | None) -> int | None:
-    """The one column that the option `field` names, or `default` if it is not set."""
-    return default if name is None else only(table, given(table, name, field), field)
+def columns_matching(table: Table, text: str) -> list[int]:
+    """The columns that a name, a number, a shell pattern or a list with commas stands for."""
+    if found := columns_meant(table, text, number_first=True):
+        return found
+    if "," in text:
+        parts = [columns_matching(table, part.strip()) for part in text.split(",")]
+        return [column for part in parts for column in part] if all(parts) else []
+    return [column for column, name in enumerate(table.names or []) if name and is_match(name, text)]
+
+
+def is_match(name: str, pattern: str) -> bool:
+    """Whether a name fits a shell pattern, in any case."""
+    return fnmatchcase(name.casefold(), pattern.casefold())
+
+
+def one_given(table: Table, name: str, field: str) -> int:
+    """The one column that `name`, a value of the option `field`, stands for."""
+    return only(table, given(table, name, field), field)
 
 
 def only(table: Table, columns: list[int], field: str) -> int:
     """The one candidate for the option `field`. Refuses several."""
+    if len(columns) > 1 and len(set(map(table.name, columns))) == 1:
+        raise InputError(
+            f"columns {columns[0] + 1} and {columns[1] + 1} are both named {table.name(columns[0])!r}; rename one, or "
+            f"give its number as {option(field)}"
+        )
     if len(columns) > 1:
         choices = " and ".join(f"{column + 1} ({table.name(column)!r})" for column in columns[:4])
         raise InputError(f"columns {choices} could each be the {field.replace('_', ' ')}; choose with {option(field)}")
     return columns[0]
-
-
-def is_saved_index(table: Table, column: int) -> bool:
-    """Whether the column is named as pandas and R name the index that they save with a table."""
-    assert table.names
-    name = table.names[column]
-    return bool(re.fullmatch(r"Unnamed: [\d.]+|\.\.\.1", name)) if name else not any(table.names[:column])
-
-
-def called(table: Table, column: int) -> str:
-    """A column as a sentence names it after the word "column": by its name in quotes, or by its number."""
-    return listed([table.names[column]]) if table.names and table.names[column] else str(column + 1)

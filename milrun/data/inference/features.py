@@ -1,7 +1,7 @@
-"""A table's feature columns as a matrix, or the place of the first cell that is not a number."""
+"""What numbers do a table's feature columns hold? Text with a few values becomes features of 0 and 1."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +9,20 @@ import pyarrow.compute as pc
 
 from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import MISSING, NUMBER, as_number
+from milrun.data.formats.cells import MISSING, NUMBER, as_number, natural
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import Table, counted, listed
-from milrun.data.inference.categories import Categories, alike_categories, category_codes, encoded, find_categories
-from milrun.data.inference.columns import called
+from milrun.data.inference.columns import Column, Remarks, Rows, plain_id
 from milrun.data.options import option
 
+MAX_CATEGORIES = 50
+
+Categories = dict[int, list[str]]  # by the column's position among the feature columns
+
+_FEW = 10  # so many values may be categories even if each is in one bag, or starts with a number
+_STARTS_AS_NUMBER = re.compile(r"[^\w\s]{0,2}\s*\d")
+_QUANTITY = re.compile(r"\d[.,:/]\d|\d-\d+-\d|[%$€£]|^\[.*\]$")  # or a date, or a list of numbers
+_NUMBER_WORDS = ("true", "false", "inf", "infinity")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SAMPLED_CELLS = 50_000
 
@@ -26,8 +33,7 @@ def decimal_mark(table: Table, columns: list[int]) -> str:
     found = [cell.strip() for cell in sample.to_numpy().ravel() if isinstance(cell, str) and as_number(cell)]
     marked = {mark: [number for number in found if mark in number] for mark in ".,"}
     mark = max(marked, key=lambda mark: len(marked[mark]))
-    in_doubt = marked[mark] and all(map(_MAYBE_THOUSANDS.fullmatch, marked[mark]))
-    if in_doubt and mark != table.usual_decimal:
+    if marked[mark] and mark != table.usual_decimal and all(map(_MAYBE_THOUSANDS.fullmatch, marked[mark])):
         raise InputError(
             f"the {mark!r} in {marked[mark][0]!r} may mark decimals or thousands; if decimals, give {mark!r} as "
             f"{option('decimal')}, and if thousands, save the numbers without it"
@@ -35,59 +41,69 @@ def decimal_mark(table: Table, columns: list[int]) -> str:
     return mark
 
 
-@dataclass(frozen=True)
-class Features:
-    """The instances, in which NaN is a missing value, and what was made of the text columns."""
+def bag_level(lows: Array, highs: Array, sizes: Array) -> Array:
+    """Which columns have one value for each bag, but for a few slips, given their extremes in each bag."""
+    several = sizes > 1  # only these bags can show it
+    if 2 * several.sum() < len(sizes):
+        return np.zeros(lows.shape[1], dtype=bool)
+    lows, varies = lows[several], (lows < highs)[several]
+    found = varies.mean(axis=0) <= 0.05
+    for column in np.flatnonzero(found):
+        # A feature that is nearly always 0 also varies in few bags, but then has one value in all the others.
+        _, counts = np.unique(lows[~varies[:, column], column], return_counts=True)
+        found[column] = counts.sum() - counts.max() > 4 * varies[:, column].sum()
+    return np.asarray(found)
 
-    matrix: Array
-    categories: Categories
-    notices: list[str]
-    warnings: list[str]
+
+def extremes(table: Table, columns: list[int], matrix: Array, owner: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value in each bag. `matrix` has the numbers, bag by bag; text is numbered."""
+    order, sizes = np.argsort(owner, kind="stable"), np.bincount(owner)
+    starts = np.cumsum(sizes) - sizes
+    lows, highs = np.fmin.reduceat(matrix, starts), np.fmax.reduceat(matrix, starts)
+    for at in np.flatnonzero(np.isnan(lows).any(axis=0)).tolist():
+        if _unread(table, columns[at], matrix[:, at], order).any():
+            codes, _ = Rows(table, owner, [""] * len(sizes)).column(columns[at]).coded()
+            values = np.where(codes >= 0, codes, np.nan)[order]
+            lows[:, at], highs[:, at] = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    return lows, highs
 
 
-def read_features(table: Table, columns: list[int], decimal: str, owner: Array, trained: Categories | None) -> Features:
-    """The values of `columns`, bag by bag. A new file's text columns are those of training, which `trained` gives."""
+def read_features(
+    table: Table,
+    columns: list[int],
+    matrix: Array,
+    decimal: str,
+    owner: Array,
+    trained: Categories | None,
+    remarks: Remarks,
+) -> tuple[Array, Categories]:
+    """The instances, from the columns' numbers, and the text columns' categories. A new file has the `trained` ones."""
     order = np.argsort(owner, kind="stable")
-    matrix = _numbers(table, columns, decimal, order)
-    categories = {position: levels for position, levels in (trained or {}).items() if position < len(columns)}
-    for position in np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist() if trained is None else []:
-        column = columns[position]
-        if _unread(table, column, matrix[:, position], order).any() and (
-            found := find_categories(table, column, owner)
-        ):
-            categories[position] = found
+    categories: Categories = {}
+    if trained is not None:
+        categories = {position: levels for position, levels in trained.items() if position < len(columns)}
+    else:
+        for position in np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist():
+            has_text = _unread(table, columns[position], matrix[:, position], order).any()
+            if has_text and (levels := _find_categories(Column(table, columns[position]), owner, remarks)):
+                categories[position] = levels
     for position, levels in categories.items():
-        matrix[:, position] = category_codes(table, columns[position], levels)[order]
+        matrix[:, position] = _category_codes(Column(table, columns[position]), levels, remarks)[order]
     _refuse_unusable(table, columns, matrix, decimal, order)
     check_shape(len(matrix), len(columns) + sum(len(levels) - 1 for levels in categories.values()))
-
-    notices, warnings = _missing(table, columns, np.isnan(matrix), owner, order)
-    for position, levels in categories.items():
-        name = called(table, columns[position])
-        if trained is None:
-            notices.append(
-                f"Column {name} holds text, and is encoded as one feature of 0 and 1 for each category: "
-                f"{listed(levels, 5)}. A model knows only those of its training bags."
-            )
-            if alike := alike_categories(levels):
-                warnings.append(
-                    f"Column {name} has {listed(alike)} as two categories; if they are one, spell them alike."
-                )
-        elif unseen := int((matrix[:, position] < 0).sum()):
-            notices.append(
-                f"Column {name} has a category unseen in training, and so none, in {counted(unseen, 'row')}."
-            )
-    return Features(encoded(matrix, categories), categories, notices, warnings)
+    _tell_of_gaps(table, columns, np.isnan(matrix), owner, remarks)
+    return _encoded(matrix, categories), categories
 
 
 def number_matrix(table: Table, columns: list[int], decimal: str, order: Array) -> Array:
     """The values of columns that hold only numbers and missing values, with the rows in `order`."""
-    matrix = _numbers(table, columns, decimal, order)
+    matrix = as_numbers(table, columns, decimal, order)
     _refuse_unusable(table, columns, matrix, decimal, order)
     return matrix
 
 
-def _numbers(table: Table, columns: list[int], decimal: str, order: Array) -> Array:
+def as_numbers(table: Table, columns: list[int], decimal: str, order: Array) -> Array:
+    """The columns' values with the rows in `order`, in which NaN stands for whatever is not a number."""
     cells = table.cells[columns]
     if all(dtype.kind in "biuf" for dtype in cells.dtypes):
         return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan)[order])
@@ -120,19 +136,22 @@ def _refuse_unusable(table: Table, columns: list[int], matrix: Array, decimal: s
         raise InputError(_complaint(table, row, columns[first], decimal) + others)
 
 
-def _missing(table: Table, columns: list[int], gaps: Array, owner: Array, order: Array) -> tuple[list[str], list[str]]:
-    """The notices and warnings about missing values. A bag with no value at all is more likely a note than a bag."""
+def _tell_of_gaps(table: Table, columns: list[int], gaps: Array, owner: Array, remarks: Remarks) -> None:
     if not gaps.any():
-        return [], []
-    for bag in np.flatnonzero(np.bincount(owner[order], ~gaps.all(axis=1)) == 0)[:1]:
+        return
+    has_values = np.bincount(np.sort(owner), ~gaps.all(axis=1)) > 0
+    if not has_values.all():  # more likely a note than a bag
         raise InputError(
-            f"{table.place(int((owner == bag).argmax()), columns[0])} has a missing value, as has every feature of "
-            "its bag; fill them in, or delete the bag's rows"
+            f"{table.place(int((owner == has_values.argmin()).argmax()), columns[0])} has a missing value, as has "
+            "every feature of its bag; fill them in, or delete the bag's rows"
         )
     holed, empty = ([table.name(columns[at]) for at in np.flatnonzero(c)] for c in (gaps.any(axis=0), gaps.all(axis=0)))
-    notice = f"{counted(int(gaps.sum()), 'missing value')} in {listed(holed, 5)} will be imputed"
-    warnings = [f"No row has a value for {listed(empty, 5)}."] if empty else []
-    return [f"{notice}, each as its feature's mean in the training bags."], warnings
+    remarks.notices.append(
+        f"{counted(int(gaps.sum()), 'missing value')} in {listed(holed, 5)} will be imputed, each as its feature's "
+        "mean in the training bags."
+    )
+    if empty:
+        remarks.warnings.append(f"No row has a value for {listed(empty, 5)}.")
 
 
 def numbers(table: Table, column: int, decimal: str) -> Array:
@@ -161,3 +180,84 @@ def _complaint(table: Table, row: int, column: int, decimal: str) -> str:
     if as_number(cell) is not None:
         return f"{place} is {shown}, but the decimal mark is {decimal!r}; correct it, or set {option('decimal')}"
     return f"{place} is {shown}, which is not a plain number; correct it, or {remedy}"
+
+
+def _find_categories(column: Column, owner: Array, remarks: Remarks) -> list[str] | None:
+    """The column's values in natural order; None if it holds numbers, perhaps with units or stray words."""
+    codes, texts = column.table.distinct(column.number)
+    filled = np.array([text.lower() not in MISSING for text in texts])
+    is_number = np.array([as_number(text) is not None or text.lower().lstrip("+-") in _NUMBER_WORDS for text in texts])
+    words = [text for text, is_word in zip(texts, filled & ~is_number, strict=True) if is_word]
+    if len(words) <= is_number.sum() or is_number[codes].sum() >= 0.8 * filled[codes].sum():
+        return None
+    amounts = [word for word in words if _STARTS_AS_NUMBER.match(word)]
+    if 2 * len(amounts) > len(words) and (len(amounts) > _FEW or any(map(_QUANTITY.search, amounts))):
+        return None
+    levels = {plain_id(text) for text, is_filled in zip(texts, filled, strict=True) if is_filled}
+    bags_with = np.bincount(np.unique(owner.astype(np.int64) * len(texts) + codes) % len(texts))[filled]
+    if len(levels) > MAX_CATEGORIES or (len(levels) > _FEW and np.median(bags_with) == 1):
+        raise InputError(
+            f"column {column} holds free text or ids: {len(levels):,} values, such as "
+            f"{listed(words[:2])}. The limit is {MAX_CATEGORIES} categories, or {_FEW} if most are in one bag only; "
+            f"merge them into fewer, or leave the column out with {option('ignore')}"
+        )
+    found = sorted(levels, key=lambda level: (natural(level), level))
+    remarks.notices.append(
+        f"Column {column} holds text, and is encoded as one feature of 0 and 1 for each category: "
+        f"{listed(found, 5)}. A model knows only those of its training bags."
+    )
+    first_alike: dict[str, str] = {}
+    for level in found:  # case may count, as in Aa and aa, so this is only a warning
+        other = first_alike.setdefault(re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", level).casefold()), level)
+        if other != level:
+            remarks.warnings.append(
+                f"Column {column} has {listed([other, level])} as two categories; if they are one, spell them alike."
+            )
+            break
+    return found
+
+
+def _category_codes(column: Column, levels: list[str], remarks: Remarks) -> Array:
+    """Each row's position in `levels`; -1 for another value, and NaN for none."""
+    codes, texts = column.table.distinct(column.number)
+    positions = {level: position for position, level in enumerate(levels)}
+    found = [positions.get(plain_id(text), np.nan if text.lower() in MISSING else -1) for text in texts]
+    rows = np.array(found, dtype=np.float64)[codes]
+    if unseen := int((rows < 0).sum()):
+        remarks.notices.append(
+            f"Column {column} has a category unseen in training, and so none, in {counted(unseen, 'row')}."
+        )
+    return np.asarray(rows)
+
+
+def _encoded(matrix: Array, categories: Categories) -> Array:
+    """The matrix with each text column's codes replaced by one column for each category."""
+    if not categories:
+        return matrix
+    sources = _sources(matrix.shape[1], categories)
+    matrix = matrix.take(sources, axis=1)
+    for position, levels in categories.items():
+        start = np.searchsorted(sources, position)
+        block = matrix[:, start : start + len(levels)]
+        block[:] = np.where(np.isnan(block), np.nan, block == np.arange(len(levels)))
+    return matrix
+
+
+def encoded_names(names: list[str] | None, categories: Categories) -> list[str] | None:
+    """The names of the features, with one for each category.
+
+    >>> encoded_names(["stain", "area"], {0: ["HE", "PAS"]})
+    ['stain=HE', 'stain=PAS', 'area']
+    """
+    if names is None:
+        return None
+    return [f"{name}={level}" if level else name for at, name in enumerate(names) for level in categories.get(at, [""])]
+
+
+def indicators(width: int, categories: Categories) -> tuple[int, ...]:
+    """Which of the features that are made of `width` columns mark a category."""
+    return tuple(np.flatnonzero(np.isin(_sources(width, categories), list(categories))).tolist())
+
+
+def _sources(width: int, categories: Categories) -> Array:
+    return np.repeat(np.arange(width), [len(categories.get(position, [""])) for position in range(width)])

@@ -1,115 +1,146 @@
-"""The columns of a file of new bags, matched to those of the training file."""
+"""Which columns of a file of new bags stand for those of the training data? These are the rules for new files."""
 
+import re
 from contextlib import suppress
-from dataclasses import replace
 
 from milrun.core.errors import InputError
 from milrun.data.formats.table import Form, Table, listed
-from milrun.data.inference import carried, looks, names, positions
-from milrun.data.inference.bag_column import bag_by_name
-from milrun.data.inference.columns import check_names, columns_meant, columns_named, one_given, only
-from milrun.data.inference.roles import Roles, unscreened_roles
-from milrun.data.inference.template import Columns, Template
-from milrun.data.options import ReadOptions, option
+from milrun.data.inference import ids, names
+from milrun.data.inference.columns import check_names, columns_meant, columns_named, is_match, only
+from milrun.data.inference.roles import Columns, Roles, Search, Template
+from milrun.data.options import SURVIVAL, Condition, is_off, option
 
 
-def match_roles(table: Table, like: Template, options: ReadOptions, labeled: bool = False) -> tuple[Roles, list[str]]:
-    """The roles that give `like`'s features in `like`'s order, and the names of the columns left over."""
-    label = _other_label(table, like, options) if labeled else None
-    if table.names and like.names:
-        roles, extra = _by_name(table, like, options)
-    else:
-        roles, extra = _by_position(table, like, options, label is not None)
-    extra = _add_carried(table, roles, like, options, extra)
-    if not labeled:
-        return replace(roles, label=None, instance_label=None), extra
-    if label is None:
-        label = _label_by_name(table, like, roles) if table.names and like.names else roles.label
-    if label is None:
-        named = f" {like.label_name!r}" if like.label_name else " of labels"
-        raise InputError(f"there is no column{named}; name the labels' column with {option('label_column')}")
-    if label == roles.bag or label in roles.features:
-        raise InputError(f"{table.name(label)!r} holds the bag ids or a feature, so it cannot also hold the labels")
-    return replace(roles, label=label), [name for name in extra if name != table.name(label)]
+def _trained(search: Search) -> tuple[Template, Columns]:
+    """The training data. Bags that came from no table are taken to have had the columns `bag id, features…`."""
+    like = search.like
+    assert like is not None
+    if like.columns:
+        return like, like.columns
+    return like, Columns(Roles(0, None, list(range(1, like.width + 1))), like.width + 1, None, False, False)
 
 
-def _add_carried(table: Table, roles: Roles, like: Template, options: ReadOptions, extra: list[str]) -> list[str]:
-    """Find the coordinates and instance labels, as given, as in training, or by their names. Returns what is left."""
-    if not table.names:
-        return extra
-    free = sorted(set(range(table.width)) - {roles.bag, *roles.features})
-    old_names, old = (like.columns.names or [], like.columns.roles) if like.columns else ([], roles)
+def study_as_in_training(search: Search) -> None:
+    """Name the training data's targets, covariates and subgroups. A test file may have its own names for some."""
+    like, _ = _trained(search)
+    table, options, trained, own = search.table, search.options, like.study.columns, search.request.own
+    parts = re.compile(options.id_pattern or "").groupindex
+    present = {name.casefold() for name in [*(table.names or map(str, range(1, table.width + 1))), *parts]}
+    covariates = trained.get("covariates", [])
+    if "covariates" in own and {name.casefold() for name in options.covariates} != {*map(str.casefold, covariates)}:
+        raise InputError(f"{option('covariates')} is for fitting, and this model's are {listed(covariates) or 'none'}")
+    if missing := [name for name in covariates if name.casefold() not in present]:
+        remedy = f"; name a table that has them with {option('labels')}" if search.is_label_table else ""
+        raise InputError(f"the model uses covariates that the new bags lack: {listed(missing)}{remedy}")
+    idle = ["task"] if search.labeled else ["task", "subgroups", *SURVIVAL]
+    for field in idle if "time_column" in trained else [*idle, *SURVIVAL]:
+        if field in own:
+            raise InputError(f"{option(field)} has no effect here, as the model is fitted; leave it out")
 
-    def named(wanted: list[str]) -> list[int]:
-        found = [column for name in wanted for column in columns_named(table, name) if column in free]
-        return found if len(found) == len(wanted) else []
-
-    def as_in_training(columns: list[int | None]) -> list[int]:
-        return named([old_names[column] for column in columns if old_names and column is not None])
-
-    axes = named(options.coordinates) or as_in_training([*old.coordinates])
-    roles.coordinates = axes or carried.named_coordinates(table, free)
-    own = named([options.instance_label_column] if options.instance_label_column else [])
-    own = own or as_in_training([old.instance_label])
-    roles.instance_label = own[0] if own else carried.named_instance_label(table, free)
-    used = {table.name(column) for column in (*roles.coordinates, roles.instance_label) if column is not None}
-    return [name for name in extra if name not in used]
-
-
-def _other_label(table: Table, like: Template, options: ReadOptions) -> int | None:
-    """The column that `label_column` gives, unless it only says where the training file had its labels."""
-    old = like.columns.roles.label if like.columns else None
-    as_before = ("" if old is None else str(old + 1), (like.label_name or "").casefold())
-    if options.label_column is None or options.label_column.casefold() in as_before:
-        return None
-    return one_given(table, options.label_column, "label_column", None)
-
-
-def _label_by_name(table: Table, like: Template, roles: Roles) -> int | None:
-    """The training file's label column. Another name could be another target, unless both are plain ones."""
-    free = sorted(set(range(table.width)) - {roles.bag, *roles.features})
-    found = [column for column in columns_named(table, like.label_name) if column in free] if like.label_name else []
-    if found or (like.label_name and names.plain(like.label_name) not in names.BAG_LABELS | names.LABELS):
-        return only(table, found, "label_column") if found else None
-    for usual in (names.BAG_LABELS, names.LABELS):
-        if found := [column for column in free if names.plain(table.name(column)) in usual]:
-            return only(table, found, "label_column")
-    return positions.by_layout(table).label
+    changes: dict[str, object] = {"covariates": covariates, "subgroups": [], "task": None, **dict.fromkeys(SURVIVAL)}
+    if like.study.columns.keys() & {"label_column", "time_column"} and not (search.labeled and "label_column" in own):
+        changes["label_column"] = None
+    if search.labeled:
+        subgroups = options.subgroups or trained.get("subgroups", [])
+        changes["subgroups"] = [name for name in subgroups if name.casefold() in present or "subgroups" in own]
+        for fields in (SURVIVAL[:1], SURVIVAL[1:]):
+            given = {field: getattr(options, field) for field in fields if field in own}
+            changes |= given or {field: trained[field][0] for field in fields if field in trained}
+        if "label_column" in trained and "label_column" not in own:
+            changes["label_column"] = [name for name in trained["label_column"] if name.casefold() in present] or None
+    search.options = options.model_copy(update=changes)
 
 
-def _by_position(table: Table, like: Template, options: ReadOptions, has_own_label: bool) -> tuple[Roles, list[str]]:
-    known, wanted = like.columns, like.width
-    readings = _as_in_training(table, known) if known and not has_own_label else []
-    roles = _on_its_own(table, wanted, readings, options)
-    if known and readings:
-        return _in_the_same_order(table, roles, readings, known), []
-    found, width = len(roles.features), len(known.unscreened) if known else wanted
-    is_cut = found > width and table.sparse and known is not None and known.sparse
-    extra = list(map(table.name, roles.features[width:])) if is_cut else []
-    if known and (found == width or is_cut or (found < width and table.sparse)):
-        # The columns that the training file's values showed to be no features go here too, whatever their values.
-        new = dict(zip(known.unscreened, roles.features, strict=False))
-        features = [new[column] for column in known.roles.features if column in new]
-        group = None if known.roles.group is None else new.get(known.roles.group)
-        return Roles(roles.bag, roles.label, features, roles.instance_label, group), extra
-    if found > wanted or (found < wanted and not table.sparse):
+def options_that_apply(search: Search) -> None:
+    """Pass over the options that only describe the training file, since its columns may be elsewhere here or absent."""
+    like, known = _trained(search)
+    table, options, old = search.table, search.options, known.roles
+    parts = list(re.compile(options.id_pattern or "").groupindex)
+    named_as_ids = [at for at, name in enumerate(table.names or []) if names.plain(name) in names.ANY_ID]
+    has_own_order = not table.names or known.names or (named_as_ids and old.bag not in named_as_ids)
+
+    def applies(name: str | None, *old_columns: int | None) -> bool:
+        if name is None or not (columns_meant(table, name) or name in parts):
+            return False
+        is_old_number = like.columns is not None and name.isdecimal() and int(name) - 1 in old_columns
+        return not (is_old_number and has_own_order)
+
+    changes: dict[str, object] = {"keep": [], "splits": None}
+    singles = {"bag_column": old.bag, "group_column": old.group, "instance_label_column": old.instance_label}
+    for field, column in singles.items():
+        if not applies(getattr(options, field), column) and not is_off(getattr(options, field)):
+            changes[field] = None
+    if not all(applies(name, *old.coordinates) for name in options.coordinates):
+        changes["coordinates"] = []
+    if all(columns_named(table, name) for name in parts):
+        changes["id_pattern"] = None
+    changes["ignore"] = [name for name in options.ignore if applies(name, *range(known.width))]
+    changes["where"] = [text for text in options.where if applies(Condition.parse(text).column)]
+    # A label column that training did not have is this file's own, and must be there.
+    label = options.label_column
+    if isinstance(label, str) and "label_column" not in like.study.columns:
+        as_before = ((like.label_name or "").casefold(), "" if old.label is None else str(old.label + 1))
+        is_pattern = is_match(like.label_name or "", label)
+        is_own = search.labeled and label.casefold() not in as_before and not is_pattern
+        if not is_own and not applies(label, old.label):
+            changes["label_column"] = None
+    elif label and "label_column" not in like.study.columns:
+        raise InputError(f"{option('label_column')} names several columns, but the training bags have one target")
+    own = search.request.own - {"keep", "ignore"}
+    search.options = options.model_copy(update={field: value for field, value in changes.items() if field not in own})
+
+    if passed_over := [text for text in options.where if text not in search.options.where]:
+        search.remarks.notices.append(f"The new bags lack the column of {listed(passed_over)}, so all of them pass.")
+    if options.merge_by is not None and not is_off(options.merge_by) and not applies(options.merge_by):
         raise InputError(
-            f"there are {found} features, but the training bags have {wanted}; "
-            "without column names in both files, features are matched by position"
+            f"there is to be one bag for each {options.merge_by!r}, but the new bags have no such column; add it, take "
+            f"it from {option('labels')} or {option('id_pattern')}, or set {option('merge_by')} to none"
         )
-    return Roles(roles.bag, roles.label, roles.features, roles.instance_label), []
 
 
-def _by_name(table: Table, like: Template, options: ReadOptions) -> tuple[Roles, list[str]]:
-    assert table.names
-    wanted, known = like.names or [], like.columns
+def by_training_names(search: Search) -> None:
+    """A column has the role that the column of its name had in training."""
+    like, known = _trained(search)
+    table, roles = search.table, search.roles
+    if like.names and table.names and not search.is_label_table:
+        roles.features = named_features(table, like.names)
+    # Another name than a plain one such as `label` could be another target.
+    is_plain = like.label_name is None or names.plain(like.label_name) in names.BAG_LABELS | names.LABELS
+    if roles.features or search.is_label_table:
+        search.wants_label = search.labeled and is_plain
+
+    def named(name: str | None, field: str) -> int | None:
+        found = [c for c in columns_named(search.extended, name) if c not in roles.features] if name else []
+        return only(table, found, field) if found else None
+
+    def as_before(column: int | None, field: str) -> int | None:
+        return named(known.names[column], field) if known.names and column is not None else None
+
+    if roles.bag < 0 and not search.is_label_table and (bag := as_before(known.roles.bag, "bag_column")) is not None:
+        roles.bag = bag
+    if roles.label is None:
+        roles.label = named(like.label_name, "label_column")
+    of_study = {name.casefold() for names_there in like.study.columns.values() for name in names_there}
+    search.left_out |= {column.number: "" for column in search.free() if column.name.casefold() in of_study}
+    if roles.group is None and not is_off(search.options.group_column):
+        roles.group = named(like.group_name, "group_column")
+    if roles.instance_label is None and not search.is_label_table:
+        roles.instance_label = as_before(known.roles.instance_label, "instance_label_column")
+    axes = [as_before(column, "coordinates") for column in known.roles.coordinates]
+    if not roles.coordinates and None not in axes and not search.is_label_table:
+        roles.coordinates = [axis for axis in axes if axis is not None]
+
+
+def named_features(table: Table, wanted: list[str]) -> list[int]:
+    """The columns with the training features' names, in their order. A name may be in another case."""
     exact: dict[str, list[int]] = {}
-    for column, name in enumerate(table.names):
-        exact.setdefault(name, []).append(column)
+    for number, name in enumerate(table.names or []):
+        exact.setdefault(name, []).append(number)
+    for number in table.declared.features or ():  # these come before other columns of their names
+        exact[table.name(number)] = [number]
     taken = set(wanted)
     matches = [
-        exact.get(name) or [column for column in columns_named(table, name) if table.names[column] not in taken]
-        for name in wanted
+        exact.get(name) or [c for c in columns_named(table, name) if table.name(c) not in taken] for name in wanted
     ]
     if missing := [name for name, columns in zip(wanted, matches, strict=True) if not columns]:
         raise InputError(f"the training bags have feature columns that this file lacks: {listed(missing)}")
@@ -117,117 +148,96 @@ def _by_name(table: Table, like: Template, options: ReadOptions) -> tuple[Roles,
     if len(features) > len(wanted):
         check_names(table, features)
         raise InputError("two columns have a training feature's name in different cases; rename one")
-    free = sorted(set(range(table.width)) - set(features))
-
-    # The training file's own names come first, since a column's number may differ here.
-    old_names = known.names if known and known.names else []
-    same = columns_named(table, old_names[known.roles.bag]) if known and old_names else []
-    given = columns_named(table, options.bag_column) if options.bag_column else []
-    if options.bag_column and not old_names:
-        given = columns_meant(table, options.bag_column, number_first=True)
-    bag = next((column for column in (*given, *same, positions.by_layout(table).bag) if column in free), None)
-    try:
-        bag = bag_by_name(table, free) if bag is None else bag
-    except InputError as error:
-        if not (known and old_names):
-            raise
-        name = old_names[known.roles.bag]
-        raise InputError(f"it is not clear which column holds the bag ids; name it {name!r}, as in training") from error
-    group_names = [name for name in (options.group_column, like.group_name) if name]
-    group = next((column for name in group_names for column in columns_named(table, name) if column in free), None)
-    if (options.group_column or "").strip().casefold() == "none":
-        group = None
-    expected = {name.casefold() for name in (*old_names, "", options.group_column or "", options.splits or "")}
-    extra = [table.names[column] for column in free if column != bag and table.names[column].casefold() not in expected]
-    roles = Roles(bag, None, features, group=group)
-    if known and old_names and group == bag and known.roles.group != known.roles.bag:
-        roles.warnings.append(
-            f"The new file has no column {old_names[known.roles.bag]!r}, so each {table.name(bag)!r} is one bag, "
-            "where in training it was a group of bags."
-        )
-    return roles, extra
+    return features
 
 
-def _on_its_own(table: Table, wanted: int, readings: list[Roles], options: ReadOptions) -> Roles:
-    """The roles that the table itself shows; the first of `readings`, if there are any and it shows none."""
-    if readings and table.width > wanted + 2:
-        return readings[0]
-    no_room_for_label = not readings and table.declared.form is Form.FREE and table.width == wanted + 1
-    options = ReadOptions() if readings else _applicable(table, options, no_room_for_label)
-    try:
-        own = unscreened_roles(table, options)
-        if own.label is not None or not no_room_for_label:
-            return own  # with a label where there is no room for one, the table is a feature short
-    except InputError:
-        if not (readings or no_room_for_label):
-            raise
-    bag = int(options.bag_column or 1) - 1
-    return readings[0] if readings else Roles(bag, None, [column for column in range(table.width) if column != bag])
-
-
-def _as_in_training(table: Table, known: Columns) -> list[Roles]:
-    """The ways in which a table without names can have the training file's columns, less some that it does not need."""
-    if table.names or known.fixed or table.declared.form is not Form.FREE:
-        return []
-    old = known.roles
-    present = [column for column in range(table.width) if column not in table.declared.row_names]
-    while len(present) > known.width and looks.is_empty(table, present[-1]):
+def by_training_order(search: Search) -> None:
+    """A table without names has the training file's columns in their order, less some that it does not need."""
+    like, known = _trained(search)
+    table, old = search.table, known.roles
+    if table.names or table.declared.form is not Form.FREE or search.roles.bag >= 0:
+        return
+    is_moved = search.roles.label not in (None, old.label) and (search.roles.label or 0) < table.width
+    if is_moved:  # the labels are not where training had them
+        return
+    present = [column for column in search.columns[: table.width] if column.number not in table.declared.row_names]
+    while len(present) > max(known.width, like.width + 2) and present[-1].is_empty:
         present.pop()
-    forms: list[set[int | None]] = [set(range(known.width))]
-    forms += [{old.bag, old.label, *used} for used in (known.unscreened, old.features)]
-    readings = []
-    for form in forms:
-        for absent in (None, old.label):
-            columns = sorted(column for column in form if column is not None and column != absent)
-            if len(columns) == len(present):
-                new = dict(zip(columns, present, strict=True))
-                own, group, label = (
-                    None if c is None else new.get(c) for c in (old.instance_label, old.group, old.label)
-                )
-                axes = [new[column] for column in old.coordinates if column in new]
-                readings.append(
-                    Roles(new[old.bag], label, [new[c] for c in old.features], own, group, coordinates=axes)
-                )
-    return readings
-
-
-def _in_the_same_order(table: Table, own: Roles, readings: list[Roles], known: Columns) -> Roles:
-    """The first reading that the table does not contradict: equal widths alone do not show the order."""
-    # With two bags or fewer, their ids can pass for labels.
-    if len(table.distinct(own.bag)[1]) > 2 and looks.repeats(table, own.bag):
-        readings = [reading for reading in readings if reading.bag == own.bag]
-    if not readings:
-        raise InputError(
-            f"the bag ids seem to be in column {own.bag + 1}, but the training file has them in column "
-            f"{known.roles.bag + 1}; put the columns in the same order, or give both files a header"
-        )
-    if any(other.features != readings[0].features for other in readings):
-        readings[0].warnings.append(
+    forms = [range(known.width), [old.bag, old.label, *known.unscreened], [old.bag, old.label, *old.features]]
+    orders = [sorted({*range(known.width)} & {*form} - {absent}) for form in forms for absent in (None, old.label)]
+    if known.fixed:
+        orders = [[old.bag, *old.features]]
+    places = [dict(zip(order, present, strict=True)) for order in orders if len(order) == len(present)]
+    if not places:
+        return
+    own_bag = None  # equal widths alone do not show that the order is the same
+    with suppress(InputError):
+        own_bag, _ = ids.by_position(present, None, None)
+    if own_bag and own_bag.count > 2 and own_bag.repeats and len(present) <= like.width + 2:
+        places = [place for place in places if place[old.bag] is own_bag]
+        if not places:
+            raise InputError(
+                f"the bag ids seem to be in column {own_bag}, but the training file has them in column "
+                f"{old.bag + 1}; put the columns in the same order, or give both files a header"
+            )
+    if any(place[column] is not places[0][column] for place in places for column in old.features):
+        search.remarks.warnings.append(
             "The new file has no header and fewer columns than the training file. It is taken to lack the label, "
             "and to have the columns that are not features; if that is wrong, give both files a header."
         )
-    return readings[0]
+    new = {before: column.number for before, column in places[0].items()}
+    roles = search.roles
+    roles.bag, roles.features = new[old.bag], [new[column] for column in old.features]
+    roles.coordinates = roles.coordinates or [new[column] for column in old.coordinates if column in new]
+    for role in ("label", "instance_label", "group"):
+        if getattr(roles, role) is None:
+            setattr(roles, role, new.get(getattr(old, role)))
+    search.ignored = set(range(table.width)) - roles.used()
 
 
-def _applicable(table: Table, options: ReadOptions, bag_only: bool) -> ReadOptions:
-    """Those of the training file's options that can be meant for this table's columns."""
-    everything = list(range(table.width))
-    bag, label = (
-        name if name and table.declared.form is Form.FREE and columns_meant(table, name) else None
-        for name in (options.bag_column, options.label_column)
-    )
-    ignore = [name for name in options.ignore if columns_meant(table, name)]
-    keep = [name for name in options.keep if columns_meant(table, name) and table.declared.form is Form.BAG_MATRICES]
-    if bag and table.names:
-        with suppress(InputError):
-            if columns_meant(table, bag, number_first=True) != [bag_by_name(table, everything)]:
-                # The numbers describe a training file whose columns are in another order.
-                bag, label = (None if name and name.isdecimal() else name for name in (bag, label))
-    if table.sparse:  # past the last feature, a number would name the bag or label column
-        ignore = [name for name in ignore if int(name) <= table.width - 2]
-    if not bag_only:
-        return ReadOptions(bag_column=bag, label_column=label, ignore=ignore, keep=keep)
-    if not table.names:
-        return ReadOptions()
-    column = columns_meant(table, bag, number_first=True)[0] if bag else bag_by_name(table, everything)
-    return ReadOptions(bag_column=str(column + 1))
+def features_by_position(search: Search) -> None:
+    """Where either side has no names, the other columns are the training file's, with or without its unused ones."""
+    like, known = _trained(search)
+    table, old = search.table, known.roles
+    if search.roles.features:
+        return
+    declared = table.declared.features
+    free = [column.number for column in search.free()] if declared is None else sorted(set(declared) - search.ignored)
+    everything = [column for column in range(known.width) if column not in (old.bag, old.label)]
+    forms = [form for form in (known.unscreened, old.features, everything) if len(form) == len(free)]
+    if table.sparse and not search.ignored and (known.sparse or (not forms and len(free) < len(known.unscreened))):
+        forms = [everything if known.sparse else known.unscreened]  # sparse rows end at their last value
+    if not forms:
+        raise InputError(
+            f"there are {len(free)} features, but the training bags have {like.width}; "
+            "without column names in both files, features are matched by position"
+        )
+    new = dict(zip(forms[0], free, strict=False))
+    search.roles.features = [new[column] for column in old.features if column in new]
+    if old.group in new and search.roles.group is None:
+        search.roles.group = new[old.group]
+    search.ignored |= set(new.values()) - search.roles.used()
+
+
+def check_new(search: Search) -> None:
+    """Refuse a test file without labels, and say which columns the training file did not have."""
+    like, known = _trained(search)
+    table, roles = search.table, search.roles
+    if search.labeled and roles.label is None:
+        named = f" {like.label_name!r}" if like.label_name else " of labels"
+        raise InputError(f"there is no column{named}; name the labels' column with {option('label_column')}")
+    if search.labeled and {roles.label, *search.named["label_column"]}.intersection(roles.features):
+        raise InputError(f"{option('label_column')} names a feature, which cannot also hold the labels")
+    if not search.is_label_table:
+        expected = {name.casefold() for name in known.names or []}
+        extra = [table.name(column.number) for column in search.free() if column.name.casefold() not in expected]
+        if extra and table.declared.features is None:
+            search.remarks.reading["extra columns"] = ", ".join(extra)
+        if known.names and roles.group == roles.bag and known.roles.group != known.roles.bag:
+            search.remarks.warnings.append(
+                f"The new file has no column {known.names[known.roles.bag]!r}, so each {table.name(roles.bag)!r} is "
+                "one bag, where in training it was a group of bags."
+            )
+    if not search.labeled:
+        roles.label = roles.instance_label = None
+        search.named["label_column"] = []

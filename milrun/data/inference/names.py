@@ -1,10 +1,11 @@
-"""The usual names of the columns that are not features, as `plain` spells them."""
+"""What does a column's name say? The usual names of those that are not features, as `plain` spells them."""
 
 import re
+from collections.abc import Iterable
+from functools import cache
 
 from milrun.core.dataset import TEST, TRAIN, UNUSED, VALIDATION
 from milrun.data.formats.source import Expected
-from milrun.data.options import ReadOptions
 
 
 def plain(name: str) -> str:
@@ -61,9 +62,12 @@ INDIVIDUALS = _each(
 SAMPLES = _each("sample", "specimen", "biopsy", "scan", "wsi", "recording")
 GROUP = _ids("group")  # as often an arm of a study as a patient
 HOLDERS = INDIVIDUALS | GROUP | _ids("patient", "subject")  # what may have several bags
+FILES = BAGS | _ids("file", "slide", "wsi", "image") | {"path", "filepath", "slidepath", "wsipath", "imagepath"}
 SITES = _each(
     "site", "centre", "center", "hospital", "clinic", "institution", "lab", "batch", "plate", "scanner", "cohort"
 )
+ANY_ID = FILES | BAG_THINGS | SAMPLES | INDIVIDUALS
+ANY_LABEL = BAG_LABELS | LABELS | MAYBE_LABELS
 
 # These are single words of a name.
 ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "identifier", "barcode", "accession"])
@@ -93,8 +97,18 @@ def is_split_name(name: str) -> bool:
     return plain(name) in PART_FLAGS or _SPLITS.fullmatch(plain(name)) is not None
 
 
-def bag_table(options: ReadOptions) -> Expected:
+def bag_table(given: Iterable[str | None]) -> Expected:
     """What marks the header of a table of bags: the usual names of its bag and label columns, and the given ones."""
-    given = {plain(name) for name in (options.bag_column, options.label_column) if name and not name.isdecimal()}
-    usual = BAGS | BAG_THINGS | BAG_LABELS | LABELS | {"id"} | given
+    usual = BAGS | BAG_THINGS | BAG_LABELS | LABELS | {"id"} | _named(given)
     return Expected(lambda cell: plain(cell) in usual)
+
+
+def label_table(given: Iterable[str | None]) -> Expected:
+    """What marks the header of a label table: the usual names, and the `given` ones."""
+    also_labels = {"case", "patient", "target", "donor", "mouse", "rat", "person", "animal"}
+    usual = {*ANY_ID, *BAG_LABELS, *LABELS, "id", "name"} - also_labels | _named(given)
+    return Expected(cache(lambda cell: plain(cell) in usual), mostly_numbers=False)
+
+
+def _named(given: Iterable[str | None]) -> set[str]:
+    return {plain(name) for name in given if name and not name.isdecimal()} - {"", "none"}

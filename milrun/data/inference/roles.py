@@ -1,231 +1,188 @@
-"""The one place that decides which column is what."""
+"""What is known of a table's columns: while their roles are being found, and afterwards for new files."""
 
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import Array, Bags
+from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
-from milrun.data.formats.table import Form, Table
-from milrun.data.inference import carried, groups, label_column, looks, names, positions, screening
-from milrun.data.inference.bag_column import bag_candidates
-from milrun.data.inference.columns import called, check_names, columns_meant, given, is_saved_index, one_given, only
-from milrun.data.inference.per_bag import PerBag
-from milrun.data.options import ReadOptions, option
-
-_OTHER_LABELS = names.BAG_LABELS | names.LABELS | names.INSTANCE_LABELS
-_SAVED_INDEX, _LABELS = "it is a saved index", "it is named as a label"
+from milrun.data.formats.table import Table
+from milrun.data.inference.columns import Column, Remarks, Rows
+from milrun.data.inference.features import Categories
+from milrun.data.inference.ids import bag_rows, id_parts
+from milrun.data.inference.labels import NO_CODING, Coding
+from milrun.data.options import ReadOptions, is_off, option
 
 
 @dataclass
 class Roles:
     """Columns, numbered from 0. Any that is not here is ignored."""
 
-    bag: int
-    label: int | None
-    features: list[int]
+    bag: int = -1
+    label: int | None = None
+    features: list[int] = field(default_factory=list)
     instance_label: int | None = None
     group: int | None = None
     split: int | None = None
     coordinates: list[int] = field(default_factory=list)
-    left_out: dict[int, str] = field(default_factory=dict)  # with the reason for each
     screened_out: tuple[int, ...] = ()  # would be features by their names and positions alone
-    notices: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    other_ids: tuple[int, ...] = ()  # a table of splits may list these
+
+    def used(self) -> set[int | None]:
+        """The columns that have a role."""
+        return {self.bag, self.label, self.instance_label, self.group, self.split, *self.coordinates, *self.features}
 
 
-def find_roles(table: Table, options: ReadOptions) -> Roles:
-    """Each column's role: `unscreened_roles`, and then what the values show once the bags and labels are known."""
-    roles = unscreened_roles(table, options)
-    owner, ids = table.distinct(roles.bag)
-    taken = {roles.bag, roles.label, roles.instance_label, roles.group, roles.split, *roles.coordinates}
-    if table.declared.form is not Form.FREE:
-        taken |= {table.declared.bag, table.declared.label}
-    screen = screening.Screen(
-        table, [column for column in range(table.width) if column not in taken], owner, roles.label
-    )
-    kept = _all_given(table, options, "keep")
-    axes = [] if roles.coordinates else carried.named_coordinates(table, [c for c in roles.features if c not in kept])
-    suspects = [suspect for suspect in screen.suspects if suspect.column not in kept and suspect.column not in axes]
-    if roles.label is None and table.names:
-        unclaimed = [column for column in roles.features if column not in kept and column not in axes]
-        label_column.refuse_several_labels(table, unclaimed, roles.bag)
-        roles.warnings += label_column.unsupported_targets(table, unclaimed, roles.bag)
+@dataclass(frozen=True)
+class Columns:
+    """What is kept of a table of instances once it has been read."""
 
-    # An ignored column is no feature, but may still hold the groups.
-    is_choosing = options.group_column is None
-    if is_choosing and (group := groups.find_group(suspects)):
-        roles.group = group.column
-    elif is_choosing:
-        roles.warnings += groups.slips(suspects, ids)
-    features = set(roles.features) - {roles.group, roles.split, *roles.coordinates}
-    found = {one.column: why for one in suspects if one.column in features and (why := screen.verdict(one))}
-    if features - found.keys():
-        roles.left_out |= found
-        features -= found.keys()
-    elif features:
-        roles.warnings += [
-            f"Column {called(table, column)} is used, as no other feature would be left, but {why}."
-            for column, why in found.items()
-        ]
-    elif is_choosing and roles.group in roles.features:
-        features, roles.group = {roles.group}, None
-    else:
-        raise InputError("there are no feature columns")
-    if axes and features - set(axes):
-        roles.coordinates, features = axes, features - set(axes)
-    roles.screened_out = tuple(column for column in roles.features if column not in features)
-    roles.features = sorted(features)
-    roles.left_out = {c: why for c, why in sorted(roles.left_out.items()) if c not in (roles.group, roles.split)}
+    roles: Roles
+    width: int
+    names: list[str] | None
+    fixed: bool  # by the layout
+    sparse: bool
 
-    if roles.group is not None:
-        roles.notices.append(groups.group_notice(PerBag(table, roles.group, owner)))
-    roles.notices += _carried_notices(table, roles)
-    roles.notices += [_left_out(PerBag(table, c, owner), why, options) for c, why in roles.left_out.items()]
-    if is_choosing and roles.group is None:
-        roles.notices += [
-            f"Column {called(table, one.column)} is used as a feature. If it tells which bags belong together, "
-            f"as a patient's number does, give it as {option('group_column')}."
-            for one in screen.suspects
-            if one.column in features and (screening.may_number_groups(one) or groups.find_group([one]))
-        ]
-    return roles
+    @property
+    def unscreened(self) -> list[int]:
+        """The features, with the columns that only their values set aside."""
+        return sorted([*self.roles.features, *self.roles.screened_out])
 
 
-def _carried_notices(table: Table, roles: Roles) -> list[str]:
-    notices = []
-    if roles.coordinates:
-        axes = " and ".join(called(table, column) for column in roles.coordinates)
-        notices.append(f"Columns {axes} are coordinates, and not features; {option('keep')} makes them features.")
-    if roles.instance_label is not None and table.declared.form is not Form.BAG_MATRICES:
-        name = called(table, roles.instance_label)
-        notices.append(f"Column {name} holds instance labels, which are carried along and never fitted on.")
-    return notices
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The training columns that only options name: a survival time, several targets, covariates and subgroups."""
+
+    columns: dict[str, list[str]]  # their names, by option
+    codings: list[Coding | None]  # of each target, or None for a number; empty for survival and for one class label
+    categories: dict[str, list[str]] = field(default_factory=dict)  # of each covariate that is not a number
 
 
-def _left_out(column: PerBag, why: str, options: ReadOptions) -> str:
-    notice = f"Column {called(column.table, column.column)} is left out, as {why}; {option('keep')} puts it back."
-    if why == screening.SPLITS and options.splits is None and column.is_constant:
-        return f"{notice} To test on those splits, give it as {option('splits')}."
-    if why == screening.IDS and options.group_column is None and column.is_shared:
-        return (
-            f"{notice} To keep bags with the same value together in every split, give it as {option('group_column')}."
-        )
-    return notice
+_NO_STUDY = Study({}, [])
 
 
-def unscreened_roles(table: Table, options: ReadOptions) -> Roles:
-    """The roles by the options, then by the layout, then by names or, without them, by positions."""
-    layout = positions.by_layout(table)
-    ignored, kept = _all_given(table, options, "ignore"), _all_given(table, options, "keep")
-    bag = one_given(table, options.bag_column, "bag_column", layout.bag)
-    label = one_given(table, options.label_column, "label_column", None if layout.label in ignored else layout.label)
-    no_groups = (options.group_column or "").strip().casefold() == "none"
-    group = None if no_groups else one_given(table, options.group_column, "group_column", None)
-    is_column = options.splits is not None and columns_meant(table, options.splits)  # or else it is a path
-    split = one_given(table, options.splits, "splits", None) if is_column else None
-    if bag is not None and bag == label:
-        raise InputError(f"{table.name(bag)!r} cannot hold both bag ids and labels; check {positions.BOTH_OPTIONS}")
-    if label is not None and label in (group, split):
-        raise InputError(f"{table.name(label)!r} holds the labels, so it cannot also hold the groups or the splits")
-    axes = carried.given_coordinates(table, options)
-    own_labels = one_given(table, options.instance_label_column, "instance_label_column", None)
-    for column in {bag, label, own_labels}.intersection(axes):
-        assert column is not None
-        raise InputError(f"{option('coordinates')} names {table.name(column)!r}, which has another role")
-    for column in kept & {*axes, own_labels, bag, label, group, split, layout.bag, layout.label, *ignored}:
-        raise InputError(f"{option('keep')} names {table.name(column)!r}, which is ignored or has another role")
+@dataclass(frozen=True)
+class Template:
+    """The training data's features and classes, and where they came from."""
 
-    free = [column for column in range(table.width) if column not in ignored and column not in (bag, label)]
-    roles = Roles(-1 if bag is None else bag, label, free, own_labels, group, split, axes)
-    if layout.form is Form.FREE:
-        free = [column for column in free if column not in kept and column not in (group, split, own_labels, *axes)]
-        if table.names:
-            _choose_by_name(table, roles, free)
-        else:
-            _choose_by_position(table, roles, free, kept)
-    last = positions.instance_label_column(table)
-    if roles.instance_label is None and last not in kept:
-        roles.instance_label = last
-    if roles.instance_label is None and table.names:
-        named = [column for column in free if column not in kept and column not in (roles.bag, roles.label)]
-        roles.instance_label = carried.named_instance_label(table, named)
-        roles.left_out = {column: why for column, why in roles.left_out.items() if column != roles.instance_label}
-    if roles.label is None:
-        roles.label = own_labels  # they give the bags' labels too
-    taken = (roles.bag, roles.label, roles.instance_label, layout.bag, layout.label, *layout.row_names)
-    roles.features = sorted(kept.union(column for column in roles.features if column not in taken))
-    if not roles.features:
-        raise InputError("there are no feature columns")
-    if table.names:
-        check_names(table, roles.features, kept)
-    return roles
+    width: int  # the number of feature columns
+    names: list[str] | None  # their names
+    coding: Coding = NO_CODING
+    columns: Columns | None = None  # of a table of instances
+    label_name: str | None = None  # these two may be in a folder's label table
+    group_name: str | None = None
+    categories: Categories = field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)  # the other columns of a folder's text files
+    study: Study = _NO_STUDY
+
+    @staticmethod
+    def of(dataset: Dataset) -> "Template":
+        """The template of any dataset."""
+        if isinstance(dataset, FileDataset) and dataset.template:
+            return dataset.template
+        spelled = Coding(dataset.classes, {name: code for code, name in enumerate(dataset.classes)})
+        coding = NO_CODING if dataset.classes == NO_CODING.classes else spelled
+        return Template(dataset.bags.n_features, dataset.feature_names, coding)
 
 
-def _all_given(table: Table, options: ReadOptions, name: str) -> set[int]:
-    return {column for value in getattr(options, name) for column in given(table, value, name)}
+@dataclass(frozen=True, eq=False)
+class FileDataset(Dataset):
+    """A dataset that remembers how it was read."""
+
+    template: Template | None = None
 
 
-def _choose_by_position(table: Table, roles: Roles, free: list[int], kept: set[int]) -> None:
-    # A kept column still counts for the positions, unless it is the row numbers in front of them.
-    free = sorted({*free, *(kept - {0})})
-    bag, label, features = positions.by_convention(table, None if roles.bag < 0 else roles.bag, roles.label, free)
-    for column in kept & {bag, label}:
-        raise InputError(
-            f"{option('keep')} names column {column + 1}, which has another role; give {positions.BOTH_OPTIONS}"
-        )
-    roles.bag, roles.label, roles.features = bag, label, features
-    if 0 in free and 0 not in features and not looks.is_empty(table, 0):
-        roles.left_out[0] = screening.ROW_NUMBERS
+@dataclass(frozen=True)
+class Instances:
+    """The instances of a table or a folder, with what goes along with them."""
+
+    bags: Bags
+    present: Array  # which of the cohort's bags these are: an empty file gives none
+    template: Template
+    coordinates: Array | None
+    labels: tuple[Array, list[str]] | None  # each instance's position among some texts, and those texts
+    rows: Array | None = None
 
 
-def _choose_by_name(table: Table, roles: Roles, free: list[int]) -> None:
-    if roles.bag < 0:
-        among = sorted({*free, *([] if roles.group is None else [roles.group])})
-        roles.bag, *coarser = bag_candidates(table, among, roles.group)
-        if coarser:
-            roles.notices.append(
-                f"Column {called(table, roles.bag)} gives the bags, as it is finer than {called(table, coarser[0])}; "
-                f"{option('bag_column')} chooses another."
-            )
-    plain = {column: names.plain(table.name(column)) for column in free if column != roles.bag}
-    for usual in (names.BAG_LABELS, names.LABELS, names.MAYBE_LABELS, names.INSTANCE_LABELS):
-        found = [column for column, name in plain.items() if name in usual]
-        if usual is names.MAYBE_LABELS and roles.label is None:
-            axes = carried.named_coordinates(table, list(plain))
-            found = [c for c in found if label_column.holds_classes(table, c, roles.bag, may_be_an_axis=c in axes)]
-        if found and roles.label is None:
-            roles.label = only(table, found, "label_column")
-    assert table.names
-    flags = [] if roles.label is None else label_column.label_flags(table, [roles.label, *plain], roles.bag)
-    siblings = flags if roles.label in flags else []  # the other labels of a multi-label table
-    roles.features = []
-    for column in plain:
-        if column == roles.label or (not table.names[column] and looks.is_empty(table, column)):
-            continue
-        if why := _LABELS if column in siblings else _named_as_no_feature(table, column, plain[column]):
-            roles.left_out[column] = why
-        else:
-            roles.features.append(column)
+@dataclass(frozen=True)
+class Request:
+    """What is to be read, and how."""
+
+    source: object
+    options: ReadOptions
+    base: Path = Path()  # where the options' paths start
+    like: Template | None = None  # for new bags
+    labeled: bool = True  # whether the labels are to be read
+    own: frozenset[str] = frozenset()  # the options that were given for these new bags, and not for training
+    # If the options also serve a second file, this gathers those on how a file is saved that only it can use.
+    for_second: list[str] | None = None
+    remarks: Remarks = field(default_factory=Remarks)
+
+    def insists_on(self, name: str) -> bool:
+        """Whether this option must have its effect. One that was given for training may not apply to new bags."""
+        return self.like is None or name in self.own
+
+    def refuse_idle(self, name: str, why: str) -> None:
+        """Refuse an option, if it is given, that can have no effect on this source."""
+        value = getattr(self.options, name)
+        if value in (None, []) or (name in ("group_column", "merge_by") and is_off(value)):
+            return
+        if self.for_second is not None and name in ("encoding", "sheet", "decimal", "header"):
+            self.for_second.append(name)
+        elif self.insists_on(name):
+            raise InputError(f"{option(name)} is given, but {why}")
 
 
-def _named_as_no_feature(table: Table, column: int, name: str) -> str | None:
-    if is_saved_index(table, column):
-        return _SAVED_INDEX
-    if name in names.IDENTIFIERS or name in _OTHER_LABELS:
-        return None if not looks.is_id_like(table, column) else _LABELS if name in _OTHER_LABELS else screening.IDS
-    return screening.ROW_NUMBERS if column == 0 and name in names.ROW_NUMBERS and looks.numbers_rows(table, 0) else None
+class Search:
+    """A table whose roles are being found. Each rule takes some of the `free` columns."""
 
+    def __init__(self, table: Table, request: Request, unlisted: list[str] | None = None) -> None:
+        self.table, self.request = table, request
+        self.options, self.like, self.labeled = request.options, request.like, request.labeled
+        self.remarks = request.remarks
+        self.is_label_table = unlisted is not None  # or else its rows are instances
+        self.unlisted = unlisted or []  # the files that have a blank row, as no label table lists them
+        self.roles = Roles()
+        self.named: dict[str, list[int]] = {}  # the columns that options name, by option
+        self.ignored: set[int] = set()
+        self.kept: set[int] = set()
+        self.left_out: dict[int, str] = {}  # with the reason for each, if there is one to tell
+        self.wants_label = True  # whether a rule may still guess the label column
 
-def describe(table: Table, roles: Roles) -> dict[str, str]:
-    """The roles as `milrun inspect` shows them."""
-    label = "none" if roles.label is None else table.name(roles.label)
-    facts = {"bag column": table.name(roles.bag), "label column": label}
-    if table.declared.form in (Form.MATRIX, Form.BAG_MATRICES):
-        facts = dict.fromkeys(facts, "set by the layout")
-    if table.declared.form is Form.BAG_MATRICES:
-        is_feature = roles.instance_label is None
-        facts["last column"] = "a feature: its values are not labels" if is_feature else "instance labels"
-    others = {"group column": roles.group, "splits column": roles.split}
-    if table.declared.form is not Form.BAG_MATRICES:
-        others["instance label column"] = roles.instance_label
-    if roles.coordinates:
-        facts["coordinates"] = ", ".join(map(table.name, roles.coordinates))
-    return facts | {role: table.name(column) for role, column in others.items() if column is not None}
+    @cached_property
+    def extended(self) -> Table:
+        """The table, and after it a column for each group of `id_pattern`. A label table has those already."""
+        if self.options.id_pattern is None or self.is_label_table:
+            return self.table
+        parts = list(re.compile(self.options.id_pattern).groupindex)
+        cells = pd.concat([self.table.cells, pd.DataFrame("", self.table.cells.index, parts)], axis=1)
+        names = self.table.names or [""] * self.table.width
+        return Table(cells, [*("" if name in parts else name for name in names), *parts])
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """All the columns, with those of `id_pattern`."""
+        own = [Column(self.table, number) for number in range(self.table.width)]
+        return own + [Column(self.extended, number) for number in range(self.table.width, self.extended.width)]
+
+    def free(self) -> list[Column]:
+        """The table's own columns that no option or rule has yet spoken for."""
+        taken = self.roles.used().union(self.ignored, self.kept, self.left_out)
+        return [column for column in self.columns[: self.table.width] if column.number not in taken]
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Each row's bag, once the bag column is known. The columns of `id_pattern` are then filled."""
+        if self.is_label_table:
+            return Rows(self.table, *self.table.distinct(self.roles.bag))
+        rows = bag_rows(self.table, self.roles.bag, self.remarks)
+        if self.options.id_pattern is not None:
+            parts = id_parts(rows.ids, self.options.id_pattern, self.request.insists_on("id_pattern"), self.remarks)
+            for number, values in enumerate(parts.values(), start=self.table.width):
+                self.extended.cells[number] = np.array(values, dtype=object)[rows.owner]
+        return Rows(self.extended, rows.owner, rows.ids)

@@ -22,11 +22,12 @@ class GivenSplits(Partition):
     def check(self, dataset: Dataset) -> None:
         if not self.parts(dataset):
             raise InputError("it has no splits; name a column, a file or a folder of them with `splits`")
-        if len(strata := strata_of(dataset)) < 2:
-            raise InputError("it needs both classes, or one class and unlabelled bags")
+        dataset.outcome.check_learnable(dataset.labels)
         for number, (train, _, test) in enumerate(_sides(dataset), start=1):
-            if not all(np.isin(stratum, train).any() for stratum in strata):
-                raise InputError(f"split {number} has no training bag of one class")
+            try:
+                dataset.outcome.check_learnable(dataset.labels[train])
+            except InputError as error:
+                raise InputError(f"in the training bags of split {number}: {error}") from None
             if not len(test):
                 raise InputError(f"split {number} has no labelled test bag; validation bags serve for tuning only")
 
@@ -34,19 +35,25 @@ class GivenSplits(Partition):
         sides, groups = _sides(dataset), dataset.together
         cuts = [cut_groups(groups, np.r_[train, tuning], test) for train, tuning, test in sides]
         tuning_cuts = [cut_groups(groups, train, tuning) for train, tuning, _ in sides]
-        one_kind = [int(len(np.unique(dataset.labels[test])) == 1) for _, _, test in sides]
-        faults = {
-            f"cut through groups or copies of bags: up to {max(cuts)} are on both sides, so the scores may be too "
-            "high.": cuts,
-            f"put up to {max(tuning_cuts)} groups or copies of bags in both training and validation, so tuning may "
-            "favour a model that overfits, and its probabilities may be too sure.": tuning_cuts,
-            "test on one class only, so AUC and other metrics that need both cannot be measured there.": one_kind,
-        }
-        return [
-            f"{np.count_nonzero(found)} of the {len(sides)} given splits {fault}"
-            for fault, found in faults.items()
-            if any(found)
-        ]
+        one_kind = sum(dataset.outcome.setting(dataset.labels[test]) is None for _, _, test in sides)
+        some, cautions = f"of the {len(sides)} given splits", []
+        if any(cuts):
+            cautions.append(
+                f"{np.count_nonzero(cuts)} {some} cut through groups or copies of bags: up to {max(cuts)} are on both "
+                "sides, so the scores may be too high."
+            )
+        if any(tuning_cuts):
+            cautions.append(
+                f"{np.count_nonzero(tuning_cuts)} {some} put up to {max(tuning_cuts)} groups or copies of bags in both "
+                "training and validation, so tuning may favour a model that overfits, and its probabilities may be "
+                "too sure."
+            )
+        if one_kind:
+            cautions.append(
+                f"{one_kind} {some} test on one class only, so AUC and other metrics that need both cannot be "
+                "measured there."
+            )
+        return cautions
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         train, validation, test = _sides(dataset)[part]

@@ -6,7 +6,6 @@ from sklearn.model_selection import GroupShuffleSplit
 from milrun.core.bags import Array
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
-from milrun.core.groups import fewest_groups
 
 _ATTEMPTS = 30
 
@@ -16,15 +15,21 @@ def groups_for(dataset: Dataset, strata: list[Array], needed: int) -> Array | No
 
     Copies of a bag are let go where they alone would leave too few; the leak check has warned of them.
     """
-    members, found = np.concatenate(strata), 0
+    found = 0
     for groups in (dataset.together, dataset.declared_groups):
-        if groups is None or (found := fewest_groups(dataset.labels[members], groups[members])) >= needed:
+        if groups is None or (found := fewest_units(strata, groups)) >= needed:
             return groups
+    fewer = "use fewer folds, " if found > 1 else ""
     raise InputError(
         f"it needs bags of each kind in at least {needed} groups ({dataset.reading.get('group column', 'groups')}), "
-        f"and one kind is in {found}; {'use fewer folds, ' * (found > 1)}choose a finer group column, or turn groups "
+        f"and one kind is in {found}; {fewer}choose a finer group column, or turn groups "
         "off with --group-column none (group_column in a config) if its bags are independent"
     )
+
+
+def fewest_units(strata: list[Array], groups: Array | None) -> int:
+    """The number of groups, or else of bags, in the stratum that has the fewest."""
+    return min(len(stratum) if groups is None else len(np.unique(groups[stratum])) for stratum in strata)
 
 
 def hold_out_groups(strata: list[Array], groups: Array, share: float, rng: np.random.Generator) -> Array:

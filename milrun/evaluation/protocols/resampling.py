@@ -14,9 +14,8 @@ from milrun.numerics.folds import deal_folds
 
 class _Stratified(Partition):
     def check(self, dataset: Dataset) -> None:
+        dataset.outcome.check_learnable(dataset.labels)
         strata, needed = strata_of(dataset), max(2, self.splits_per_trial)
-        if len(strata) < 2:
-            raise InputError("it needs both classes, or one class and unlabelled bags")
         if (fewest := min(map(len, strata))) < needed:
             raise InputError(f"it needs at least {needed} bags of each kind, and has {fewest} of one")
         groups_for(dataset, strata, needed)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from milrun.core.bags import Array
-from milrun.core.dataset import UNLABELED, Dataset
+from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.groups import as_codes
 from milrun.evaluation.protocols.grouped import groups_for
@@ -32,7 +32,7 @@ class BiasedSampling(Protocol):
     bias: Share = 0.8  # the weight of a bag above the threshold; 1 - bias below it, so 0.5 is no shift
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
-        members = np.flatnonzero(dataset.labels != UNLABELED)
+        members = np.flatnonzero(dataset.table.known)
         weights = np.where(self._above(dataset)[members], self.bias, 1 - self.bias)
         if (groups := groups_for(dataset, strata_of(dataset), 2)) is None:
             return split_at(dataset, *_biased_halves(members, weights, rng))
@@ -41,7 +41,7 @@ class BiasedSampling(Protocol):
         return split_at(dataset, members[np.isin(codes, chosen)], members[~np.isin(codes, chosen)])
 
     def check(self, dataset: Dataset) -> None:
-        if not dataset.target.many:
+        if dataset.outcome.positive_class is not None:
             super().check(dataset)
         groups_for(dataset, strata_of(dataset), 2)
         if len(set(self._above(dataset))) == 1:
@@ -68,7 +68,7 @@ class CategoryShift(Protocol):
             raise InputError("`bag_shift` needs negative bags in categories, as corel_dogs and its like have")
 
     def cautions(self, dataset: Dataset) -> list[str]:
-        return [f"The protocol category-shift {_CUTS}"] * (dataset.together is not None)
+        return [] if dataset.together is None else [f"The protocol category-shift {_CUTS}"]
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         negatives, positives = classes_of(dataset)
@@ -93,8 +93,9 @@ class GroupShift(Protocol):
             raise InputError("it needs positive bags in several groups, as sival_apple and its like have")
 
     def cautions(self, dataset: Dataset) -> list[str]:
-        cuts = (dataset.copies if self.shift else dataset.together) is not None
-        return [f"The protocol group-shift{', with `shift: false`,' * (not self.shift)} {_CUTS}"] * cuts
+        if self.shift:
+            return [] if dataset.copies is None else [f"The protocol group-shift {_CUTS}"]
+        return [] if dataset.together is None else [f"The protocol group-shift, with `shift: false`, {_CUTS}"]
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         groups = np.asarray(dataset.groups) if self.shift else rng.permutation(np.asarray(dataset.groups))

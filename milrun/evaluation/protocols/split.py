@@ -4,13 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from milrun.core.bags import Array, Bags
-from milrun.core.dataset import NEGATIVE, POSITIVE, UNLABELED, Dataset
+from milrun.core.dataset import NEGATIVE, POSITIVE, Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import Share
+from milrun.core.outcomes.classes import settled
+from milrun.core.outcomes.outcome import Outcome
 from milrun.core.storage import Selection
+from milrun.core.table import BagTable, rows_at
 from milrun.learning.scaling import BagScaler
 from milrun.learning.training import TrainingSet
 
@@ -28,11 +32,26 @@ class Split:
     scale: bool = False  # whether the methods that need it are still to get standardised features
     groups: Array | None = None  # as `TrainingSet` takes them
     validation: tuple[Bags, Array] | None = None
-    classes: tuple[str, ...] = ("negative", "positive")
+    classes: tuple[str, ...] = ()  # a shorthand for `outcome`
     indicators: tuple[int, ...] = ()
     copied_share: float | None = None  # of the test bags, where a protocol makes copies: those with one in training
     test_instance_labels: Array | None = None  # one for each instance of `test`, where known; for scoring alone
     test_ids: list[str] | None = None  # a copy has its source's; without them the test bags are numbered from 1
+    outcome: Outcome = None  # type: ignore[assignment]
+    test_rows: BagTable | None = None  # the dataset's rows for the test bags, or for the bags that they copy
+    covariates: pd.DataFrame | None = None  # of `bags`
+
+    def __post_init__(self) -> None:
+        outcome = settled(self.outcome, self.classes)
+        vars(self).update(outcome=outcome, classes=outcome.class_names)
+
+    @property
+    def test_table(self) -> BagTable:
+        """The test bags' table, with their true labels."""
+        table = self.test_rows
+        if table is None or table.ids != self.test_ids:  # a user's protocol may have replaced the test bags
+            table = BagTable.numbered(self.outcome, self.test_y)
+        return replace(table, ids=self.test_ids or table.ids, outcome=self.outcome, labels=np.asarray(self.test_y))
 
     @cached_property
     def training(self) -> TrainingSet:
@@ -47,16 +66,18 @@ class Split:
             self.classes,
             self.indicators,
             self.prior,
+            outcome=self.outcome,
+            covariates=self.covariates,
         )
 
     def traced_to(self, dataset: Dataset, origins: Array) -> "Split":
-        """With the ids and instance labels of the dataset's bags at `origins`, which the test bags are or copy."""
+        """With the rows and instance labels of the dataset's bags at `origins`, which the test bags are or copy."""
         labels = dataset.instance_labels
         if labels is not None:
             by_bag = dataset.bags.split(labels)
             labels = np.concatenate([by_bag[origin] for origin in origins])
-        ids = [dataset.ids[origin] if dataset.ids else str(origin + 1) for origin in origins]
-        return replace(self, test_ids=ids, test_instance_labels=labels)
+        rows = replace(dataset.table, groups=dataset.together).at(origins)
+        return replace(self, test_ids=rows.ids, test_rows=rows, test_instance_labels=labels)
 
     def scaled_as(self, dataset: Dataset) -> "Split":
         """Standardised for every method if the dataset is defined that way, or else left to `fit_model`."""
@@ -65,9 +86,9 @@ class Split:
     def standardized(self) -> "Split":
         """Every part scaled by the training bags."""
         scaler = BagScaler().fit(self.training.fitted_on)
-        unlabeled = self.unlabeled and scaler.scaled(self.unlabeled)
+        unlabeled = scaler.scaled(self.unlabeled) if self.unlabeled else self.unlabeled
         test = unlabeled if self.test is self.unlabeled else scaler.scaled(self.test)
-        validation = self.validation and (scaler.scaled(self.validation[0]), self.validation[1])
+        validation = (scaler.scaled(self.validation[0]), self.validation[1]) if self.validation else None
         bags = scaler.scaled(self.bags)
         return replace(self, bags=bags, unlabeled=unlabeled, test=test, scale=False, validation=validation)
 
@@ -96,9 +117,11 @@ class Protocol(BaseModel):
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a dataset that the protocol cannot split."""
-        if dataset.target.many:
+        if not dataset.classes:
+            raise InputError(f"it takes two classes, and not {dataset.outcome.description}")
+        if dataset.outcome.positive_class is None:
             raise InputError(
-                f"it takes two classes, and there are {len(dataset.classes)}; choose two with `classes`, or set one "
+                f"it takes two classes, and not {dataset.outcome.description}; choose two with `classes`, or set one "
                 "against the rest with `positive_label`"
             )
         counts = dataset.counts()
@@ -126,9 +149,8 @@ def classes_of(dataset: Dataset) -> tuple[Array, Array]:
 
 
 def strata_of(dataset: Dataset) -> list[Array]:
-    """The bags of each class; and the unlabelled bags, where they must serve as the second class."""
-    strata = [np.flatnonzero(dataset.labels == label) for label in np.unique(dataset.y)]
-    return [*strata, *filter(len, [np.flatnonzero(dataset.labels == UNLABELED)] * dataset.one_class)]
+    """The bags of each kind, such as a class; and the unlabelled bags, where they must serve as the second class."""
+    return dataset.table.strata()
 
 
 def split_at(
@@ -145,13 +167,10 @@ def split_at(
     bags or else, under `test_as_target`, the test bags.
     """
     bags, labels, train, test = dataset.bags, dataset.labels, np.sort(train), np.sort(test)
-    if len(np.unique(labels[train])) < 2:
-        raise InputError("the training bags drawn are all of one class")
-    known, hidden, test_bags = (
-        train[labels[train] != UNLABELED],
-        train[labels[train] == UNLABELED],
-        Selection(bags, test),
-    )
+    outcome, is_known = dataset.outcome, dataset.table.known
+    if outcome.setting(labels[train]) is None:
+        raise InputError(f"the training bags drawn leave nothing to learn: {outcome.summary(labels[train])}")
+    known, hidden, test_bags = train[is_known[train]], train[~is_known[train]], Selection(bags, test)
     unlabeled: Bags = Selection(bags, hidden)  # empty where both classes are labelled
     if not dataset.one_class:
         unlabeled = dataset.unlabeled or (test_bags if test_as_target else unlabeled)
@@ -164,10 +183,13 @@ def split_at(
         labels[test],
         prior if len(hidden) else None,
         groups=groups,
+        indicators=dataset.indicators,
+        outcome=outcome,
+        covariates=rows_at(dataset.covariates, known),
     ).traced_to(dataset, test)
-    if validation is not None and len(np.unique(labels[validation])) == len(np.unique(labels[train])):
+    if validation is not None and all(np.isin(stratum, validation).any() for stratum in strata_of(dataset)):
         split = replace(split, validation=(bags[validation], labels[validation]))
-    return replace(split, classes=dataset.classes, indicators=dataset.indicators).scaled_as(dataset)
+    return split.scaled_as(dataset)
 
 
 supervised_split = split_at  # its name in version 0.1.0

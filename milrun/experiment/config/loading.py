@@ -2,34 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-from pydantic import ValidationError
 
 from milrun.core.errors import InputError
 from milrun.core.yaml_file import read_yaml
 from milrun.data.catalogue.entries import catalogue, check_options
 from milrun.experiment.config.recipe import Recipe, resolve
-from milrun.experiment.config.schema import Config, DatasetSpec, MethodSpec, refuse_unknown
-from milrun.experiment.config.settings import Setting, expand_settings, explain
-from milrun.experiment.run.probes import PROBES
+from milrun.experiment.config.schema import Config, DatasetSpec, MethodSpec, located, refuse_unknown
+from milrun.experiment.config.settings import Setting, expand_settings
+from milrun.experiment.probes import PROBES
 from milrun.experiment.store.records import EXTRA_METRICS, METRICS
 from milrun.methods.registry import METHOD_INFO, METHODS, require_extra
-
-
-@contextmanager
-def located(place: object) -> Iterator[None]:
-    """Put `place` in front of any complaint about input."""
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(f"{place}: {explain(error)}") from None
-    except InputError as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +46,18 @@ class Experiment:
         """Where a path written in the config leads."""
         return self.folder / Path(path).expanduser()
 
+    def covering(self, dataset: DatasetSpec) -> list[Setting]:
+        """The settings that are run on a dataset."""
+        return [item for item in self.settings if item.covers(dataset.name)]
+
     def recipe(self, spec: MethodSpec, setting: Setting) -> Recipe:
         """How the method entry `spec` is fitted under `setting`."""
         recipe = resolve(spec, setting.method_params, self.config.selection, self.config.tuning_folds, self.folder)
         return recipe.measuring(set(self.config.report.every_metric))
+
+    def changed(self, **keys: Any) -> "Experiment":
+        """The experiment with these keys of its config replaced. They are not checked."""
+        return replace(self, config=self.config.model_copy(update=keys))
 
     def narrowed(
         self,
@@ -73,24 +67,30 @@ class Experiment:
         datasets: Sequence[str] | None = None,
         methods: Sequence[str] | None = None,
     ) -> "Experiment":
-        """With the command line's options applied. They may name datasets and methods that the config lacks."""
+        """The experiment with the command line's options, which may name datasets and methods that it lacks."""
         config = self.config
         if quick:
             trials, datasets = trials or min(config.quick.trials, config.trials), datasets or config.quick.datasets
             methods = methods or config.quick.methods
         changes: dict[str, Any] = {"trials": trials or config.trials, "seed": config.seed if seed is None else seed}
         if datasets:
-            known = {name: DatasetSpec(name=name) for name in catalogue()} | {
-                spec.name: spec for spec in config.datasets
-            }
-            refuse_unknown("dataset", datasets, known)
-            changes["datasets"] = [known[name] for name in dict.fromkeys(datasets)]
+            catalogued = [DatasetSpec(name=name) for name in catalogue()]
+            changes["datasets"] = _named("dataset", datasets, catalogued + config.datasets)
         if methods:
-            specs = {name: MethodSpec(method=name) for name in [*METHODS, *PROBES]}
-            specs |= {spec.name: spec for spec in config.methods}
-            refuse_unknown("method", methods, specs)
-            changes["methods"] = [specs[name] for name in dict.fromkeys(methods)]
-        return replace(self, config=config.model_copy(update=changes))
+            registered = [MethodSpec(method=name) for name in [*METHODS, *PROBES]]
+            changes["methods"] = _named("method", methods, registered + config.methods)
+        return self.changed(**changes)
+
+    def adding(self, methods: Sequence[str], taken: Sequence[str] = ()) -> "Experiment":
+        """The experiment with further methods. Each is named by its class, unless that name is in use or `taken`."""
+        specs = list(self.config.methods)
+        for method in dict.fromkeys(methods):
+            used = {*taken, *(spec.name for spec in specs)}
+            name = re.split(r"[:.]", method)[-1]
+            specs.append(MethodSpec(method=method, name=f"{method} (added)" if name in used else name))
+            with located("--add"):
+                self.recipe(specs[-1], self.settings[0])
+        return self.changed(methods=specs)
 
     def require_extras(self) -> None:
         """Refuse a method whose extra is not installed. Loading does not, since `narrowed` may yet leave it out."""
@@ -105,17 +105,16 @@ class Experiment:
                 if dataset.path is None:
                     check_options(dataset.catalogued, dataset.read_options)
             with located("protocol"):
-                shown = [
-                    [item.value(name) for name in self.columns] for item in self.settings if item.covers(dataset.name)
-                ]
-                _refuse_repeats("setting", map(str, shown))
+                _refuse_repeats(
+                    "setting", (str(list(map(item.value, self.columns))) for item in self.covering(dataset))
+                )
         sweeps = {repr(setting.method_params): setting for setting in self.settings}.values()
         taken: set[str] = set()
         for number, method in enumerate(config.methods):
             with located(f"methods[{number}]"):
                 taken.update(key for setting in sweeps for key in self.recipe(method, setting).params)
-        for key in config.sweep.keys() - taken:
-            raise InputError(f"sweep: none of the methods has a parameter {key!r}")
+        if unused := config.sweep.keys() - taken:
+            raise InputError(f"sweep: none of the methods has a parameter {min(unused)!r}")
         _refuse_repeats("dataset name", (spec.name for spec in config.datasets))
         _refuse_repeats("method name", (spec.name for spec in config.methods))
         with located("quick.methods"):
@@ -132,6 +131,13 @@ class Experiment:
         _refuse_repeats("figure name", (figure.name.lower() for figure in report.figures))
         for figure in report.figures:
             refuse_unknown("swept setting", [figure.x, figure.series, *figure.where], [*self.columns, "method"])
+
+
+def _named(kind: str, names: Sequence[str], specs: Sequence[DatasetSpec | MethodSpec]) -> list[Any]:
+    """The entry for each name. Of two entries with one name, the later counts."""
+    by_name = {spec.name: spec for spec in specs}
+    refuse_unknown(kind, names, by_name)
+    return [by_name[name] for name in dict.fromkeys(names)]
 
 
 def _refuse_repeats(kind: str, names: Iterable[str]) -> None:

@@ -22,6 +22,9 @@ def is_import_path(name: object) -> bool:
 
 def import_plug_in(name: str, folder: Path) -> Any:
     """What an import path names. Its module may be installed, in `folder`, or in the working folder."""
+    module, _, attribute = name.partition(":")
+    if module.endswith(".py") and attribute:
+        raise InputError(f"{name} names a file; from its folder, name the module, as {Path(module).stem}:{attribute}")
     # The config that `compare` writes is not beside the module that it was given.
     sys.path.extend(place for place in dict.fromkeys(map(str, (folder, Path.cwd()))) if place not in sys.path)
     try:
@@ -49,9 +52,8 @@ def _is_own(frame: FrameType, package: str | None) -> bool:
     top, path = str(frame.f_globals.get("__name__")).partition(".")[0], Path(frame.f_code.co_filename)
     if path.is_relative_to(_PACKAGE) or path.name.startswith("<"):
         return False
-    return top == package or not (
-        top in sys.stdlib_module_names or {"site-packages", "dist-packages"} & set(path.parts)
-    )
+    installed = top in sys.stdlib_module_names or {"site-packages", "dist-packages"} & set(path.parts)
+    return top == package or not installed
 
 
 @contextmanager

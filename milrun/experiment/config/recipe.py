@@ -7,11 +7,13 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
+from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, unknown
+from milrun.core.outcomes.outcome import Outcome
 from milrun.experiment.config.plug_ins import import_plug_in, is_import_path, own_traceback
 from milrun.experiment.config.schema import MethodSpec, Selection, refuse_unknown
+from milrun.experiment.probes import PROBES
 from milrun.experiment.run.fingerprint import fingerprint
-from milrun.experiment.run.probes import PROBES
 from milrun.experiment.store.records import FALSE_ALARM_METRICS, PROBABILITY_METRICS
 from milrun.learning.tuning import default_grid
 from milrun.methods.base import BagClassifier
@@ -30,9 +32,10 @@ class Recipe:
     grid: dict[str, list[Any]]
     selection: Selection
     folds: int
-    code: str = ""
+    code: str = ""  # the fingerprint, which takes a second and so is added only for a run
     calibrated: bool = False  # whether bags are held out for probabilities, although no tuning does so
     false_alarms: bool = False  # whether the metrics at set rates of false alarms are recorded
+    covariates: bool = True
 
     def source(self, folder: Path) -> Any:
         """The class or probe that `method` names. An import path is also looked for in `folder`."""
@@ -58,20 +61,42 @@ class Recipe:
             raise InputError(message.rstrip()) from error
         return estimator if isinstance(estimator, BagClassifier) else External(estimator=estimator)
 
+    def unsuited(self, dataset: Dataset, folder: Path) -> str | None:
+        """Why it cannot be run on a dataset; None if it can."""
+        if self.method in PROBES:
+            return None
+        estimator = self.build(folder)
+        if estimator.needs_covariates and (dataset.covariates is None or not self.covariates):
+            return "it uses only covariates, and there are none"
+        try:
+            estimator.check_outcome(dataset.outcome)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def fingerprinted(self, folder: Path) -> "Recipe":
+        """The recipe with the hash of the code that it runs."""
+        return replace(self, code=fingerprint(self.source(folder)))
+
+    def for_outcome(self, outcome: Outcome, folder: Path) -> "Recipe":
+        """The Hamming loss is defined on probabilities, so an untuned method must hold bags out for those."""
+        if "hamming" not in outcome.leading_metrics or self.method in PROBES or self.build(folder).holds_out:
+            return self
+        return replace(self, calibrated=self.selection in ("none", "oracle"))
+
     def measuring(self, metrics: set[str]) -> "Recipe":
-        """With the further work that these metrics take, and no more, since it is part of a trial's key."""
+        """The recipe that also yields these metrics. It asks for no more, since that would change a trial's key."""
         if self.method in PROBES:
             return self
         false_alarms = not metrics.isdisjoint(FALSE_ALARM_METRICS)
-        held_out = false_alarms or not metrics.isdisjoint(PROBABILITY_METRICS)
+        held_out = false_alarms or not metrics.isdisjoint([*PROBABILITY_METRICS, "calibration_slope"])
         return replace(self, calibrated=held_out and self.selection in ("none", "oracle"), false_alarms=false_alarms)
 
 
 def resolve(spec: MethodSpec, swept: dict[str, Any], selection: Selection, folds: int, folder: Path) -> Recipe:
     """Check a method entry, and merge its grid over the method's default one."""
-    recipe = Recipe(spec.method, spec.params, spec.grid, spec.selection or selection, folds)
+    recipe = Recipe(spec.method, spec.params, spec.grid, spec.selection or selection, folds, covariates=spec.covariates)
     source = recipe.source(folder)
-    recipe = replace(recipe, code=fingerprint(source))
     if spec.method in PROBES:
         if spec.params or spec.grid:
             raise InputError(f"{spec.method} takes no parameters")

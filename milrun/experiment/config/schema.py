@@ -1,9 +1,10 @@
 """The keys of a config file. docs/config.md describes each one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from milrun.core.errors import InputError, unknown
 from milrun.data.read import ReadOptions
@@ -23,6 +24,27 @@ def refuse_unknown(kind: str, names: Iterable[Any], known: Iterable[str]) -> Non
             raise InputError(unknown(kind, name, known))
 
 
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint, as `key: reason`."""
+    first = error.errors()[0]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+    reason = first["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
+    if first["type"] not in ("value_error", "missing"):
+        reason += f", not {first['input']!r:.60}"
+    return f"{place}: {reason}" if place else reason
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of any complaint about input."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error)}") from None
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
 class Section(BaseModel):
     """A mapping in a config. It is read-only, and refuses a key that it does not know."""
 
@@ -33,6 +55,7 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
             refuse_unknown("key", given, cls.model_fields)
+            return {key: value for key, value in given.items() if value is not None}  # as in `title:` with no value
         return given
 
 
@@ -74,6 +97,8 @@ class MethodSpec(Section):
     params: dict[str, JsonValue] = {}
     grid: dict[str, Some[JsonValue]] = {}
     selection: Selection | None = None
+    covariates: bool = True  # whether it uses a dataset's covariates beside the instances
+    trials: Trials | None = None  # a slow method runs only the first so many of the config's
 
     @model_validator(mode="before")
     @classmethod
@@ -83,8 +108,8 @@ class MethodSpec(Section):
 
     @model_validator(mode="after")
     def _fixed_or_tuned(self) -> Self:
-        for key in self.params.keys() & self.grid.keys():
-            raise InputError(f"{key} is in both params and grid")
+        if both := self.params.keys() & self.grid.keys():
+            raise InputError(f"{min(both)} is in both params and grid")
         return self
 
 
@@ -104,12 +129,16 @@ class ReportSpec(Section):
     """What the report shows. It changes no score, but some metrics make a trial do more."""
 
     metrics: Some[str] = ["accuracy"]  # one table each; tests are on the first
-    published: str | None = None  # a table in datasets/published
+    published: str | None = None  # a table in datasets/published, or the path of a CSV file
     test: Literal["corrected", "paired"] = "corrected"
-    reference: str | None = None  # the method that win/tie/loss counts are for; the first, if not given
+    reference: str | None = None  # the method that the others are compared with; the first, if not given
     groups: dict[str, Several[str]] = {}  # sets of datasets that get a mean row of their own
     figures: Several[FigureSpec] = []
     curves: bool | None = None  # ROC and its like, and confusion matrices; None: if the run has few cells
+    percent: bool = False  # shares are printed as percentages
+    digits: int | None = Field(default=None, ge=0, le=9, strict=True)  # after the point; None: 3, or 1 for percentages
+    transpose: bool = False  # a row for each method, as a run of one cell has anyway
+    latex_names: dict[str, str] = {}  # for some methods, what table.tex has in place of the name, unescaped
 
     @property
     def every_metric(self) -> list[str]:
@@ -140,3 +169,7 @@ class Config(Section):
     tuning_folds: int = Field(5, ge=2, strict=True)
     report: ReportSpec = ReportSpec()
     quick: Quick = Quick()
+
+    def trials_of(self, method: MethodSpec) -> int:
+        """How many trials a method runs. In cross-validation, a trial is a repeat."""
+        return min(self.trials, method.trials or self.trials)

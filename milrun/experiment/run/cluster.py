@@ -1,16 +1,19 @@
 """Running jobs on a Dask cluster, which need share no file system with this machine."""
 
 import logging
+import pickle
 import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import islice
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
+from milrun.experiment.config.plug_ins import import_plug_in, is_import_path
 from milrun.experiment.run.local import WORKER_DIED, Outcome, run_on_one_thread
 from milrun.experiment.run.trial import Job, failure
 
@@ -22,6 +25,13 @@ _IN_FLIGHT = 5000
 
 def _hold(dataset: Dataset) -> Dataset:
     return dataset
+
+
+def _run_packed(job: bytes, kind: str, folder: Path, dataset: Dataset) -> Outcome:
+    """Unpack a job inside its task: Dask would stop a worker that could not import a user's protocol."""
+    if is_import_path(kind):
+        import_plug_in(kind, folder)
+    return run_on_one_thread(pickle.loads(job), dataset)
 
 
 def run_on_cluster(jobs: list[Job], datasets: dict[str, Dataset], address: str) -> Generator[Outcome, None, None]:
@@ -68,7 +78,8 @@ def _outcomes(client: Any, jobs: list[Job], datasets: dict[str, Dataset], addres
     finished: SimpleQueue[Any] = SimpleQueue()
     for done in range(len(jobs)):
         for job in islice(waiting, _IN_FLIGHT - len(running)):
-            running[future := client.submit(run_on_one_thread, job, held[job.dataset], pure=False)] = job
+            future = client.submit(_run_packed, pickle.dumps(job), job.kind, job.folder, held[job.dataset], pure=False)
+            running[future] = job
             future.add_done_callback(finished.put)
         unstaffed = f"the Dask scheduler at {address} has no workers, at split {done + 1}; waiting for one"
         future = _next_finished(client, finished, unstaffed)

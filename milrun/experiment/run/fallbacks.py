@@ -15,14 +15,7 @@ def fall_back(experiment: Experiment) -> tuple[Experiment, dict[str, str], str |
     All are replaced or none, so that no mean or test mixes the two kinds, and only one download is waited for.
     A stand-in runs under its own name, so that no stored trial or table can pass for the real dataset's.
 
-    Returns
-    -------
-    experiment : Experiment
-        The one to run.
-    stands_for : dict
-        For each stand-in, the dataset that it replaces.
-    warning : str or None
-        What to tell the user, if anything was replaced.
+    Returns the experiment to run, the dataset that each stand-in replaces, and any warning for the user.
     """
     specs = experiment.config.datasets
     by_name = [spec.name for spec in specs if spec.path is None and spec.source is None]
@@ -38,14 +31,13 @@ def fall_back(experiment: Experiment) -> tuple[Experiment, dict[str, str], str |
 
 
 def _warning(name: str, error: UnavailableError, names: dict[str, str]) -> str:
-    others = (
-        f" The other datasets that have a stand-in ({len(names) - 1}) are replaced too, so that no mean mixes the two "
-        "kinds; to run on those that you have, name just them with --datasets."
-    )
-    return (
-        f"dataset {name} is unavailable: {error}.\nRunning on the stand-in {names[name]} instead."
-        f"{others * (len(names) > 1)} Stand-ins are marked †, and are not comparable with published figures."
-    )
+    text = f"dataset {name} is unavailable: {error}.\nRunning on the stand-in {names[name]} instead."
+    if len(names) > 1:
+        text += (
+            f" The other datasets that have a stand-in ({len(names) - 1}) are replaced too, so that no mean mixes the "
+            "two kinds; to run on those that you have, name just them with --datasets."
+        )
+    return f"{text} Stand-ins are marked †, and are not comparable with published figures."
 
 
 def _renamed(experiment: Experiment, names: dict[str, str]) -> Experiment:

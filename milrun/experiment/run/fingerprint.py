@@ -19,9 +19,9 @@ _EVERY_TRIAL = ("milrun.experiment.run.trial", "milrun.evaluation.protocols.regi
 _UNFOLLOWED = (
     "milrun",
     "milrun.methods.registry",
-    *(f"milrun.experiment.{name}" for name in ("run.probes", "store.records", "store.database", "config.schema")),
+    *(f"milrun.experiment.{name}" for name in ("probes", "store.records", "store.database", "config.schema")),
 )
-_ONLY_SHOW_RESULTS = ("cli", "reproduction", "report")
+_ONLY_SHOW_RESULTS = ("cli", "study", "reproduction", "report")
 _distributions = cache(packages_distributions)
 
 
@@ -102,12 +102,13 @@ def _follow(names: Iterable[str], file_of: Callable[[str], Path | None]) -> dict
     """The code of these modules, their packages, and all that they import, as far as `file_of` finds a file."""
     code, seen, waiting = {}, set(), set(names)
     while waiting:
-        seen.add(name := waiting.pop())
+        name = waiting.pop()
+        seen.add(name)
         if path := file_of(name):
             code[name], imported = _read(path, name)
             waiting |= imported - seen
-        if _top(name) != "milrun":  # whose packages' __init__.py compute nothing
-            waiting |= {name.rpartition(".")[0] or name} - seen
+        if "." in name and _top(name) != "milrun":  # milrun's own __init__.py files compute nothing
+            waiting |= {name.rpartition(".")[0]} - seen
     return code
 
 

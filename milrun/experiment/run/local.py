@@ -7,10 +7,11 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import replace
-from multiprocessing import connection
+from multiprocessing import connection, resource_tracker
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from threadpoolctl import threadpool_limits
@@ -22,7 +23,9 @@ from milrun.experiment.run.trial import Job, Record, failure, run_job
 Outcome = tuple[dict[str, Record], int]  # a job's records, and the peak memory of the process that ran it
 WORKER_DIED = failure(InputError("its worker process died, perhaps for lack of memory"))
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 _worker_datasets: dict[str, Dataset] = {}
 
@@ -64,6 +67,20 @@ def _start_worker(datasets: dict[str, Dataset], lifeline: connection.Connection)
     threading.Thread(target=_leave_with_parent, args=[lifeline], daemon=True).start()
 
 
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Hold Ctrl-C back. A worker that starts meanwhile inherits that, so it prints no traceback while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # whose own start would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _run_in_worker(job: Job) -> Outcome:
     return run_job(job, _worker_datasets[job.dataset]), peak_memory()
 
@@ -81,9 +98,11 @@ def _drain(
     try:
         while waiting or running:
             while waiting and len(running) < workers + ahead:
-                future = pool.submit(_run_in_worker, waiting[0])
+                with _ctrl_c_held():
+                    future = pool.submit(_run_in_worker, waiting[0])
                 running[future] = waiting.popleft()
-            for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=lambda f: bool(f.exception())):
+            done = wait(running, return_when=FIRST_COMPLETED).done
+            for future in sorted(done, key=lambda future: future.exception() is not None):  # results before a death
                 yield future.result()
                 del running[future]
     except BrokenProcessPool:

@@ -3,15 +3,20 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from sklearn.utils.validation import has_fit_parameter
+
 from milrun.core.budget import budget
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, UnavailableError
+from milrun.core.outcomes.kinds import to_plain
 from milrun.data.catalogue.entries import catalogue, load_dataset
+from milrun.data.cohort import what_was_read
 from milrun.data.read import read_bags
-from milrun.experiment.config.loading import Experiment, located
+from milrun.experiment.config.loading import Experiment
 from milrun.experiment.config.plug_ins import is_import_path, plug_in_errors
 from milrun.experiment.config.recipe import Recipe
-from milrun.experiment.config.schema import DatasetSpec
+from milrun.experiment.config.schema import DatasetSpec, located
+from milrun.experiment.config.settings import Setting
 from milrun.experiment.run.fallbacks import fall_back
 from milrun.experiment.run.fingerprint import fingerprint
 from milrun.experiment.run.provenance import hardware, versions
@@ -43,21 +48,32 @@ def _load(spec: DatasetSpec, experiment: Experiment, loaded: dict[str, Dataset])
     return dataset if spec.standardize is None else replace(dataset, standardize=spec.standardize)
 
 
-def _annotations(dataset: Dataset) -> str:
-    """A hash of what reaches a trial's record although no method sees it: the bags' ids and the instance labels."""
-    labels = dataset.instance_labels
-    return digest(dataset.ids, None if labels is None else labels.tolist())[:16]
+def dataset_facts(dataset: Dataset) -> dict[str, Any]:
+    """What run.json says of a dataset."""
+    # No method sees the bags' ids, the instance labels or the subgroups, but they reach a trial's record.
+    marks = None if dataset.instance_labels is None else dataset.instance_labels.tolist()
+    subgroups = [] if dataset.subgroups is None else [dataset.subgroups.to_csv()]
+    facts: dict[str, Any] = {"sha256": dataset.digest(), "counts": dataset.counts(), "classes": list(dataset.classes)}
+    facts.update(outcome=to_plain(dataset.outcome), annotations=digest(dataset.ids, marks, *subgroups)[:16])
+    if groups := dataset.group_count():
+        facts["groups"] = {"count": groups, "column": dataset.reading.get("group column", "group")}
+    if dataset.covariates is not None:
+        facts["covariates"] = list(map(str, dataset.covariates.columns))
+    if len(dataset.classes) > 2:
+        facts["class_counts"] = {str(name): count for name, count in dataset.class_counts().items()}
+    facts.update(read=what_was_read(dataset), flow=dict(dataset.flow), skipped_targets=list(dataset.skipped_targets))
+    return facts | {"notices": list(dataset.notices), "warnings": list(dataset.warnings)}
 
 
 def _check_size(experiment: Experiment) -> None:
-    config = experiment.config
-    covered = [item for spec in config.datasets for item in experiment.settings if item.covers(spec.name)]
-    planned = sum(item.protocol.splits_per_trial for item in covered) * config.trials * len(config.methods)
+    config, splits = experiment.config, 0
+    for spec in config.datasets:
+        if not experiment.covering(spec):
+            raise InputError(f"no protocol lists the dataset {spec.name!r}")
+        splits += sum(item.protocol.splits_per_trial for item in experiment.covering(spec))
+    planned = splits * sum(map(config.trials_of, config.methods))
     if planned > MAX_TRIALS:
         raise InputError(f"{planned:,} trials are planned, past the limit of {MAX_TRIALS:,}; split the experiment")
-    for spec in config.datasets:
-        if not any(item.covers(spec.name) for item in experiment.settings):
-            raise InputError(f"no protocol lists the dataset {spec.name!r}")
 
 
 def make_plan(experiment: Experiment, loaded: dict[str, Dataset] | None = None) -> Plan:
@@ -67,59 +83,74 @@ def make_plan(experiment: Experiment, loaded: dict[str, Dataset] | None = None) 
     experiment, stands_for, fallback_warning = fall_back(experiment)
     config = experiment.config
     recipes = {
-        item: {spec.name: experiment.recipe(spec, item) for spec in config.methods} for item in experiment.settings
+        item: {spec.name: experiment.recipe(spec, item).fingerprinted(experiment.folder) for spec in config.methods}
+        for item in experiment.settings
     }
     methods = {name: asdict(recipe) for name, recipe in recipes[experiment.settings[0]].items()}
+    for name, recipe in recipes[experiment.settings[0]].items():
+        if is_import_path(recipe.method):
+            methods[name]["unlabeled"] = has_fit_parameter(recipe.source(experiment.folder), "unlabeled")
     info = {"format": FORMAT, "config": config.model_dump(mode="json"), "settings": experiment.columns}
     plan = Plan(info | {"methods": methods, "datasets": {}, "versions": versions(), "hardware": hardware()})
     plan.fallback_warning = fallback_warning
     for spec in config.datasets:
         stand_in = None if spec.path else stands_for.get(spec.name, catalogue()[spec.catalogued].stand_in)
-        facts: dict[str, Any] = {"stand_in": stand_in}
-        plan.info["datasets"][spec.name] = facts
+        facts = plan.info["datasets"][spec.name] = {"stand_in": stand_in}
         try:
-            dataset = plan.datasets[spec.name] = _load(spec, experiment, loaded or {})
-            facts.update(sha256=dataset.digest(), counts=dataset.counts(), classes=list(dataset.classes))
-            facts.update(annotations=_annotations(dataset))
-            if groups := dataset.group_count():
-                facts["groups"] = {"count": groups, "column": dataset.reading.get("group column", "group")}
-            facts.update(notices=list(dataset.notices), warnings=list(dataset.warnings))
+            plan.datasets[spec.name] = _load(spec, experiment, loaded or {})
+            facts |= dataset_facts(plan.datasets[spec.name])
         except UnavailableError as error:
             plan.unavailable[spec.name] = str(error)
-        for setting in filter(lambda item: item.covers(spec.name), experiment.settings):
-            if spec.name in plan.datasets:
-                with located(f"the {setting.kind} protocol cannot use {spec.name}"), plug_in_errors(setting.kind):
-                    setting.protocol.check(plan.datasets[spec.name])
-                    cautions = setting.protocol.cautions(plan.datasets[spec.name])
-                facts["warnings"] += [text for text in cautions if text not in facts["warnings"]]
-            first = Job(spec.name, setting.kind, setting.protocol, config.seed, 0, {}, experiment.folder, budget())
-            if is_import_path(setting.kind):
-                first = replace(first, protocol_code=fingerprint(type(setting.protocol)))
-                plan.info.setdefault("protocol_code", {})[setting.kind] = first.protocol_code
-            place = {"dataset": spec.name, **{name: setting.value(name) for name in experiment.columns}}
-            _add_cell(
-                plan,
-                first,
-                place,
-                recipes[setting],
-                setting.protocol.trial_count(plan.datasets.get(spec.name), config.trials),
-            )
+        for setting in experiment.covering(spec):
+            _add_cell(plan, experiment, spec, setting, recipes[setting])
+    outcomes = [dataset.outcome for dataset in plan.datasets.values()]
+    if "metrics" not in config.report.model_fields_set and outcomes and not outcomes[0].class_names:
+        plan.info["config"]["report"]["metrics"] = list(outcomes[0].leading_metrics)
     return plan
 
 
-def _add_cell(plan: Plan, first: Job, place: dict[str, Any], recipes: dict[str, Recipe], count: int) -> None:
-    """Add the trials of one dataset under one setting."""
-    if first.dataset in plan.unavailable:
-        [spec] = (spec for spec in plan.info["config"]["datasets"] if spec["name"] == first.dataset)
-        status = f"{UNAVAILABLE}: its files could not be had; see `milrun fetch {spec['source'] or first.dataset}`"
-        plan.rows += [{**place, "method": name, "trial": t, "status": status} for name in recipes for t in range(count)]
+def _suited(
+    recipes: dict[str, Recipe], dataset: Dataset, name: str, facts: dict[str, Any], experiment: Experiment
+) -> dict[str, Recipe]:
+    """The methods that can learn a dataset's target. The others are skipped, with a warning that says why."""
+    reasons = {method: recipe.unsuited(dataset, experiment.folder) for method, recipe in recipes.items()}
+    skipped = [f"Skipped {method}: {reason}." for method, reason in reasons.items() if reason]
+    if len(skipped) == len(recipes):
+        raise InputError(f"no method can be run on {name}. {' '.join(skipped)}")
+    facts["warnings"] += [text for text in skipped if text not in facts["warnings"]]
+    suited = {method: recipe for method, recipe in recipes.items() if not reasons[method]}
+    return {method: recipe.for_outcome(dataset.outcome, experiment.folder) for method, recipe in suited.items()}
+
+
+def _add_cell(
+    plan: Plan, experiment: Experiment, spec: DatasetSpec, setting: Setting, recipes: dict[str, Recipe]
+) -> None:
+    """Add the trials of one dataset under one setting. A method with fewer trials runs the first splits."""
+    config, protocol = experiment.config, setting.protocol
+    dataset, facts = plan.datasets.get(spec.name), plan.info["datasets"][spec.name]
+    place = {"dataset": spec.name, **{name: setting.value(name) for name in experiment.columns}}
+    counts = {method.name: protocol.trial_count(dataset, config.trials_of(method)) for method in config.methods}
+    if dataset is None:
+        status = f"{UNAVAILABLE}: its files could not be had; see `milrun fetch {spec.catalogued}`"
+        for name, count in counts.items():
+            plan.rows += [{**place, "method": name, "trial": trial, "status": status} for trial in range(count)]
         return
-    data = [plan.info["datasets"][first.dataset][part] for part in ("sha256", "annotations")]
-    data += ["no target sample"] * (not getattr(first.protocol, "test_as_target", True))  # which `identity` leaves out
-    jobs = [replace(first, trial=trial, recipes={}) for trial in range(count)]
+    with located(f"the {setting.kind} protocol cannot use {spec.name}"), plug_in_errors(setting.kind):
+        protocol.check(dataset)
+        facts["warnings"] += [text for text in protocol.cautions(dataset) if text not in facts["warnings"]]
+    first = Job(spec.name, setting.kind, protocol, config.seed, 0, {}, experiment.folder, budget())
+    if is_import_path(setting.kind):
+        first = replace(first, protocol_code=fingerprint(type(protocol)))
+        plan.info.setdefault("protocol_code", {})[setting.kind] = first.protocol_code
+    recipes = _suited(recipes, dataset, spec.name, facts, experiment)
+    data = [facts["sha256"], facts["annotations"]]
+    if not getattr(protocol, "test_as_target", True):  # which `identity` leaves out
+        data.append("no target sample")
+    jobs = [replace(first, trial=trial, recipes={}) for trial in range(max(counts.values()))]
     for name, recipe in recipes.items():
         stem = digest(first.identity, first.protocol_code, data, asdict(recipe), list(recipe.grid))[:32]
-        for job in jobs:
-            job.recipes[key := f"{stem}-{job.trial}"] = recipe
+        for job in jobs[: counts[name]]:
+            key = f"{stem}-{job.trial}"
+            job.recipes[key] = recipe
             plan.rows.append({**place, "method": name, "trial": job.trial, "key": key})
     plan.jobs += jobs

@@ -19,11 +19,11 @@ from milrun.evaluation.metrics import evaluate, false_alarm_metrics
 from milrun.evaluation.protocols.split import Protocol, Split
 from milrun.experiment.config.plug_ins import is_import_path, own_traceback
 from milrun.experiment.config.recipe import Recipe
+from milrun.experiment.probes import PROBES
 from milrun.experiment.run.fingerprint import fingerprint
-from milrun.experiment.run.probes import PROBES
 from milrun.experiment.store.database import PREDICTIONS
+from milrun.experiment.store.packing import packed
 from milrun.experiment.store.records import FAILED, OK
-from milrun.experiment.store.tested import Tested
 from milrun.learning.fitting import Search, fit_model
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
@@ -95,12 +95,14 @@ def _run_recipe(job: Job, recipe: Recipe, split: Split, context: FitContext) -> 
         try:
             if fingerprint(recipe.source(job.folder)) != recipe.code:
                 raise InputError(_OTHER_CODE)
-            metrics, params, tested = _measure(job, recipe, split, replace(context, seed=seed))
+            metrics, params, said = _measure(job, recipe, split, replace(context, seed=seed))
         except (Exception, SystemExit) as error:
             return failure(error, recipe.method)
-    metrics |= {} if split.copied_share is None else {"copied_share": split.copied_share}
-    metrics |= {"validation_bags": len(split.validation[1])} if split.validation else {}
-    training = len(split.bags) + len(split.unlabeled) * split.training.one_class
+    if split.copied_share is not None:
+        metrics["copied_share"] = split.copied_share
+    if split.validation:
+        metrics["validation_bags"] = len(split.validation[1])
+    training = len(split.training.fitted_on)
     record = {name: round(float(value), 10) for name, value in metrics.items()} | {
         "seconds": round(time.perf_counter() - start, 3),
         "params": json.dumps(params),
@@ -108,14 +110,15 @@ def _run_recipe(job: Job, recipe: Recipe, split: Split, context: FitContext) -> 
         "test_ratio": round(len(split.test) / float(training), 4),
         "warnings": "; ".join(sorted({" ".join(str(warning.message).split())[:300] for warning in caught})),
     }
-    record |= {PREDICTIONS: tested.packed()} if tested else {}
+    if said:
+        record[PREDICTIONS] = packed(said)
     # Whether a method approximates can depend on the budget, so such a record is only good for this one.
     return record | {"memory": job.memory} if params.get("approximated") else record
 
 
 def _measure(
     job: Job, recipe: Recipe, split: Split, context: FitContext
-) -> tuple[dict[str, float], dict[str, Any], Tested | None]:
+) -> tuple[dict[str, float], dict[str, Any], Predictions | None]:
     """The metrics, the parameters to record, and the predictions."""
     if recipe.method in PROBES:
         return PROBES[recipe.method](split, context.seed), {}, None
@@ -125,34 +128,40 @@ def _measure(
     if recipe.false_alarms and model.held_out:
         metrics |= false_alarm_metrics(model.held_out, said.scores, split.test_y)
     noted = {"approximated": True} if model.approximated else {}
-    tested = Tested(np.array(split.test_ids or said.ids, dtype=object), split.test_y, said.scores, said.probabilities)
-    return metrics, {**recipe.params, **model.chosen, **noted}, tested
+    return (
+        metrics,
+        {**recipe.params, **model.chosen, **noted},
+        Predictions.of(split.test_table, said.scores, said.calibrated),
+    )
 
 
 def _fit(job: Job, recipe: Recipe, split: Split, context: FitContext) -> Model:
     estimator = recipe.build(job.folder, split.prior, context.seed)
-    fit = partial(fit_model, training=split.training, context=context, trace=False)
+    fit = partial(fit_model, training=split.training, context=context, trace=False, covariates=recipe.covariates)
     if recipe.selection in ("cv", "iwcv"):
         return fit(estimator, search=Search(recipe.grid, recipe.selection, recipe.folds))
     untuned = Search({}, folds=recipe.folds) if recipe.calibrated else None
     if recipe.selection == "none":
         return fit(estimator, search=untuned)
 
-    def test_accuracy(model: Model) -> float:
-        metrics = evaluate(model.estimator, model.predictions(split.test, context=context), split)
-        return metrics.get("accuracy", metrics.get("proxy_accuracy", 0.0))
+    def test_score(model: Model) -> float:
+        metrics = evaluate(model.estimator, _predict(model, split, context, instances=False), split)
+        if split.classes:
+            return metrics.get("accuracy", metrics.get("proxy_accuracy", 0.0))
+        return metrics.get(split.outcome.ranking_metric, 0.0)
 
     # An oracle takes the grid point that does best on the test labels: a ceiling, not a result.
     models = (replace(fit(candidate), chosen=point) for point, candidate in candidates(estimator, recipe.grid))
-    best = max(models, key=test_accuracy)
+    best = max(models, key=test_score)
     return replace(fit(estimator.set_params(**best.chosen), search=untuned), chosen=best.chosen) if untuned else best
 
 
-def _predict(model: Model, split: Split, context: FitContext) -> Predictions:
+def _predict(model: Model, split: Split, context: FitContext, instances: bool = True) -> Predictions:
     """The test bags' predictions, with their instances' scores if there are labels to judge those by."""
-    if split.test_instance_labels is not None:
+    covariates = split.test_table.covariates if model.covariates else None
+    if instances and split.test_instance_labels is not None:
         try:
-            return model.predictions(split.test, instances=True, context=context)
+            return model.predictions(split.test, instances=True, context=context, covariates=covariates)
         except Exception as error:  # a plug-in need not take bags of one instance
             warnings.warn(f"no instance_auc, since instances could not be scored: {error!r}", stacklevel=1)
-    return model.predictions(split.test, context=context)
+    return model.predictions(split.test, context=context, covariates=covariates)

@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from milrun.core.errors import InputError
+from milrun.experiment.store.packing import check_packed, unpacked
 from milrun.experiment.store.predictions_file import read_predictions
 from milrun.experiment.store.records import (
     FAILED,
@@ -22,6 +23,7 @@ from milrun.experiment.store.records import (
     PENDING,
     DamagedError,
     Run,
+    outcome_of,
     read_info,
     read_records,
     refuse_newer,
@@ -29,15 +31,15 @@ from milrun.experiment.store.records import (
 )
 from milrun.experiment.store.salvage import copy_readable, is_damage, is_sound
 from milrun.experiment.store.shapes import check_info, check_places, check_record
-from milrun.experiment.store.tested import Tested
 
 STORE_NAME = "trials.sqlite"
-PREDICTIONS = "predictions"  # the entry of a record that is kept apart from the rest: a packed `Tested`
+PREDICTIONS = "predictions"  # the entry of a record that is kept apart from the rest: its packed `Predictions`
 # The statements that take a store from each format to the next, starting from an empty file.
 _MIGRATIONS = (
     """CREATE TABLE trials (key TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE last_run (id INTEGER PRIMARY KEY CHECK (id = 1), info TEXT NOT NULL, rows TEXT NOT NULL);""",
     "CREATE TABLE predictions (key TEXT PRIMARY KEY, content BLOB NOT NULL);",
+    "",  # format 3 packs predictions of any outcome, and still unpacks those of format 2
 )
 # For each table: the format that brought it, and how to insert a row that was read as bytes.
 _TABLES = {
@@ -61,7 +63,7 @@ class Store:
         self._connection, self._path, self._version = connection, path, version
 
     def _select(self, query: str, since: int, *values: str) -> list[Any]:
-        """The rows of a table that stores have had `since` that format."""
+        """The query's rows; none if its table came with the format `since`, and this store is older."""
         return self._connection.execute(query, values).fetchall() if self._version >= since else []
 
     def _record(self, key: str) -> dict[str, Any] | None:
@@ -70,12 +72,13 @@ class Store:
             return None
         record: dict[str, Any] = json.loads(found[0][0] or b"")
         check_record(record, NUMBERS)
-        [[packed]] = self._select("SELECT CAST(content AS BLOB) FROM predictions WHERE key = ?", 2, key) or [[None]]
+        found = self._select("SELECT CAST(content AS BLOB) FROM predictions WHERE key = ?", 2, key)
+        packed = found[0][0] if found else None
         if _CHECKSUM in record:
             if record.pop(_CHECKSUM) != _checksum(key, record, packed):
                 raise ValueError("it or its predictions differ from what was stored")
         elif packed is not None:
-            Tested.unpacked(packed)
+            check_packed(packed)
         return record | {PREDICTIONS: packed}
 
     def records(self, rows: Iterable[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -90,16 +93,18 @@ class Store:
             if record:
                 yield key, record
         if damaged:
-            named = damaged[:_MOST_NAMED] + [f"and {len(damaged) - _MOST_NAMED} more"] * (len(damaged) > _MOST_NAMED)
+            if len(damaged) > _MOST_NAMED:
+                damaged[_MOST_NAMED:] = [f"and {len(damaged) - _MOST_NAMED} more"]
             text = f"{self._path} has damaged records, which are not used; the others are kept. Damaged:"
-            warnings.warn("\n  ".join([text, *named]), stacklevel=1)
+            warnings.warn("\n  ".join([text, *damaged]), stacklevel=1)
 
     def add(self, records: dict[str, dict[str, Any]]) -> None:
         """Store the records, all or none. One with a key that is already there replaces the old."""
         with self._connection:
             for key, record in records.items():
                 rest = {name: value for name, value in record.items() if name != PREDICTIONS}
-                text = json.dumps(rest | {_CHECKSUM: _checksum(key, rest, content := record.get(PREDICTIONS))})
+                content = record.get(PREDICTIONS)
+                text = json.dumps(rest | {_CHECKSUM: _checksum(key, rest, content)})
                 self._connection.execute("INSERT OR REPLACE INTO trials VALUES (?, ?)", (key, text))
                 self._connection.execute("DELETE FROM predictions WHERE key = ?", (key,))
                 if content:
@@ -113,22 +118,27 @@ class Store:
 
     def last_run(self) -> Run | None:
         """The last plan with the records that it has so far; its other trials are pending."""
-        for texts in self._select("SELECT CAST(info AS BLOB), CAST(rows AS BLOB) FROM last_run", 1):
-            try:
-                info, rows = (json.loads(text or b"") for text in texts)
-                check_info(info)
-                check_places(rows, info)
-            except ValueError as error:
-                raise InputError(
-                    f"the list of the last run's trials in {self._path} is damaged ({error}); "
-                    "run the config again, which reuses the stored trials"
-                ) from error
-            stored = dict(self.records(rows))
-            records = [{"status": PENDING, **stored.get(row.get("key"), {}), **row} for row in rows]
-            packed = (record.get(PREDICTIONS) for record in records)
-            tested = {row: Tested.unpacked(content) for row, content in enumerate(packed) if content}
-            return Run(to_frame(records, info["settings"]), info | _tracebacks(records), tested)
-        return None
+        found = self._select("SELECT CAST(info AS BLOB), CAST(rows AS BLOB) FROM last_run", 1)
+        if not found:
+            return None
+        try:
+            info, rows = (json.loads(text or b"") for text in found[0])
+            check_info(info)
+            check_places(rows, info)
+        except ValueError as error:
+            raise InputError(
+                f"the list of the last run's trials in {self._path} is damaged ({error}); "
+                "run the config again, which reuses the stored trials"
+            ) from error
+        stored = dict(self.records(rows))
+        records = [{"status": PENDING, **stored.get(row.get("key"), {}), **row} for row in rows]
+        outcomes = {name: outcome_of(facts) for name, facts in info["datasets"].items()}
+        said = {
+            row: unpacked(record[PREDICTIONS], outcomes[record["dataset"]])
+            for row, record in enumerate(records)
+            if record.get(PREDICTIONS)
+        }
+        return Run(to_frame(records, info["settings"]), info | _tracebacks(records), said)
 
 
 def _tracebacks(records: list[dict[str, Any]]) -> dict[str, Any]:
@@ -186,13 +196,13 @@ def open_store(folder: Path, writing: bool = True) -> Iterator[Store]:
 def _cause(error: sqlite3.DatabaseError, path: Path, writing: bool) -> str:
     if is_damage(error):
         return f"{path} is damaged ({error}); move it away to start afresh"
-    full = writing and error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-    advice = ". If the disk is full, make room and run again" * full
-    return f"cannot {'write' if writing else 'read'} {path}: {error}{advice}; stored trials are kept"
+    if writing and error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"cannot write {path}: {error}. If the disk is full, make room and run again; stored trials are kept"
+    return f"cannot {'write' if writing else 'read'} {path}: {error}; stored trials are kept"
 
 
 def _check_run_json(folder: Path) -> None:
-    """Refuse a newer format, and a file that is not ours to replace. Beside a store it is ours, and only a copy."""
+    """Refuse a run.json of a newer format. A damaged one is refused too, unless a store is there to rebuild it."""
     if (folder / "run.json").is_file():
         try:
             read_info(folder)
@@ -223,7 +233,8 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
 def _rescued(damaged: sqlite3.Connection) -> sqlite3.Connection:
     """A store in memory with every row that can be read."""
     damaged.execute("PRAGMA writable_schema = ON")
-    _migrate(rescued := _connect(":memory:"), 0)
+    rescued = _connect(":memory:")
+    _migrate(rescued, 0)
     with rescued:
         for table, (_, values) in _TABLES.items():
             copy_readable(damaged, rescued, table, values)
@@ -252,7 +263,7 @@ def load_run(folder: Path) -> Run:
             if run := store.last_run():
                 return run
     if not (folder / "run.json").is_file():
-        again = "; run the config again, which reuses any stored trials" * holds_run(folder)
+        again = "; run the config again, which reuses any stored trials" if holds_run(folder) else ""
         raise InputError(f"{folder} holds no run to report{again}")
     run = read_records(folder)
     return replace(run, predictions=read_predictions(run, folder))

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from milrun.core.bags import Array
 from milrun.core.errors import InputError
 from milrun.core.files import write_atomically
+from milrun.core.table import BagTable
 from milrun.experiment.store.records import Run
-from milrun.experiment.store.tested import Tested
-from milrun.learning.predictions import codes_of
+from milrun.learning.predictions import Predictions
 
 PREDICTIONS_NAME = "predictions.parquet"
 _NOTE = b"milrun"  # in the file's metadata: the run that it belongs to, and each trial's number of rows
 _BLOCK_ROWS = 250_000
+_GROUP, _SUBGROUP = "group", "subgroup_"
 
 
 def _stamp(run: Run) -> str:
@@ -51,7 +52,7 @@ def write_predictions(run: Run, folder: Path) -> None:
             path.unlink()
         return
     refuse_foreign_predictions(folder)
-    sizes = [(row, len(run.predictions[row].bags)) for row in sorted(run.predictions)]
+    sizes = [(row, _row_count(run.predictions[row])) for row in sorted(run.predictions)]
     note = {"run": _stamp(run), "rows": sizes}
     tables, content = _tables(run, sizes), pa.BufferOutputStream()
     first = next(tables)
@@ -68,53 +69,50 @@ def write_predictions(run: Run, folder: Path) -> None:
     write_atomically(path, content.getvalue().to_pybytes())
 
 
+def _row_count(said: Predictions) -> int:
+    return len(said.ids) * len(said.outcome.targets(said.truth))
+
+
 def _tables(run: Run, sizes: list[tuple[int, int]]) -> Iterator[pa.Table]:
     """The file's rows, in blocks that are each of one dataset."""
-    datasets = run.trials["dataset"].tolist()
-    many = [classes for name in dict.fromkeys(datasets) if len(classes := run.classes(name)) > 2]
-    names = list(dict.fromkeys(name for classes in many for name in classes))
-    numbers = ["probability"] * (len(many) < len(set(datasets)))
-    numbers += [f"{kind}_{name}" for kind in ("probability", "score") for name in names]
+    assert run.predictions is not None
+    datasets, trials = run.trials["dataset"].tolist(), run.predictions
+    examples = {datasets[row]: trials[row] for row, _ in sizes}
+    types = _column_types([_columns(said) for said in examples.values()])
     places = run.trials[["dataset", *run.settings, "method", "trial"]]
     places = places.astype({name: str for name, column in places.items() if column.dtype.kind not in "biuf"})
-    taken = {"bag", "truth", "score", "label", *numbers}
-    keys = pa.table({"setting_" * (name in taken) + name: pa.array(column.tolist()) for name, column in places.items()})
+    keys = pa.table({f"setting_{name}" if name in types else name: column.tolist() for name, column in places.items()})
     blocks = np.cumsum([size for _, size in sizes]) // _BLOCK_ROWS
-    for (dataset, _), members in groupby(range(len(sizes)), lambda n: (datasets[sizes[n][0]], blocks[n])):
+    for _, members in groupby(range(len(sizes)), lambda n: (datasets[sizes[n][0]], blocks[n])):
         rows, counts = zip(*(sizes[n] for n in members), strict=True)
-        assert run.predictions is not None
-        found = _columns([run.predictions[row] for row in rows], run.classes(dataset))
-        table = keys.take(np.repeat(rows, counts))
-        for name in ("bag", "truth", "score", "label"):
-            # A column has one type, so beside many classes the 0 and 1 of two classes are text too.
-            text = name in ("truth", "label") and many
-            table = table.append_column(name, found[name].cast(pa.string()) if text else found[name])
-        for name in numbers:
-            kind = pa.float64() if name.startswith("score") else pa.float32()
-            table = table.append_column(name, found.get(name, pa.nulls(len(table), kind)))
+        found, table = _columns(Predictions.joined([trials[row] for row in rows])), keys.take(np.repeat(rows, counts))
+        for name, kind in types.items():
+            table = table.append_column(name, found[name].cast(kind) if name in found else pa.nulls(len(table), kind))
         yield table
 
 
-def _columns(trials: list[Tested], classes: list[str]) -> dict[str, pa.Array]:
-    scores, truth = np.concatenate([item.scores for item in trials]), np.concatenate([item.truth for item in trials])
-    known = [
-        np.full((len(item.bags), len(classes)), np.nan) if item.probabilities is None else item.probabilities
-        for item in trials
-    ]
-    chances = np.concatenate(known, dtype=np.float32)
-    columns: dict[str, Array] = {"bag": np.concatenate([item.bags for item in trials])}
-    if scores.ndim == 1:
-        columns |= {"truth": truth.astype(np.int64), "score": scores, "label": codes_of(scores)}
-        columns["probability"] = chances[:, 1]
-    else:
-        names = np.array(classes, dtype=object)
-        columns |= {"truth": names[truth], "score": scores.max(axis=1), "label": names[codes_of(scores)]}
-        for kind, values in (("probability", chances), ("score", scores)):
-            columns |= {f"{kind}_{name}": column for name, column in zip(classes, values.T, strict=True)}
-    return {name: pa.array(column, from_pandas=True) for name, column in columns.items()}
+def _columns(said: Predictions) -> dict[str, pa.Array]:
+    table = said.table
+    columns = said.outcome.tested_columns(np.array(said.ids, dtype=object), said.scores, said.calibrated, said.truth)
+    rows = np.repeat(np.arange(len(table)), _row_count(said) // len(table))
+    if table.groups is not None:
+        columns[_GROUP] = table.groups[rows].astype(np.int64)
+    if table.subgroups is not None:
+        columns |= {f"{_SUBGROUP}{name}": values.to_numpy()[rows] for name, values in table.subgroups.items()}
+    return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
-def read_predictions(run: Run, folder: Path) -> dict[int, Tested] | None:
+def _column_types(examples: list[dict[str, pa.Array]]) -> dict[str, pa.DataType]:
+    """A column has one type. Where the datasets' types differ, as for 0/1 beside names of classes, it is text."""
+    types: dict[str, pa.DataType] = {}
+    for columns in examples:
+        for name, values in columns.items():
+            kind = pa.float32() if name.startswith("probability") else values.type
+            types[name] = kind if types.get(name, kind) == kind != pa.null() else pa.string()
+    return types
+
+
+def read_predictions(run: Run, folder: Path) -> dict[int, Predictions] | None:
     """What `write_predictions` wrote for this very run; None if the folder does not have that."""
     path = folder / PREDICTIONS_NAME
     if not (note := _note(path)) or note["run"] != _stamp(run):
@@ -125,18 +123,19 @@ def read_predictions(run: Run, folder: Path) -> dict[int, Tested] | None:
         raise InputError(f"{path} is damaged ({error}); move it away") from error
 
 
-def _by_trial(table: pa.Table, run: Run, sizes: list[list[int]]) -> dict[int, Tested]:
+def _by_trial(table: pa.Table, run: Run, sizes: list[list[int]]) -> dict[int, Predictions]:
     columns = {name: table[name].to_numpy() for name in table.column_names[len(run.settings) + 3 :]}
+    outcomes = {name: run.outcome(name) for name in run.info["datasets"]}
     datasets, found, end = run.trials["dataset"].tolist(), {}, 0
     for row, size in sizes:
-        own, classes = {name: column[end : end + size] for name, column in columns.items()}, run.classes(datasets[row])
+        own, outcome = {name: column[end : end + size] for name, column in columns.items()}, outcomes[datasets[row]]
         end += size
-        if len(classes) > 2:
-            truth = np.array([classes.index(name) for name in own["truth"]])
-            scores, chances = (
-                np.column_stack([own[f"{k}_{name}"] for name in classes]) for k in ("score", "probability")
-            )
-        else:
-            truth, scores, chances = own["truth"].astype(int), own["score"], own["probability"]
-        found[row] = Tested.of(own["bag"], truth, scores, None if np.isnan(chances).any() else chances)
+        ids, scores, calibrated, truth = outcome.from_tested_columns(own)
+        by_bag = {name: column[:: size // len(ids)] for name, column in own.items()}
+        filled = {name: column for name, column in by_bag.items() if pd.notna(column).any()}
+        subgroups = {name.removeprefix(_SUBGROUP): filled[name] for name in filled if name.startswith(_SUBGROUP)}
+        rows = BagTable(
+            ids.tolist(), outcome, truth, filled.get(_GROUP), subgroups=pd.DataFrame(subgroups) if subgroups else None
+        )
+        found[row] = Predictions.of(rows, scores, None if np.isnan(calibrated).all() else calibrated)
     return found

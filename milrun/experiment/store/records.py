@@ -2,18 +2,22 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from milrun.core.bags import Array
 from milrun.core.errors import InputError
 from milrun.core.files import write_atomically
+from milrun.core.outcomes.classes import classes_outcome
+from milrun.core.outcomes.kinds import METRIC_INFO, from_plain
+from milrun.core.outcomes.outcome import Outcome
 from milrun.experiment.store.shapes import check_info, check_places, check_record
-from milrun.experiment.store.tested import Tested
+from milrun.learning.predictions import Predictions
 
-FORMAT = 2  # of the trial store and of run.json
+FORMAT = 3  # of the trial store and of run.json
 METRICS = ("accuracy", "balanced_accuracy", "auc", "f1")
 PROBABILITY_METRICS = ("brier", "calibration_error")
 FALSE_ALARM_METRICS = ("false_alarms_1", "false_alarms_5", "false_alarms_10", "detected_5")  # at so many per cent
@@ -26,10 +30,14 @@ EXTRA_METRICS = (
     *("average_precision", "sensitivity", "specificity", "instance_auc"),
     *PROBABILITY_METRICS,
     *FALSE_ALARM_METRICS,
+    *METRIC_INFO,
 )
 NUMBERS = frozenset([*METRICS, "seconds", "test_ratio", *EXTRA_METRICS])
-LOWER_IS_BETTER = ("prior_error", "risk_gap", "risk_bound", *PROBABILITY_METRICS)
+LOWER_IS_BETTER: tuple[str, ...] = ("prior_error", "risk_gap", "risk_bound", *PROBABILITY_METRICS)
+LOWER_IS_BETTER += tuple(name for name, info in METRIC_INFO.items() if info.lower_is_better)
 OK, PENDING, FAILED, UNAVAILABLE = "ok", "pending", "failed", "unavailable"  # the last two are followed by ": cause"
+
+EXTERNAL_TEST = "external-test"  # the protocol of a run whose one trial is a fitted model on a test set
 
 _TEXT_COLUMNS = ("dataset", "method", "params", "status", "warnings")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -48,20 +56,22 @@ class Run:
     over training bags), `warnings`, and any extra metrics.
 
     `info` is run.json: `format`, `config` (resolved), `settings`, `methods` (name: `method`, `selection`, `code`),
-    `datasets` (name: `sha256` and `counts` if it was available, `stand_in`, and perhaps `groups`, `notices` and
-    `warnings`), `versions`, `hardware` and, once the run has ended, `timing` (`wall_seconds`, `jobs`, `computed`,
+    `datasets` (name: `sha256`, `counts` and `outcome` if it was available, `stand_in`, and perhaps `groups`, `notices`
+    and `warnings`), `versions`, `hardware` and, once the run has ended, `timing` (`wall_seconds`, `jobs`, `computed`,
     `reused`, `peak_worker_bytes`). Plug-ins add `protocol_code` and `tracebacks` (`method`, `text`, `trials`).
 
     `predictions` are by position in `trials`, for the trials that have any. They are None if they were not kept.
+    `resamples` are likewise by position: each metric in resamples of a trial's test bags. They are not stored.
     """
 
     trials: pd.DataFrame
     info: dict[str, Any]
-    predictions: dict[int, Tested] | None = None
+    predictions: dict[int, Predictions] | None = None
+    resamples: dict[int, dict[str, Array]] = field(default_factory=dict)
 
-    def classes(self, dataset: str) -> list[str]:
-        """The name of each of a dataset's labels, from 0 on."""
-        return list(self.info["datasets"][dataset].get("classes", ["negative", "positive"]))
+    def outcome(self, dataset: str) -> Outcome:
+        """A dataset's target."""
+        return outcome_of(self.info["datasets"][dataset])
 
     @property
     def settings(self) -> list[str]:
@@ -72,6 +82,14 @@ class Run:
     def complete(self) -> bool:
         """Whether every planned trial has a result."""
         return bool((self.trials["status"] == OK).all())
+
+
+def outcome_of(facts: dict[str, Any]) -> Outcome:
+    """The outcome of an entry of run.json's `datasets`. Formats 1 and 2 knew only classes."""
+    if "outcome" in facts:
+        found: Outcome = from_plain(facts["outcome"])
+        return found
+    return classes_outcome(facts.get("classes", ["negative", "positive"]))
 
 
 def to_frame(records: list[dict[str, Any]], settings: list[str]) -> pd.DataFrame:
@@ -136,8 +154,9 @@ def read_records(folder: Path) -> Run:
 
 
 def _check_trials(trials: pd.DataFrame, info: dict[str, Any]) -> None:
-    for name in to_frame([], info["settings"]).columns.difference(trials.columns):
-        raise KeyError(name)
+    missing = to_frame([], info["settings"]).columns.difference(trials.columns)
+    if len(missing):
+        raise KeyError(missing[0])
     for name in ["trial", *NUMBERS.intersection(trials.columns)]:
         wrong = pd.to_numeric(trials[name], errors="coerce").isna() & (trials[name].notna() | (name == "trial"))
         if wrong.any():

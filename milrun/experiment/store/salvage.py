@@ -7,7 +7,7 @@ from contextlib import suppress
 # The last is what Python raises when SQLite's message quotes a damaged schema.
 DAMAGE = sqlite3.DatabaseError, UnicodeDecodeError
 _CODES = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG
-_MOST_MISSES = 10_000  # of row numbers in a row, past the last that is known to exist
+_MOST_MISSES = 10_000  # how many row numbers are tried past the last that is known to exist
 
 
 def is_damage(error: Exception) -> bool:
@@ -28,14 +28,15 @@ def is_sound(connection: sqlite3.Connection, tables: Iterable[str]) -> bool:
 
 
 def copy_readable(source: sqlite3.Connection, target: sqlite3.Connection, table: str, values: str) -> None:
-    """Copy a table's rows one by one, since a scan would end at the first damaged page. `values` has their `?`s."""
-    last = number = 0
+    """Copy a table's rows one by one, since a scan would end at the first damaged page. `values` is INSERT's."""
+    last, number = 0, 1
     with suppress(*DAMAGE):
         last = source.execute(f"SELECT max(rowid) FROM {table}").fetchone()[0] or 0
     (pages,) = source.execute("PRAGMA page_count").fetchone()
     last = min(last, pages * 100)  # a damaged row can have any number
-    while (number := number + 1) <= last + _MOST_MISSES:
+    while number <= last + _MOST_MISSES:
         with suppress(*DAMAGE):
             for row in source.execute(f"SELECT * FROM {table} WHERE rowid = ?", (number,)).fetchall():
                 target.execute(f"INSERT OR REPLACE INTO {table} VALUES ({values})", row)
                 last = max(last, number)
+        number += 1

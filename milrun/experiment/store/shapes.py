@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, Json, TypeAdapter, ValidationError
 
-from milrun.experiment.config.schema import ReportSpec
+from milrun.experiment.config.schema import ReportSpec, explain
 
 
 class _Named(BaseModel):
@@ -39,6 +39,12 @@ class _Traceback(BaseModel):
     trials: int
 
 
+class _Figure(BaseModel):
+    dataset: str
+    method: str
+    mean: float
+
+
 class _Info(BaseModel):
     format: int
     config: _Config
@@ -49,6 +55,7 @@ class _Info(BaseModel):
     hardware: dict[str, Any]
     timing: dict[str, Any] = {}
     tracebacks: list[_Traceback] = []
+    published: list[_Figure] = []
 
 
 class _Place(BaseModel, strict=True):
@@ -72,8 +79,7 @@ def _check(validate: Any, content: Any) -> None:
     try:
         validate(content)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'its content'}: {first['msg']}") from None
+        raise ValueError(explain(error)) from None
 
 
 def check_info(info: Any) -> None:
@@ -89,8 +95,8 @@ def check_places(rows: Any, info: dict[str, Any]) -> None:
         for part in ("dataset", "method"):
             if row[part] not in info[f"{part}s"]:
                 raise ValueError(f"the {part} {row[part]!r} is not one of the run's")
-        for name in set(info["settings"]) - row.keys():
-            raise ValueError(f"a trial lacks the setting {name!r}")
+        if lacking := set(info["settings"]) - row.keys():
+            raise ValueError(f"a trial lacks the setting {min(lacking)!r}")
 
 
 def check_record(record: Any, numbers: frozenset[str]) -> None:

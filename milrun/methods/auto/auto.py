@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array
 from milrun.core.errors import InputError
-from milrun.core.task import Grouped, Task
-from milrun.methods.auto.blend import Blend
+from milrun.core.problem import Problem
+from milrun.methods.auto.blend import Blend, held_apart
+from milrun.methods.auto.described import N_LANDMARKS, Described, Description, in_one_pass
 from milrun.methods.auto.instance_forest import InstanceForest
 from milrun.methods.auto.landmark_ridge import LandmarkRidge
-from milrun.methods.auto.novelty import negatives_are_new
+from milrun.methods.auto.novelty import negatives_are_new, with_negatives
 from milrun.methods.auto.rarity import Rarity
-from milrun.methods.auto.ridges import MeanRidge, NarrowKernel
+from milrun.methods.auto.ridges import ExtremesRidge, MeanRidge, NarrowKernel
 from milrun.methods.auto.softmax_pooling import SoftmaxPooling
 from milrun.methods.auto.summary_forest import SummaryForest
+from milrun.scorers.base import Stacked
 
 PARTS: dict[str, type[Blend]] = {
     "summary_forest": SummaryForest,
@@ -25,24 +27,32 @@ PARTS: dict[str, type[Blend]] = {
     "mean_pooling": MeanRidge,
     "set_kernel": NarrowKernel,
 }
-# On more instances, or as many values in wider ones, two of the parts take most of the time and add little.
+_WITH_STAND_IN = PARTS | {"extremes": ExtremesRidge}  # where the summary forest would take too long
+# On more instances, or as many values in wider ones, the forests take most of the time and add little.
 _SMALL, _USUAL_WIDTH = 10_000, 250
 # Rarity's evidence counts extra: it fits no labels, so unlike the other parts it cannot learn the sample's biases.
 _RARITY_TRUST = 1.5
+_DECISIVENESS = 0.75  # what a standard error of evidence adds to the log of a view's share
+_NARROW = 64  # features: on so few the forests earn their time on more instances, and the summary forest on any
+_MODERATE = 50_000  # instances
+_MOST_FORESTS = 30  # more columns than this would leave too few trees for each
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Auto(Blend):
     """A blend of unlike parts, each trusted as far as its held-out scores earn.
 
-    It needs no tuning or scaling, and takes its setting from the labels. docs/auto.md explains it.
+    It needs no tuning or scaling, and takes its setting from the labels. A matrix of labels gives one model of
+    all its columns. docs/auto.md explains it.
 
     Parameters
     ----------
-    summary_forest : bool
-        Whether to use `SummaryForest`.
+    summary_forest : bool or None
+        Whether to use `SummaryForest`. None does so on small data or up to 64 features, and for up to 30 scores.
+        Elsewhere, with no unlabelled mixture, it uses "extremes", a kernel on each feature's range, in its place.
     instance_forest : bool or None
-        Whether to use `InstanceForest`. None does so on small data: up to 10,000 instances and 2.5 million values.
+        Whether to use `InstanceForest`. None does so for up to 30 scores on small data, which is up to 10,000
+        instances and 2.5 million values, or up to 50,000 instances of up to 64 features.
     landmark_ridge : bool
         Whether to use `LandmarkRidge`.
     rarity : bool
@@ -54,7 +64,7 @@ class Auto(Blend):
     mean_pooling : bool or None
         Whether to use a linear model of the bag's mean. None does so unless only one class is labelled.
     set_kernel : bool or None
-        Whether to use a narrow set kernel. None does so on small data, unless only one class is labelled.
+        Whether to use a narrow set kernel. None does not.
 
     Attributes
     ----------
@@ -77,7 +87,7 @@ class Auto(Blend):
     (40,)
     """
 
-    summary_forest: bool = True
+    summary_forest: bool | None = None
     instance_forest: bool | None = None
     landmark_ridge: bool = True
     rarity: bool = False
@@ -86,38 +96,64 @@ class Auto(Blend):
     mean_pooling: bool | None = None
     set_kernel: bool | None = None
 
-    def _fit(self, task: Task) -> None:
-        bags = task.supervised.bags
-        small = bags.n_instances * max(bags.n_features, _USUAL_WIDTH) <= _SMALL * _USUAL_WIDTH
-        # With one labelled class there are too few labels to tell the good views from many.
+    def _solve(self, problem: Problem) -> None:
+        data, rng = held_apart(problem), np.random.default_rng(self.random_state)
+        small = data.bags.n_instances * max(data.bags.n_features, _USUAL_WIDTH) <= _SMALL * _USUAL_WIDTH
+        self.parts_ = {name: _WITH_STAND_IN[name]() for name in self._chosen_parts(problem, small)}
+        self.new_negatives_ = False
+        if self.new_negatives and len(problem.tasks) == 1 and (target := data.unlabeled):
+            self.new_negatives_ = negatives_are_new(data, target, rng, screen=not small)
+            if self.new_negatives_:
+                # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
+                data = with_negatives(data, target, data.weights[data.y == 0].mean())
+        self._solve_on(problem, data)
+
+    def _chosen_parts(self, problem: Problem, small: bool) -> list[str]:
+        few_columns, narrow = problem.outcome.width <= _MOST_FORESTS, problem.bags.n_features <= _NARROW
         suits = {
-            "instance_forest": small,
-            "set_kernel": small and not task.one_class,
-            "mean_pooling": not task.one_class,
+            "summary_forest": few_columns and (small or narrow),
+            "instance_forest": few_columns and (small or (narrow and problem.bags.n_instances <= _MODERATE)),
+            # With one labelled class there are too few labels to tell the good views from many.
+            "mean_pooling": not problem.one_class,
+            "set_kernel": False,
         }
-        used = [name for name in PARTS if (suits[name] if getattr(self, name) is None else getattr(self, name))]
-        if not used:
+        chosen = [name for name in PARTS if (suits[name] if getattr(self, name) is None else getattr(self, name))]
+        if self.summary_forest is None and "summary_forest" not in chosen and not problem.one_class:
+            chosen.append("extremes")
+        if not chosen:
             raise InputError(f"auto needs at least one of its parts: {', '.join(PARTS)}")
-        self.parts_ = {name: PARTS[name]() for name in used}
-        data, target, rng = task.grouped, task.target, np.random.default_rng(self.random_state)
-        self.new_negatives_ = bool(self.new_negatives and target and negatives_are_new(data, target, rng))
-        if target and self.new_negatives_:
-            # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
-            data, target = data.joined(target, False, data.weights[~data.positive].mean()), None
-        self._fit_on(task, data, target)
+        return chosen
 
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
+    def _learn(self, problem: Problem, rng: np.random.Generator) -> Array:
         # A stream for each part, so that switching one off leaves the others as they were.
-        streams = dict(zip(PARTS, rng.spawn(len(PARTS)), strict=True))
-        views = {name: part._learn(data, target, streams[name]) for name, part in self.parts_.items()}
-        self.view_parts_ = [name for name, columns in views.items() for _ in columns.T]
-        return np.hstack(list(views.values()))
+        streams = dict(zip(_WITH_STAND_IN, rng.spawn(len(_WITH_STAND_IN)), strict=True))
+        described = {name: part for name, part in self.parts_.items() if isinstance(part, Described)}
+        scorers, held_out, self.view_parts_ = [], [], []
+        for name, part in self.parts_.items():
+            if name not in described:
+                held_out.append(part._learn(problem, streams[name]))
+                scorers.append(part.views_)
+                self.view_parts_ += [name] * len(held_out[-1])
+        if described:
+            description, views = Description(problem.bags, N_LANDMARKS, rng), []
+            # Soft-max pooling goes first: its pass over the instances leaves the tables that the others need.
+            for name in sorted(described, key=lambda name: name != "softmax_pooling"):
+                own = described[name]._fit_views(description, problem, streams[name])
+                views += own
+                self.view_parts_ += [name] * len(own)
+            scorer, scores = in_one_pass(description, views)
+            scorers.append(scorer)
+            held_out.append(scores)
+        self.views_ = Stacked(tuple(scorers))
+        return np.concatenate(held_out)
 
-    def _trust(self) -> Array:
-        return np.array([_RARITY_TRUST if name == "rarity" else 1.0 for name in self.view_parts_])
-
-    def _views(self, bags: Bags) -> Array:
-        return np.hstack([part._views(bags) for part in self.parts_.values()])
-
-    def _instance_views(self, bags: Bags) -> Array:
-        return np.hstack([part._instance_views(bags) for part in self.parts_.values()])
+    def _favour(self, found: Array, one_class: bool) -> Array:
+        """The parts that score instances are the likeliest to be best, which few labels cannot show."""
+        if "instance_forest" not in self.parts_:
+            head_starts = {"softmax_pooling": 3.0 if one_class else 1.5}
+        elif one_class:
+            head_starts = {"instance_forest": 1.5, "summary_forest": 1.0}
+        else:
+            head_starts = {"instance_forest": 1.5, "softmax_pooling": 1.0}
+        trust = [[_RARITY_TRUST if name == "rarity" else 1.0] for name in self.view_parts_]
+        return np.asarray(_DECISIVENESS * found * trust + [[head_starts.get(name, 0.0)] for name in self.view_parts_])

@@ -1,23 +1,35 @@
 """What `auto` and its parts share: blend some held-out scores, and put a threshold on the blend."""
 
-from dataclasses import dataclass
-from typing import Any
+import warnings
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
-from milrun.core.bags import Array, Bags, BagsLike, singletons
-from milrun.core.target import UNLABELED
-from milrun.core.task import Grouped, Task, balanced
-from milrun.methods.base import BagClassifier, Share
-from milrun.numerics.calibration import Calibration, HeldOut
+from milrun.core import storage
+from milrun.core.bags import Array, BagsLike
+from milrun.core.errors import InputError
+from milrun.core.outcomes.calibration import Calibration
+from milrun.core.outcomes.outcome import Objective
+from milrun.core.problem import Problem
+from milrun.core.task import Task
+from milrun.methods.auto.evidence import evidence
+from milrun.methods.base import Share
+from milrun.methods.by_columns import ByColumns
+from milrun.numerics.descent import minimise_rows
 from milrun.numerics.mixture import share_quantiles
-from milrun.numerics.twins import ExactTwins, Twins
+from milrun.numerics.twins import Twins
+from milrun.scorers.base import Scorer
+from milrun.scorers.known import Recalled
+from milrun.scorers.one_pass import Blended
+
+_ONE_GROUP = "a class, or the whole training set, has only one group, so the held-out scores cannot hold out that group"
+_LEAST_SLOPE = 0.02  # a blend whose held-out scores show nothing still ranks the bags
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Blend(BagClassifier):
+class Blend(ByColumns):
     """A method that gives each bag a few *views*: scores on any scale, higher for positive.
 
     `_learn` returns the training bags' views, each from a model that saw no label of that bag's group. The blend and
@@ -31,7 +43,8 @@ class Blend(BagClassifier):
     Attributes
     ----------
     shares_ : array of shape (views,)
-        Each view's share of the blend.
+        Each view's share of the blend. With several scores for a bag, this, `threshold_` and `held_out_scores_` have a
+        column for each.
     threshold_ : float
         What is taken off the blend, so that 0 divides the classes.
     prior_ : float
@@ -50,49 +63,57 @@ class Blend(BagClassifier):
     scales_itself = True
     streams = True
     holds_out = True
+    by_column: ClassVar[tuple[str, ...]] = ("shares_", "coef_", "threshold_", "held_out_scores_")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if (exact := state.pop("held_out_", None)) is not None:  # pickled by version 0.1.0
-            state["twins_"] = ExactTwins(list(exact)) if exact else None
-            state["unlabeled_scores_"] = np.array(list(exact.values())) - state["threshold_"]
-        super().__setstate__(state)
-
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
-        """Fit, and return the held-out views: (bags, views)."""
+    def _learn(self, problem: Problem, rng: np.random.Generator) -> Array:
+        """Set `views_`, the scorer of the views, and return the held-out views: (views, bags, columns)."""
+        self.views_: Scorer
         raise NotImplementedError
 
-    def _views(self, bags: Bags) -> Array:
-        raise NotImplementedError
+    def _favour(self, found: Array, one_class: bool) -> Array:
+        """The views' evidence, with any allowance for what is known of them beforehand."""
+        return found
 
-    def _instance_views(self, bags: Bags) -> Array:
-        return self._views(singletons(bags.instances))
+    def _solve(self, problem: Problem) -> None:
+        self._solve_on(problem, held_apart(problem))
 
-    def _trust(self) -> Array:
-        """A factor on each view's evidence, or one for them all."""
-        return np.ones(1)
-
-    def _fit(self, task: Task) -> None:
-        self._fit_on(task, task.grouped, task.target)
-
-    def _fit_on(self, task: Task, data: Grouped, target: Bags | None) -> None:
-        """`data` is the task's labelled bags, and then any unlabelled ones that were given a made-up label."""
-        scores = self._weigh_views(self._learn(data.sampled(), target, np.random.default_rng(self.random_state)), data)
-        labeled, unlabeled = np.split(scores, [len(task.bags)])
-        if task.one_class:
-            self.threshold_ = self._one_class_threshold(task, labeled, unlabeled)
+    def _solve_on(self, problem: Problem, data: Problem) -> None:
+        """`data` has the problem's labelled bags, and then any unlabelled ones that were given a made-up label."""
+        outcome, count = problem.outcome, len(problem.bags)
+        views, objective = self._learn(data, np.random.default_rng(self.random_state)), data.objective()
+        found, spread = evidence(views, objective.response, objective.weights)
+        # The more bags there are, the more goes to the best view.
+        shares = softmax(self._favour(found, problem.one_class), axis=0)
+        coef = shares / spread
+        scores = np.einsum("vbc,vc->bc", views, coef)
+        if problem.one_class:
+            threshold = np.array([self._one_class_threshold(problem.tasks[0], scores[:count, 0], scores[count:, 0])])
         else:
-            self.threshold_ = self._threshold(task, labeled)
-        self.held_out_scores_ = labeled - self.threshold_
-        self.unlabeled_scores_ = unlabeled - self.threshold_ if len(unlabeled) else None
-        labels = np.r_[task.positive, np.full(len(unlabeled) * task.one_class, UNLABELED)]
-        held_out = HeldOut(scores[: len(labels)] - self.threshold_, labels)
-        self.calibration_ = held_out.calibration(self.prior_ if task.one_class else None)
-        self.twins_ = Twins(task.unlabeled) if task.unlabeled and len(unlabeled) else None
+            slopes, threshold = _fit_line(scores[:count], problem.objective(bool(self.class_weight)))
+            if outcome.positive_class is None:  # on the loss's scale, the scores of different classes can be compared
+                coef, scores, threshold = coef * slopes, scores * slopes, threshold * slopes
+        self.shares_, self.coef_ = outcome.shaped(shares), outcome.shaped(coef)
+        self.threshold_ = outcome.shaped(threshold[None])[0]
+        self.held_out_scores_, unlabeled = np.split(outcome.shaped(scores - threshold), [count])
+        self.unlabeled_scores_ = unlabeled if len(unlabeled) else None
+        if problem.one_class:
+            labels = np.r_[problem.y, outcome.unknown(len(unlabeled))]
+            self.calibration_ = outcome.calibrate(self._held_out(), labels, self.prior_)
+        else:
+            self.calibration_ = outcome.calibrate(self.held_out_scores_, problem.y)
+        self.scorer_ = Blended(self.views_, self.coef_, -self.threshold_)
+        if problem.unlabeled and len(unlabeled):
+            self.scorer_ = Recalled(self.scorer_, Twins.of(problem.unlabeled), unlabeled)
 
-    def _held_out(self) -> Array | None:
-        if parts := self._per_class():  # only some of them may have scores for the target sample too
-            return np.column_stack([vars(part)["held_out_scores_"] for part in parts])
-        return np.concatenate([self.held_out_scores_, [] if self.unlabeled_scores_ is None else self.unlabeled_scores_])
+    def _held_out(self) -> Array:
+        if self.unlabeled_scores_ is None:
+            return self.held_out_scores_
+        return np.concatenate([self.held_out_scores_, self.unlabeled_scores_])
+
+    def _for_class(self, code: int) -> Self:
+        estimator, both = super()._for_class(code), self.calibration_
+        estimator.calibration_ = Calibration(both.slopes[[code]], both.intercepts[[code]])
+        return estimator
 
     def predict_proba(self, bags: BagsLike) -> Array:
         """The probability of each of `classes_`, for bags whose classes are as frequent as in training.
@@ -107,33 +128,12 @@ class Blend(BagClassifier):
         """
         scores = self.decision_function(bags)
         if parts := self._per_class():
-            return Calibration(*np.hstack([vars(part)["calibration_"] for part in parts]))(scores)
+            return Calibration(*np.hstack([list(vars(part)["calibration_"]) for part in parts]))(scores)
         sign = self._orientation()
-        return self.calibration_(sign * scores)[:, ::sign]
-
-    def _weigh_views(self, views: Array, data: Grouped) -> Array:
-        """Share out the weight by each view's correlation with the labels, and return the blended scores."""
-        weights = balanced(data.positive, data.weights) / data.weights.sum()
-        centred = views - weights @ views
-        spread = np.sqrt(weights @ centred**2)
-        useful = spread > 1e-9
-        spread[~useful] = np.inf
-        correlation = (weights * np.where(data.positive, 1, -1)) @ centred / spread
-        # Fisher's z, in standard errors: the more bags there are, the more goes to the best view.
-        evidence = self._trust() * np.arctanh(0.999 * correlation) / np.sqrt(weights @ weights)
-        self.shares_ = softmax(np.where(useful, evidence, -1e9))
-        self.coef_ = self.shares_ / spread
-        return np.asarray(views @ self.coef_)
-
-    def _threshold(self, task: Task, scores: Array) -> float:
-        """Where a logistic fit crosses ½, which suits skewed scores. Without a rising fit, between the means."""
-        weights = balanced(task.positive, task.weights) if self.class_weight else task.weights
-        centre = scores.mean()
-        fit = LogisticRegression(C=100).fit((scores - centre)[:, None], task.positive, weights / weights.mean())
-        if fit.coef_.item() > 1e-6:
-            return float(centre - fit.intercept_.item() / fit.coef_.item())
-        low, high = (np.average(scores[side], weights=task.weights[side]) for side in (~task.positive, task.positive))
-        return self._between(low, high, scores, np.average(task.positive, weights=task.weights))
+        chances = self.outcome_.probabilities(self.outcome_.calibrated(sign * scores, self.calibration_))
+        if chances is None:
+            raise InputError(f"there are no probabilities for {self.outcome_.description}")
+        return chances[:, ::sign]
 
     def _one_class_threshold(self, task: Task, labeled: Array, unlabeled: Array) -> float:
         sign = -1 if task.positive[0] else 1  # so that the labelled class scores low
@@ -153,13 +153,36 @@ class Blend(BagClassifier):
         variance = max(0.0, scores.var() - high_share * (1 - high_share) * (high - low) ** 2)
         return float((low + high) / 2 - variance / max(high - low, 1e-3) * np.log(high_share / (1 - high_share)))
 
-    def _score(self, bags: Bags) -> Array:
-        scores = self._views(bags) @ self.coef_ - self.threshold_
-        if self.twins_ and self.unlabeled_scores_ is not None:
-            # For a bag that was fitted under a made-up label, the model would only repeat that label.
-            twins, likeness = self.twins_.find(bags)
-            scores = likeness * self.unlabeled_scores_[twins] + (1 - likeness) * scores
-        return np.asarray(scores)
 
-    def _instance_scores(self, bags: Bags) -> Array:
-        return np.asarray(self._instance_views(bags) @ self.coef_ - self.threshold_)
+def held_apart(problem: Problem) -> Problem:
+    """The supervised problem, with its groups only if they can be held out. A small set of bags is read once."""
+    bags, groups = problem.supervised.bags, problem.groups
+    if 8 * bags.n_instances * bags.n_features <= storage.SAMPLE_BYTES:
+        bags = bags.load(np.arange(len(bags)))
+    if len(problem.tasks) == 1:
+        groups = problem.tasks[0].grouped.groups
+    elif groups is not None:
+        sets = [np.ones(len(groups), dtype=bool), *(task.positive for task in problem.tasks)]
+        alone = np.any([members & (len(np.unique(groups[members])) < 2) for members in sets], axis=0)
+        if alone.any():
+            warnings.warn(_ONE_GROUP, stacklevel=2)
+            groups = np.where(alone, groups.max() + 1 + np.arange(len(groups)), groups)
+    return replace(problem.supervised, bags=bags, groups=groups)
+
+
+def _fit_line(scores: Array, objective: Objective) -> tuple[Array, Array]:
+    """For each column, the slope and threshold at which slope · (score - threshold) has the least loss."""
+    centres = (objective.weights * scores).sum(axis=0)
+    centred, lines = scores - centres, np.zeros((len(centres), 2))
+    penalty = 0.01 / len(scores)  # it keeps the slope finite where the classes are apart
+
+    def evaluate(points: Array, columns: Array) -> tuple[Array, Array]:
+        lines[columns] = points
+        slopes, intercepts = lines.T
+        losses, gradient = objective(slopes * centred + intercepts)
+        gradients = np.c_[(gradient * centred).sum(axis=0) + penalty * slopes, gradient.sum(axis=0)]
+        return (losses + penalty / 2 * slopes**2)[columns], gradients[columns]
+
+    slopes, intercepts = minimise_rows(evaluate, np.zeros(lines.shape), 100, 1e-10).T
+    slopes = np.maximum(slopes, _LEAST_SLOPE)
+    return slopes, centres - intercepts / slopes

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
-from milrun.core.task import Grouped
+from milrun.core.bags import Array
+from milrun.core.problem import Problem
 from milrun.methods.auto.blend import Blend
+from milrun.methods.auto.forests import lessons, side_by_side, trees_for_each
 from milrun.methods.base import Count
-from milrun.numerics.bag_forests import grow_on_instances, in_context
+from milrun.numerics.bag_forests import grow_on_instances
+from milrun.scorers.base import Explained
+from milrun.scorers.forests import InContext
+from milrun.scorers.pooling import Pooled
 
+_MOST_INSTANCES = 4000  # of each class, in one tree
 _SOFT_MAXIMUM = 16  # the exponent of a power mean
 
 
@@ -24,14 +29,14 @@ class InstanceForest(Blend):
     Parameters
     ----------
     n_trees : int
-        Each is grown on an equal draw of bags from both classes.
+        Each is grown on an equal draw of bags from both classes. More than five columns share five times as many.
 
     Attributes
     ----------
     axes_ : Axes
         The principal components.
     forest_ : Forest
-        The trees.
+        The trees; or a list, with a forest for each column of scores.
 
     References
     ----------
@@ -49,24 +54,15 @@ class InstanceForest(Blend):
 
     n_trees: Count = 200
 
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
-        self.axes_, self.forest_, held_out = grow_on_instances(data, self.n_trees, rng)
-        return _pool(data.bags, held_out)
+    def _learn(self, problem: Problem, rng: np.random.Generator) -> Array:
+        bags, trees = problem.bags, trees_for_each(self.n_trees, problem)
+        self.axes_, forests, held_out = grow_on_instances(bags, lessons(problem), trees, rng, _MOST_INSTANCES)
+        self.forest_ = forests[0] if len(forests) == 1 else forests
 
-    def _views(self, bags: Bags) -> Array:
-        return _pool(bags, self.forest_.predict(in_context(self.axes_, bags)))
+        def pooled(from_median: bool) -> Pooled:
+            scores = side_by_side(InContext(self.axes_, from_median), forests)
+            return Pooled(scores, ("mean", "power-mean"), by_share=True, exponent=_SOFT_MAXIMUM)
 
-    def _instance_views(self, bags: Bags) -> Array:
-        # Centre on the median: a witness moves its bag's mean, which would make the other instances stand out too.
-        scores = self.forest_.predict(in_context(self.axes_, bags, _medians))
-        # In the view that averages, an instance counts only by its share of the bag.
-        mean = bags.mean(scores)[bags.owner]
-        return np.column_stack([mean + (scores - mean) / bags.sizes[bags.owner], scores])
-
-
-def _medians(bags: Bags, values: Array) -> Array:
-    return np.array([np.median(part, axis=0) for part in bags.split(values)])
-
-
-def _pool(bags: Bags, scores: Array) -> Array:
-    return np.column_stack([bags.mean(scores), bags.mean(scores**_SOFT_MAXIMUM) ** (1 / _SOFT_MAXIMUM)])
+        # A witness moves its bag's mean, which would make the other instances stand out too, but not the median.
+        self.views_ = Explained(pooled(from_median=False), pooled(from_median=True))
+        return np.stack(np.hsplit(pooled(from_median=False).pool(bags, held_out), 2))

@@ -1,38 +1,78 @@
 """Detects one kind of shift: the target holds positives like the labelled ones, among negatives of a new kind."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from milrun.core.bags import Bags
-from milrun.core.task import Grouped
+from milrun.core.bags import Array, Bags, singletons
+from milrun.core.problem import Problem
+from milrun.core.storage import Joined
+from milrun.methods.auto.evidence import fit_ridge
+from milrun.methods.auto.forests import lessons
+from milrun.numerics.axes import capped_units
 from milrun.numerics.bag_forests import grow_on_summaries
 
 _APART = 0.85  # the AUC above which a class counts as absent from the target
 _LEAST_GAP = 0.1
 _LEAST_BAGS = 10  # of each class, and twice that in the target: with fewer, the AUCs are mostly noise
+_WORTH_A_LOOK, _ALL_MOVED = 0.8, 0.95  # AUCs of a ridge on the bags' means
 
 
-def negatives_are_new(data: Grouped, target: Bags, rng: np.random.Generator) -> bool:
+def with_negatives(problem: Problem, others: Bags, weight: float) -> Problem:
+    """A problem of two classes, followed by more bags that are labelled negative, each in a group of its own."""
+    count, groups = len(others), problem.groups
+    return replace(
+        problem,
+        bags=Joined(problem.bags, others),
+        y=np.r_[problem.y, np.zeros(count, dtype=np.int64)],
+        weights=np.r_[problem.weights, np.full(count, weight)],
+        unlabeled=None,
+        parent=None,
+        groups=None if groups is None else np.r_[groups, groups.max() + 1 + np.arange(count)],
+    )
+
+
+def negatives_are_new(problem: Problem, target: Bags, rng: np.random.Generator, screen: bool) -> bool:
     """Whether a forest can tell the labelled negatives from the target, but not the labelled positives.
 
-    Where it can tell both, everything has moved, and being unfamiliar says nothing about a bag's class.
+    Where it can tell both, everything has moved, and being unfamiliar says nothing about a bag's class. With `screen`,
+    the forests are grown only if the bags' means leave the question open.
     """
-    if min(data.positive.sum(), (~data.positive).sum(), len(target) / 2) < _LEAST_BAGS:
+    positive = problem.y == 1
+    if min(positive.sum(), (~positive).sum(), len(target) / 2) < _LEAST_BAGS:
         return False
-
-    def separation(positive: bool) -> float:
-        members = data.positive == positive
-        groups = None if data.groups is None else data.groups[members]
-        labeled = Grouped(data.bags[members], np.ones(members.sum(), dtype=bool), data.weights[members], groups)
-        both = labeled.joined(target, False, 1.0)
-        return float(roc_auc_score(both.positive, grow_on_summaries(both, 300, rng)[2], sample_weight=both.weights))
-
-    negatives = separation(False)
+    if screen:
+        means, of_target = replace(problem, bags=singletons(problem.bags.means())), singletons(target.means())
+        if _by_ridge(_against(means, ~positive, of_target)) < _WORTH_A_LOOK:
+            return False
+        if _by_ridge(_against(means, positive, of_target)) > _ALL_MOVED:
+            return False
+    negatives = _by_forest(_against(problem, ~positive, target), rng)
     if negatives <= _APART:
         return False
-    positives = separation(True)
-    noise = np.sqrt((1 / data.positive.sum() + 1 / len(target)) / 12)  # the standard error of an AUC near ½
+    positives = _by_forest(_against(problem, positive, target), rng)
+    noise = np.sqrt((1 / positive.sum() + 1 / len(target)) / 12)  # the standard error of an AUC near ½
     # If the target sample only mixes the two known classes, the two AUCs sum to at most 1.5. A sample of positives
     # alone is right at that limit, so the positives' AUC must also be clearly above ½.
     mixed = positives + negatives <= 1.5 + noise or positives <= 0.5 + 2.5 * noise
     return not mixed and positives < min(_APART, negatives - _LEAST_GAP)
+
+
+def _against(problem: Problem, members: Array, target: Bags) -> Problem:
+    """The problem of telling some of the labelled bags from the target."""
+    some = replace(problem.part(members), y=np.ones(members.sum(), dtype=np.int64))
+    return with_negatives(some, target, 1.0)
+
+
+def _by_ridge(both: Problem) -> float:
+    means = both.bags.means()
+    return _auc(both, fit_ridge(means / capped_units((means - means[0]).std(axis=0)), both).held_out)
+
+
+def _by_forest(both: Problem, rng: np.random.Generator) -> float:
+    return _auc(both, grow_on_summaries(both.bags, lessons(both), 300, rng)[2])
+
+
+def _auc(both: Problem, held_out: Array) -> float:
+    return float(roc_auc_score(both.y, held_out[:, 0], sample_weight=both.weights))

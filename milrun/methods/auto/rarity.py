@@ -1,16 +1,18 @@
 """For sparse features, such as words: a witness is an instance that has features which few others have."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array
 from milrun.core.errors import InputError
-from milrun.core.storage import thinned
-from milrun.core.task import Grouped, Task
+from milrun.core.problem import Problem
+from milrun.core.storage import Joined, thinned
 from milrun.methods.auto.blend import Blend
-from milrun.numerics.twins import ExactTwins, Twins
+from milrun.numerics.twins import Twins
+from milrun.scorers.base import Stacked
+from milrun.scorers.heads import Linear
+from milrun.scorers.known import Rareness
 
 _ROUNDING = 1e-6  # of a feature's range: a smaller difference from its usual value is none
 
@@ -38,50 +40,25 @@ class Rarity(Blend):
     [1, 0]
     """
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if isinstance(state.get("counted_"), set):  # pickled by version 0.1.0
-            state |= {"counted_": ExactTwins(list(state["counted_"])), "slack_": 0.0}
-        super().__setstate__(state)
-
-    def _fit(self, task: Task) -> None:
-        super()._fit(task)
+    def _solve(self, problem: Problem) -> None:
+        super()._solve(problem)
         if not self.counts_.any():
             raise InputError("Rarity needs sparse features, where most instances share one value, and there are none")
 
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
-        seen = data.bags if target is None else data.bags.join(target)
-        values = (data.sample if target is None and data.sample else thinned(seen)).instances
+    def _learn(self, problem: Problem, rng: np.random.Generator) -> Array:
+        seen = Joined(problem.bags, problem.unlabeled) if problem.unlabeled else problem.bags
+        values = thinned(seen).instances
         usual, reach = np.quantile(values, 0.5, axis=0, method="lower"), np.ptp(values, axis=0)
         # A feature that no instance has yet has no range of its own, and borrows the others'.
         slack = _ROUNDING * np.where(reach > 0, reach, np.median(reach[reach > 0]) if reach.any() else 1.0)
         self.sparse_ = np.flatnonzero((np.abs(values - usual) > slack).sum(axis=0) < len(values) / 2)
-        self.usual_, self.slack_, self.counts_ = (
-            usual[self.sparse_],
-            slack[self.sparse_],
-            np.zeros(len(self.sparse_), int),
-        )
-        for block in seen.blocks() if len(self.sparse_) else []:
-            self.counts_ += self._has(block).sum(axis=0)
-        self.counted_ = Twins(seen) if len(self.sparse_) else None
-        self.floor_ = 0.01 * max(1, int((self.counts_ > 0).sum())) / seen.n_instances  # a hundredth of the mean score
-        if not len(self.sparse_):
-            return np.zeros((len(data.bags), 1))
-        return np.concatenate([self._views(block) for block in data.bags.blocks()])
-
-    def _has(self, bags: Bags) -> Array:
-        return np.asarray(np.abs(bags.instances[:, self.sparse_] - self.usual_) > self.slack_)
-
-    def _rarity(self, bags: Bags) -> Array:
-        if not len(self.sparse_) or self.counted_ is None:
-            return np.zeros(bags.n_instances)
-        has = self._has(bags)
-        # Every bag counts its own instances once, so that a new bag is scored as a training bag was.
-        new = 1 - self.counted_.find(bags)[1]
-        counts = self.counts_ + new[:, None] * bags.sum(has.astype(np.int32))
-        return np.asarray((has / np.maximum(counts, 1)[bags.owner]).sum(axis=1))
-
-    def _views(self, bags: Bags) -> Array:
-        return np.asarray(np.log(np.sqrt(bags.mean(self._rarity(bags) ** 2)) + self.floor_)[:, None])
-
-    def _instance_views(self, bags: Bags) -> Array:
-        return np.asarray(np.log(self._rarity(bags) + self.floor_)[:, None])
+        usual, slack, self.counts_ = usual[self.sparse_], slack[self.sparse_], np.zeros(len(self.sparse_), int)
+        counted = None
+        if len(self.sparse_):
+            counted = Twins.of(seen)
+            for block in seen.blocks():
+                self.counts_ += (np.abs(block.instances[:, self.sparse_] - usual) > slack).sum(axis=0)
+        floor = 0.01 * max(1, int((self.counts_ > 0).sum())) / seen.n_instances  # a hundredth of the mean score
+        rareness = Rareness(self.sparse_, usual, slack, self.counts_, counted, floor)
+        self.views_ = Linear(Stacked((rareness,)), np.ones((1, problem.outcome.width)))  # the same for every column
+        return np.concatenate([self.views_(block) for block in problem.bags.blocks()])[None]

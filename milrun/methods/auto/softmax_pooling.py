@@ -1,75 +1,61 @@
 """The part of `auto` that finds rare witnesses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
-from milrun.core.storage import evenly_sampled
-from milrun.core.task import Grouped, balanced
-from milrun.methods.auto.blend import Blend
-from milrun.numerics.axes import Axes
+from milrun.core.bags import Array
+from milrun.core.problem import Problem
+from milrun.methods.auto.described import Described, Description, View
 from milrun.numerics.folds import deal_folds
-from milrun.numerics.landmarks import SAMPLE, Landmarks
-from milrun.numerics.pooling import fit_pooled, log_mean_exp, logistic_risk
+from milrun.numerics.landmarks import principal_axes
+from milrun.numerics.pooling import fit_pooled, out_of_fold, pooled_scores
+from milrun.scorers.base import Instances
+from milrun.scorers.heads import Linear
+from milrun.scorers.one_pass import POOLED, log_mean_exp
 
-_LANDMARKS, _AXES, _WHITENING = 500, 200, 0.4
-_FOLDS, _PENALTY = 4, 0.01
+_FEWEST_AXES, _MOST_AXES, _INSTANCES_AN_AXIS = 10, 200, 15
+_MANY_COLUMNS = 20  # with more, this part takes nearly all of the time, and so gets half the axes
+_WHITENING, _FOLDS = 0.4, 4
+_PENALTY = 0.25  # over the square root of the number of bags
 _MOST_INSTANCES = 500_000  # whose features are fitted on: 400 MB
+_MOST_SCORES = 50_000_000  # instances times columns: 200 MB
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SoftmaxPooling(Blend):
-    """Soft-max pooling of a score that is linear in an instance's similarities to sampled instances.
+class SoftmaxPooling(Described):
+    """Soft-max pooling of a score that is linear in an instance's Gaussian similarities to the landmarks.
 
-    It is fitted on each of four folds. Those fits give the held-out scores, and their mean scores new bags.
-    `SoftmaxPool` is the same model as a tuned method of its own.
-
-    Attributes
-    ----------
-    landmarks_ : Landmarks
-        The sampled instances, and the features made from them.
-    weights_ : array of shape (features, folds)
-        Each fold's weights.
-    biases_ : array of shape (folds,)
-        Each fold's bias.
+    It is fitted under the outcome's own loss on each of four folds. Those fits give the held-out scores, and their mean
+    scores new bags. `SoftmaxPool` is the same model as a tuned method of its own.
     """
 
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
-        bags, positive, sample = data.bags, data.positive, data.sample or data.bags
-        points = sample.instances_at(rng.permutation(sample.n_instances)[:SAMPLE])
-        self.axes_ = Axes(points, rng)
-        self.landmarks_ = Landmarks(self.axes_.scaled(points), _LANDMARKS, power=_WHITENING, width=_AXES)
-        features = evenly_sampled(bags, _MOST_INSTANCES, lambda rows: self.landmarks_.features(self.axes_.scaled(rows)))
-        folds = [
-            fold
-            for fold in deal_folds([np.flatnonzero(positive), np.flatnonzero(~positive)], data.groups, _FOLDS, rng)
-            if len(fold) and len(set(np.delete(positive, fold))) == 2
-        ]
-        fits = []
-        for kept in (np.delete(np.arange(len(bags)), fold) for fold in folds or [np.empty(0, dtype=int)]):
-            risk = logistic_risk(positive[kept], balanced(positive[kept], data.weights[kept]))
-            fits.append(fit_pooled(features.instances, features.offsets, risk, _PENALTY, subset=kept, tolerance=1e-4))
-        self.weights_, self.biases_ = np.column_stack([w for w, _ in fits]), np.array([bias for _, bias in fits])
-        if features.n_instances == bags.n_instances:
-            logits = _pool(features, features.instances @ self.weights_.astype(np.float32) + self.biases_)
+    def _fit_views(self, description: Description, problem: Problem, rng: np.random.Generator) -> list[View]:
+        # Axes that few instances gave would suit those, held out or not, better than new ones: false alarms would rise.
+        count, width = max(_FEWEST_AXES, len(description.gaussians) // _INSTANCES_AN_AXIS), problem.outcome.width
+        most = _MOST_AXES if width <= _MANY_COLUMNS else _MOST_AXES // 2
+        axes = principal_axes(description.gaussians, _WHITENING, min(count, most))
+        features = description.features(axes, min(_MOST_INSTANCES, _MOST_SCORES // width))
+        masks = _training_masks(problem, rng)
+        whole = problem.objective()  # every fold keeps its units, so that their scores can be averaged
+        by_fold = (problem.outcome.objective(problem.y, problem.weights * kept) for kept in masks)
+        risks = [replace(whole, weights=objective.weights) for objective in by_fold]
+        penalties = _PENALTY * np.sqrt((whole.weights**2).sum(axis=0)) + 1e-6
+        fits = fit_pooled(features, risks, penalties, max_steps=100, tolerance=1e-4)
+        weights, biases = axes @ np.concatenate(fits)[:, :-1].T, fits[..., -1].ravel()
+        if features.n_instances == problem.bags.n_instances:
+            scores = pooled_scores(features, fits)
         else:  # every instance counts in a held-out score, as it will for a new bag
-            logits = np.concatenate([_pool(block, self._logits(block)) for block in bags.blocks()])
-        held_out = logits.mean(axis=1)
-        for number, fold in enumerate(folds):
-            held_out[fold] = logits[fold, number]
-        return np.asarray(held_out[:, None])
-
-    def _logits(self, bags: Bags) -> Array:
-        """Each instance's score by each fold's fit."""
-        return np.asarray(self.landmarks_.scores(self.axes_.scaled(bags.instances), self.weights_) + self.biases_)
-
-    def _views(self, bags: Bags) -> Array:
-        return np.asarray(_pool(bags, self._logits(bags)).mean(axis=1, keepdims=True))
-
-    def _instance_views(self, bags: Bags) -> Array:
-        return np.asarray(self._logits(bags).mean(axis=1, keepdims=True))
+            del features
+            scores = np.concatenate([log_mean_exp(run.instances, run) for run in description.scan(weights)]) + biases
+        held_out = out_of_fold(scores.reshape(len(scores), len(masks), width), masks)
+        return [View(POOLED, Linear(Instances(), weights.astype(np.float32), biases), held_out)]
 
 
-def _pool(bags: Bags, logits: Array) -> Array:
-    return np.column_stack([log_mean_exp(column, bags.offsets) for column in logits.T])
+def _training_masks(problem: Problem, rng: np.random.Generator) -> list[Array]:
+    """Which bags each fold is fitted on; all of them, once, if they are too few to divide."""
+    strata, positions = problem.outcome.strata(problem.y, problem.groups), np.arange(len(problem.y))
+    members = [positions[strata == kind] for kind in np.unique(strata)[::-1]]
+    masks = [~np.isin(positions, fold) for fold in deal_folds(members, problem.groups, _FOLDS, rng) if len(fold)]
+    usable = [kept for kept in masks if len(set(strata[kept])) > 1 or problem.outcome.setting(problem.y[kept])]
+    return usable or [np.ones(len(positions), dtype=bool)]

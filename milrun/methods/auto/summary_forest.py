@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
-from milrun.core.task import Grouped
+from milrun.core.bags import Array
+from milrun.core.problem import Problem
 from milrun.methods.auto.blend import Blend
+from milrun.methods.auto.forests import lessons, side_by_side, trees_for_each
 from milrun.methods.base import Count
-from milrun.numerics.bag_forests import grow_on_summaries, summaries
+from milrun.numerics.bag_forests import grow_on_summaries
+from milrun.scorers.forests import Summaries
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -20,14 +22,14 @@ class SummaryForest(Blend):
     Parameters
     ----------
     n_trees : int
-        Each is grown on an equal draw of bags from both classes.
+        Each is grown on an equal draw of bags from both classes. More than five columns share five times as many.
 
     Attributes
     ----------
     axes_ : Axes
         The principal components.
     forest_ : Forest
-        The trees.
+        The trees; or a list, with a forest for each column of scores.
 
     References
     ----------
@@ -45,16 +47,9 @@ class SummaryForest(Blend):
 
     n_trees: Count = 600
 
-    def _learn(self, data: Grouped, target: Bags | None, rng: np.random.Generator) -> Array:
-        self.axes_, self.forest_, held_out = grow_on_summaries(data, self.n_trees, rng)
-        return held_out[:, None]
-
-    def _views(self, bags: Bags) -> Array:
-        return self.forest_.predict(summaries(self.axes_, bags))[:, None]
-
-    def _instance_views(self, bags: Bags) -> Array:
-        """The score of each instance's bag, had that instance alone set the bag's extremes."""
-        values, summary = self.axes_.extended(bags.instances), summaries(self.axes_, bags)[bags.owner]
-        least, most, mean = np.split(summary[:, : 3 * values.shape[1]], 3, axis=1)
-        least[:], most[:] = np.minimum(values, mean), np.maximum(values, mean)
-        return self.forest_.predict(summary)[:, None]
+    def _learn(self, problem: Problem, rng: np.random.Generator) -> Array:
+        trees = trees_for_each(self.n_trees, problem)
+        self.axes_, forests, held_out = grow_on_summaries(problem.bags, lessons(problem), trees, rng)
+        self.forest_ = forests[0] if len(forests) == 1 else forests
+        self.views_ = side_by_side(Summaries(self.axes_), forests)
+        return held_out[None]

@@ -8,9 +8,11 @@ from milrun.core.bags import Array, Bags
 from milrun.core.task import Labeled, Task
 from milrun.methods.base import SVMClassifier
 from milrun.numerics.distances import nearest
-from milrun.numerics.kernels import distinct_gram, expansion
+from milrun.numerics.kernels import distinct_gram
 from milrun.numerics.sharing import Centres
 from milrun.numerics.svm import WarmSVM
+from milrun.scorers.kernels import KernelExpansion
+from milrun.scorers.pooling import Pooled
 
 
 def farthest_instances(task: Task) -> Array:
@@ -61,9 +63,4 @@ class InstanceSVM(SVMClassifier):
     def _keep_support(self, bags: Bags, coefficients: Array, intercept: float) -> None:
         rows = np.flatnonzero(coefficients)
         self.support_, self.dual_coef_, self.intercept_ = Centres(bags, rows), coefficients[rows], intercept
-
-    def _instance_scores(self, bags: Bags) -> Array:
-        return expansion(bags, self.support_, self.dual_coef_, self.gamma_) + self.intercept_
-
-    def _score(self, bags: Bags) -> Array:
-        return bags.max(self._instance_scores(bags))
+        self.scorer_ = Pooled(KernelExpansion(self.support_, self.gamma_, self.dual_coef_, intercept), ("max",))

@@ -47,7 +47,9 @@ def learn_kernel_weights(tops: Array, kernel: Array, mu: Array, ridge: Array, al
         return _minimise_on_simplex(kernel, ridge, alpha)
 
     objective = minimise()
-    for _ in range(_MAX_MKL_STEPS if len(mu) > 1 else 0):
+    if len(mu) == 1:
+        return mu, objective
+    for _ in range(_MAX_MKL_STEPS):
         head, tail = alpha[:keys].astype(np.float32), alpha[keys:].astype(np.float32)
         forms = tops @ np.concatenate([head, 2 * tail]) @ head + tail @ kernel[keys:, keys:] @ tail
         mu = mu * np.sqrt(np.maximum(forms, 1e-30))
@@ -74,8 +76,9 @@ def improve_keys(gram: Array, rows: Array, offsets: Array, keys: Array, alpha: A
                     best, gain = row, scores[row] - weight * old[row]
             if best != keys[bag]:
                 keys[bag], changed, new = best, True, gram[best]
-                for column in range(len(scores) if weight > 0 else 0):
-                    scores[column] += weight * (new[column] - old[column])
+                if weight > 0:
+                    for column in range(len(scores)):
+                        scores[column] += weight * (new[column] - old[column])
         if not changed:
             break
 
@@ -131,11 +134,12 @@ class KISVM(InstanceSVM):
     default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.1]}
 
     def _fit(self, task: Task) -> None:
-        training = bags, positive, weights = self._training(task)
+        bags, positive, weights = self._training(task)
         self.gamma_ = gamma = self._gamma(task)
         gram, rows = distinct_gram(bags, self.gamma_, task.context.memory)
         holders, is_candidate = bags[positive], positive[bags.owner]
-        candidates, (negatives, merged) = rows[is_candidate], np.unique(rows[~is_candidate], return_inverse=True)
+        candidates = rows[is_candidate]
+        negatives, merged = np.unique(rows[~is_candidate], return_inverse=True)
         signs = np.repeat(np.array([1, -1], np.float32), [len(holders), len(negatives)])
         # A negative bag shares its cost among its instances, so that it weighs as much as a positive one.
         shares = np.bincount(merged, (weights / bags.sizes)[bags.owner[~is_candidate]])
@@ -143,7 +147,8 @@ class KISVM(InstanceSVM):
 
         start = task.remember(("means", gamma), lambda: _mean_kernel(gram, candidates, holders, negatives, gamma))
         alpha = np.full(len(signs), 1 / len(signs))
-        _minimise_on_simplex(kernel := start.copy(), ridge, alpha)
+        kernel = start.copy()
+        _minimise_on_simplex(kernel, ridge, alpha)
         selectors: list[Array] = []
         tops = np.empty((self.max_iter, len(holders), len(signs)), np.float32)
         mu, objective = np.empty(0), 0.0
@@ -158,11 +163,12 @@ class KISVM(InstanceSVM):
             if objective - previous <= _SETTLED * previous:
                 break
         self.selector_weights_ = mu
-        coefficients = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
+        totals = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
         # Dividing by the margin ρ = 2 · objective puts the scores on the usual scale of ±1.
-        self._keep_support(bags, at_one_place(coefficients, rows) / (2 * objective), 0.0)
+        coefficients = at_one_place(totals, rows) / (2 * objective)
+        self._keep_support(bags, coefficients, 0.0)
         if self.fit_threshold:
-            self.intercept_ = -best_threshold(self._score(bags), training)
+            self._keep_support(bags, coefficients, -best_threshold(self._score(bags), self._training(task)))
 
 
 def _best_keys(gram: Array, candidates: Array, holders: Bags, negatives: Array, alpha: Array) -> Array:

@@ -60,10 +60,10 @@ class MiSVM(InstanceSVM):
         self.gamma_ = self._gamma(task)
         machine = self._machine(task, bags)
         costs = self.C * weights[bags.owner] * self._instance_weights(task)
-        labels = undecided = positive[bags.owner]
-        if self.start == "witness":
-            labels = np.isin(np.arange(bags.n_instances), farthest_instances(task))
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+        undecided = positive[bags.owner]
+        labels = undecided if self.start == "bag" else np.isin(np.arange(bags.n_instances), farthest_instances(task))
+        for step in range(1, self.max_iter + 1):
+            self.n_iter_ = step
             scores = machine.fit(labels, costs)
             previous, labels = labels, undecided & (scores > 0)
             labels[bags.argmax(scores)[positive]] = True

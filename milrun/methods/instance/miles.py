@@ -13,6 +13,8 @@ from milrun.numerics.distances import all_instances
 from milrun.numerics.kernels import similarity
 from milrun.numerics.sharing import Centres
 from milrun.numerics.sparse_svm import OneNormSVM
+from milrun.scorers.distances import Nearest
+from milrun.scorers.heads import Gaussian, Linear
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,9 +63,7 @@ class MILES(SVMClassifier):
         coefficients, self.intercept_ = program.fit(embedded, self.C * weights * self._bag_weights(task))
         rows = np.flatnonzero(coefficients) if coefficients.any() else np.arange(1)
         self.concepts_, self.coef_ = Centres(bags, rows), coefficients[rows]
-
-    def _score(self, bags: Bags) -> Array:
-        return np.asarray(similarity(bags, self.concepts_, self.gamma_) @ self.coef_ + self.intercept_)
+        self.scorer_ = Linear(Gaussian(Nearest(self.concepts_), self.gamma_), self.coef_, self.intercept_)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

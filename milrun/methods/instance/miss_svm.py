@@ -50,7 +50,7 @@ class MissSVM(InstanceSVM):
     default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [10.0, 100.0, 1000.0]}
 
     def _fit(self, task: Task) -> None:
-        training = bags, positive, weights = self._training(task)
+        bags, positive, weights = self._training(task)
         self.gamma_ = self._gamma(task)
         everything = bags if task.target is None else bags.join(task.target)
         machine = self._machine(task, everything)
@@ -60,15 +60,16 @@ class MissSVM(InstanceSVM):
         unlabeled_costs = unlabeled * self.unlabeled_weight * witness_costs.sum() / unlabeled.sum()
         witnesses, labels = farthest_instances(task), np.zeros(everything.n_instances, dtype=bool)
         labels[witnesses] = True
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+        for step in range(1, self.max_iter + 1):
+            self.n_iter_ = step
             # The unlabelled instances join once there is a first score to take their signs from.
-            costs = negative_costs + (self.n_iter_ > 1) * unlabeled_costs
+            costs = negative_costs + (unlabeled_costs if step > 1 else 0)
             costs[witnesses] += witness_costs
             scores = machine.fit(labels, costs)
-            previous = labels, witnesses
+            last_labels, last_witnesses = labels, witnesses
             labels, witnesses = unlabeled & (scores > 0), bags.argmax(scores[: bags.n_instances])[positive]
             labels[witnesses] = True
-            if self.n_iter_ > 1 and all(map(np.array_equal, previous, (labels, witnesses))):
+            if step > 1 and np.array_equal(labels, last_labels) and np.array_equal(witnesses, last_witnesses):
                 break
-        threshold = best_threshold(bags.max(scores[: bags.n_instances]), training)
+        threshold = best_threshold(bags.max(scores[: bags.n_instances]), self._training(task))
         self._keep_support(everything, machine.coefficients, machine.bias - threshold)

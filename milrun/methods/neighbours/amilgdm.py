@@ -5,17 +5,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Bags
 from milrun.core.task import Task
-from milrun.methods.base import BagClassifier, Count, Grid, Positive
-from milrun.methods.neighbours.citation_knn import nearest_mask, vote
+from milrun.methods.base import Count, Grid, Method, Positive
 from milrun.methods.unilateral.pool import instance_width, select_pool
-from milrun.numerics.distances import squared_distances
-from milrun.numerics.kernels import similarity
+from milrun.scorers.distances import Nearest
+from milrun.scorers.heads import Gaussian, SquaredDistances, Vote
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AMILGDM(BagClassifier):
+class AMILGDM(Method):
     """Maps bags by a discriminative pool chosen from all instances, then takes the nearest neighbours' vote.
 
     Parameters
@@ -60,20 +59,12 @@ class AMILGDM(BagClassifier):
         return {f"the mapping of {len(bags):,} bags": 32 * len(bags) * max(self.pool_size or 0, len(bags))}
 
     def _fit(self, task: Task) -> None:
-        bags, self.positive_, self.weights_ = self._training(task)
-        gamma, size = self.gamma_scale / instance_width(task), self.pool_size or len(bags)
-        self.gamma_, self.pool_ = (
-            gamma,
-            task.remember(
-                ("pool", gamma, size),
-                lambda: select_pool(task, np.arange(bags.n_instances), self.positive_, gamma, size),
-            ),
+        bags, positive, weights = self._training(task)
+        self.gamma_, size = self.gamma_scale / instance_width(task), self.pool_size or len(bags)
+        self.pool_ = task.remember(
+            ("pool", self.gamma_, size),
+            lambda: select_pool(task, np.arange(bags.n_instances), positive, self.gamma_, size),
         )
-        self.mapped_ = self._map(bags)
-
-    def _map(self, bags: Bags) -> Array:
-        return similarity(bags, self.pool_, self.gamma_).astype(np.float64)
-
-    def _score(self, bags: Bags) -> Array:
-        voters = nearest_mask(squared_distances(self._map(bags), self.mapped_), self.neighbours)
-        return vote(voters, self.positive_, self.weights_)
+        mapping = Gaussian(Nearest(self.pool_), self.gamma_)
+        self.mapped_ = mapping(bags).astype(np.float64)
+        self.scorer_ = Vote(SquaredDistances(mapping, self.mapped_), positive, weights, self.neighbours)

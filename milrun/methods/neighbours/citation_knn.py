@@ -6,30 +6,16 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Bags
 from milrun.core.task import Task
-from milrun.methods.base import BagClassifier, Count, Grid
+from milrun.methods.base import Count, Grid, Method
 from milrun.numerics.distances import minimal_hausdorff
-
-
-def nearest_mask(distances: Array, count: int) -> Array:
-    """Marks the `count` least entries of each row, and any that tie with the last of them."""
-    last = min(count, distances.shape[1]) - 1
-    # The margin makes copies of a bag tie whatever the rounding.
-    return np.asarray(distances <= np.partition(distances, last, axis=1)[:, [last]] + _margin(distances))
-
-
-def _margin(distances: Array) -> Array:
-    return np.asarray(1e-7 * np.median(distances, axis=1, keepdims=True))
-
-
-def vote(voters: Array, positive: Array, weights: Array) -> Array:
-    """The weighted margin of the positive votes in each row, from -1 to 1. A tie is exactly 0, and so negative."""
-    return np.asarray(np.round(voters @ np.where(positive, weights, -weights) / (voters @ weights), 12))
+from milrun.scorers.distances import Hausdorff
+from milrun.scorers.heads import Vote
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CitationKNN(BagClassifier):
+class CitationKNN(Method):
     """A bag's nearest bags vote, and so does each bag that has it among its own nearest.
 
     Two bags are as near as their nearest instances.
@@ -72,14 +58,9 @@ class CitationKNN(BagClassifier):
 
     def _fit(self, task: Task) -> None:
         self.training_ = self._training(task)
-        bags = self.training_.bags
+        bags, positive, weights = self.training_
         distances = minimal_hausdorff(bags, bags)
         np.fill_diagonal(distances, np.inf)
         rank = min(self.references + 2 if self.citers is None else self.citers, len(bags))
         self.reach_ = np.partition(distances, rank - 1, axis=1)[:, rank - 1] if rank else np.full(len(bags), -np.inf)
-
-    def _score(self, bags: Bags) -> Array:
-        training, positive, weights = self.training_
-        distances = minimal_hausdorff(bags, training)
-        citing = distances <= self.reach_ + _margin(distances)
-        return vote(nearest_mask(distances, self.references).astype(float) + citing, positive, weights)
+        self.scorer_ = Vote(Hausdorff(bags), positive, weights, self.references, self.reach_)

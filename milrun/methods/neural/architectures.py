@@ -1,24 +1,51 @@
-"""The four networks: how each is built, what it minimises, and what it says of an instance."""
+"""The four attention networks: how each is built, what it minimises, and what it says of an instance.
+
+torchmil makes their layers. The passes through those are written out, since they differ from its own.
+"""
 
 from dataclasses import dataclass
-from typing import Annotated
+from math import ceil, inf, sqrt
+from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array
 from milrun.core.budget import require
-from milrun.methods.base import Count
-from milrun.methods.neural.network import Module, Network, Tensor, cross_entropy
+from milrun.core.outcomes.outcome import Objective
+from milrun.core.problem import Problem
+from milrun.methods.base import Count, Grid
+from milrun.methods.neural.batches import Reader
+from milrun.methods.neural.network import Dropout, Module, Network, Tensor, as_columns, cross_entropy
 
 _HEADS = 4
 _NYSTROM_LANDMARKS = 16
+_MOST_EXACT = 1024  # instances; among more, TransMIL's first layer attends through the landmarks
+_MOST_HELD_VALUES = 32_000_000  # of one step's instances; with more, each part is read again for the backward pass
+
+
+def attention_logits(pool: Module, embedded: Tensor) -> Tensor:
+    """Eqs. 8 and 9 of Ilse et al. before the soft-max, as (bags, instances, scores)."""
+    hidden = pool.fc1(embedded).tanh()
+    if pool.gated:
+        hidden = hidden * pool.fc_gated(embedded).sigmoid()
+    return pool.fc2(hidden)
+
+
+def attended(attention: Tensor, logits: Tensor, mask: Tensor) -> Tensor:
+    """Each bag's mean of its instances' logits, weighted by the soft-max of their attention, as (bags, scores).
+
+    A classifier is linear, so this equals its logit of the weighted mean embedding, and is quicker to differentiate.
+    """
+    return (attention.masked_fill(~mask[..., None], -inf).softmax(dim=1) * logits).sum(dim=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ABMIL(Network):
     """Attention-based MIL: a bag is the mean of its instances' embeddings, weighted by a learnt attention.
 
-    It needs the extra `deep`. An instance's score is its attention before the soft-max.
+    It needs the extra `deep`. An instance's score is its attention before the soft-max. It takes any outcome in one
+    network, where each class or target has its own attention and classifier on the shared layers.
 
     Parameters
     ----------
@@ -40,10 +67,45 @@ class ABMIL(Network):
 
     gated: bool = False
 
-    def _architecture(self, shape: tuple[int, int], embedding: Module) -> Module:
+    takes_any_outcome: ClassVar[bool] = True
+
+    def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
+        from torch import nn
         from torchmil import models
 
-        return models.ABMIL(shape, att_dim=self.hidden // 2, gated=self.gated, feat_ext=embedding)
+        network = models.ABMIL(shape, att_dim=self.hidden // 2, gated=self.gated, feat_ext=embedding)
+        if width > 1:
+            network.pool.fc2 = nn.Linear(self.hidden // 2, width, bias=False)
+            network.classifier = nn.Linear(self.hidden, width)
+        return network
+
+    def _forward(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
+        embedded = network.feat_ext(values)
+        return attended(attention_logits(network.pool, embedded), network.classifier(embedded), mask).squeeze(1)
+
+    def _attention(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
+        return attention_logits(network.pool, network.feat_ext(values))
+
+    def _solve(self, problem: Problem) -> None:
+        outcome, objective = problem.outcome, problem.objective(bool(self.class_weight))
+        shape = outcome.shaped(objective.weights).shape[1:]
+        self._learn(problem, objective, outcome.strata(problem.supervised.y, problem.groups), shape)
+
+    def _backward(self, network: Module, reader: Reader, objective: Objective, parts: list[Array]) -> None:
+        """The outcome's loss is taken on all the parts together, since that of survival compares bags."""
+        import torch
+        from torch.utils.checkpoint import checkpoint
+
+        def forward(part: Array) -> Tensor:
+            return self._forward(network, *self._tensors(*reader.padded(part)))
+
+        positions = np.concatenate(parts)
+        if reader.bags.sizes[positions].sum() * reader.bags.n_features > _MOST_HELD_VALUES:
+            scores = torch.cat([checkpoint(forward, part, use_reentrant=False) for part in parts])
+        else:
+            scores = torch.cat([forward(part) for part in parts])
+        _, gradient = objective.at(positions)(as_columns(scores))
+        scores.backward(*self._tensors(gradient.astype(np.float32).reshape(scores.shape)))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -52,6 +114,12 @@ class DSMIL(Network):
 
     It needs the extra `deep`. A bag's logit is the mean of the two streams'. An instance's score is its attention,
     times the bag's size.
+
+    Parameters
+    ----------
+    smooth : bool
+        Whether the first stream takes the log of the mean exp of its instances' logits. The paper takes their maximum,
+        which teaches one instance of a bag at a time, and so can miss rare witnesses.
 
     References
     ----------
@@ -67,20 +135,37 @@ class DSMIL(Network):
     True
     """
 
-    def _architecture(self, shape: tuple[int, int], embedding: Module) -> Module:
+    smooth: bool = True
+
+    default_grid: ClassVar[Grid] = {"smooth": [True, False], "learning_rate": [1e-3, 3e-3]}
+
+    def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
         from torchmil import models
 
         return models.DSMIL(shape, att_dim=self.hidden // 2, feat_ext=embedding)
 
+    def _streams(self, network: Module, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each bag's logit from its instances' own, and from attention; and that attention before the soft-max."""
+        embedded = network.feat_ext(values)
+        logits, queries = network.inst_classifier(embedded), network.q_nn(embedded)
+        critical = queries.take_along_dim(logits.argmax(dim=1, keepdim=True), dim=1)
+        attention = (queries * critical).sum(dim=2, keepdim=True) / sqrt(queries.shape[2])
+        if self.smooth:
+            top = logits[..., 0].masked_fill(~mask, -inf).logsumexp(dim=1) - mask.sum(dim=1).log()
+        else:
+            top = logits[..., 0].amax(dim=1)
+        return top, attended(attention, network.bag_classifier(embedded), mask)[:, 0], attention
+
     def _forward(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
-        return network.predict(values, mask)
+        top, pooled, _ = self._streams(network, values, mask)
+        return (top + pooled) / 2
 
     def _losses(self, network: Module, values: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        logits, instances = network(values, mask, return_inst_pred=True)
-        return (cross_entropy(logits, labels) + cross_entropy(instances.amax(dim=1), labels)) / 2
+        top, pooled, _ = self._streams(network, values, mask)
+        return (cross_entropy(top, labels) + cross_entropy(pooled, labels)) / 2
 
     def _attention(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
-        return network(values, mask, return_att=True)[1] * values.shape[1]
+        return self._streams(network, values, mask)[2].softmax(dim=1) * values.shape[1]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -95,6 +180,9 @@ class CLAM(Network):
         How many of a bag's most attended instances, and of its least, that loss is taken on.
     bag_weight : float
         The bag's share of the whole loss.
+    subtyping : bool
+        Whether the most attended instances are also taught to be not of the other class, as the paper has it for
+        classes that exclude each other.
 
     References
     ----------
@@ -112,15 +200,26 @@ class CLAM(Network):
 
     n_sampled: Count = 8
     bag_weight: Annotated[float, Field(gt=0, le=1)] = 0.7
+    subtyping: bool = False
+    dropout: Dropout = 0.25
 
-    def _architecture(self, shape: tuple[int, int], embedding: Module) -> Module:
+    def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
         from torchmil import models
 
         return models.CLAM_SB(shape, att_dim=self.hidden // 2, k_sample=self.n_sampled, gated=True, feat_ext=embedding)
 
+    def _forward(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
+        embedded = network.feat_ext(values)
+        return attended(attention_logits(network.pool, embedded), network.classifier(embedded), mask)[:, 0]
+
+    def _attention(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
+        return attention_logits(network.pool, network.feat_ext(values))
+
     def _losses(self, network: Module, values: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        logits, attention, embedded = network(values, mask, return_att=True, return_emb=True)
-        clustering = self._clustering_losses(network, attention, embedded, mask, labels)
+        embedded = network.feat_ext(values)
+        attention = attention_logits(network.pool, embedded)
+        logits = attended(attention, network.classifier(embedded), mask)[:, 0]
+        clustering = self._clustering_losses(network, attention[..., 0], embedded, mask, labels)
         return self.bag_weight * cross_entropy(logits, labels) + (1 - self.bag_weight) * clustering
 
     def _clustering_losses(
@@ -133,21 +232,30 @@ class CLAM(Network):
         import torch
 
         count, bags = min(self.n_sampled, mask.shape[1]), torch.arange(len(mask), device=mask.device)[:, None]
-        ends = [(sign * attention).masked_fill(~mask, -torch.inf).topk(count).indices for sign in (1, -1)]
+        ends = [(sign * attention).masked_fill(~mask, -inf).topk(count).indices for sign in (1, -1)]
         chosen = embedded[bags, torch.cat(ends, dim=1)]
         negative, positive = (classifier(chosen).diff(dim=2)[..., 0] for classifier in network.inst_classifiers)
         own, other = (torch.where(labels[:, None] == label, positive, negative) for label in (1, 0))
         hinge = torch.nn.functional.softplus  # with two classes, the smooth SVM loss is softplus(1 - margin)
-        losses = (hinge(1 - own[:, :count]) + hinge(1 + own[:, count:])) / 2 + hinge(1 + other[:, :count])
+        losses = (hinge(1 - own[:, :count]) + hinge(1 + own[:, count:])) / 2
+        if self.subtyping:
+            losses = (losses + hinge(1 + other[:, :count])) / 2
         return (losses * mask[:, :count]).sum(dim=1) / mask[:, :count].sum(dim=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TransMIL(Network):
-    """Two layers of Nyström self-attention among a bag's instances, read out through a class token.
+    """Two layers of self-attention among a bag's instances, read out through a class token.
 
     It needs the extra `deep`. An instance's score is the class token's attention to it, times the bag's size.
     Instances are put in an order that depends only on their values, so the position encoding sees no layout.
+
+    Parameters
+    ----------
+    exact : bool
+        Whether attention is exact: the class token's last always, and the first layer's in bags of up to 1,024
+        instances. Otherwise it goes through 16 Nyström landmarks. Each is the mean of many instances, which hides a
+        rare witness.
 
     References
     ----------
@@ -164,20 +272,53 @@ class TransMIL(Network):
     """
 
     hidden: Annotated[int, Field(ge=_HEADS, le=16384, multiple_of=_HEADS)] = 64
+    exact: bool = True
 
-    def _architecture(self, shape: tuple[int, int], embedding: Module) -> Module:
+    def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
         from torchmil import models
 
         return models.TransMIL(shape, self.hidden, n_heads=_HEADS, n_landmarks=_NYSTROM_LANDMARKS, feat_ext=embedding)
 
+    def _tokens(self, network: Module, values: Tensor) -> Tensor:
+        """The class token and the instances, after the first layer and the position encoding.
+
+        There is no mask: the paper too pads a bag with its own instances, to a square number.
+        """
+        import torch
+        from torch.nn.functional import conv2d, pad, scaled_dot_product_attention
+
+        embedded, side = network.feat_ext(values), ceil(sqrt(values.shape[1]))
+        first = network.cls_token.expand(len(values), -1, -1)
+        tokens, layer = torch.cat([first, embedded, embedded[:, : side**2 - values.shape[1]]], dim=1), network.layers[0]
+        if side**2 > _MOST_EXACT:
+            tokens = layer(tokens)
+        else:
+            projected = layer.att_module.qkv_nn(layer.norm1(tokens)).unflatten(2, (3, _HEADS, -1))
+            tokens = tokens + scaled_dot_product_attention(*projected.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
+        # The encoding sums convolutions of 7, 5 and 3 a side, which is one convolution by the sum of their kernels.
+        layers = network.pos_layer.proj, network.pos_layer.proj1, network.pos_layer.proj2
+        kernel = sum(pad(layer.weight, [margin] * 4) for margin, layer in enumerate(layers))
+        grid = tokens[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+        grid = grid + conv2d(grid, kernel, sum(layer.bias for layer in layers), padding=3, groups=self.hidden)
+        return torch.cat([tokens[:, :1], grid.permute(0, 2, 3, 1).flatten(1, 2)], dim=1)
+
+    def _read_out(self, network: Module, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Each bag's logit, and the class token's exact attention as (bags, tokens, heads)."""
+        tokens, layer = self._tokens(network, values), network.layers[1]
+        normalised = layer.norm1(tokens)
+        queries, keys, contents = layer.att_module.qkv_nn.weight.unflatten(0, (3, _HEADS, -1))
+        # With one query, it is far cheaper to take it back through the keys' weights than to project each token.
+        query = (queries * normalised[:, :1, None]).sum(dim=3, keepdim=True) / sqrt(queries.shape[1])
+        attention = ((query * keys).sum(dim=2) @ normalised.mT).softmax(dim=2)
+        update = (contents * (attention @ normalised)[:, :, None]).sum(dim=3).flatten(1)
+        return network.classifier(network.norm(tokens[:, 0] + update))[:, 0], attention.mT
+
     def _forward(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
-        # It takes no mask, and itself pads a bag with its own instances, as a batch does.
-        return network(values)
+        return self._read_out(network, values)[0] if self.exact else network(values)
 
     def _attention(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
-        return network(values, return_att=True)[1] * values.shape[1]
-
-    def _instance_scores(self, bags: Bags) -> Array:
-        size = int(bags.sizes.max())
+        size = values.shape[1]
+        if self.exact:
+            return self._read_out(network, values)[1][:, 1 : size + 1].mean(dim=2) * size
         require(4 * (_HEADS + 1) * size**2, f"TransMIL's attention among {size:,} instances")
-        return super()._instance_scores(bags)
+        return network(values, return_att=True)[1] * size

@@ -1,7 +1,5 @@
 """Bags as a network takes them: scaled, in single precision, and padded into batches."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from milrun.core.bags import Array, Bags
@@ -33,23 +31,29 @@ class Reader:
             self._kept[position] = found
         return found
 
-    def batches(self, positions: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """Bags of like size: their positions, their instances as (bags, rows, features), and which rows are real.
+    def parts(self, positions: Array) -> list[Array]:
+        """These bags in groups of like size, so that little is lost by padding."""
+        parts: list[list[int]] = [[]]
+        real_rows = 0
+        for position in positions[np.argsort(self.bags.sizes[positions], kind="stable")]:
+            size = int(self.bags.sizes[position])
+            rows = (len(parts[-1]) + 1) * size
+            wasteful = rows > max(_FEW_ROWS, 1.5 * (real_rows + size))
+            if parts[-1] and (wasteful or rows * self.bags.n_features > _MOST_VALUES):
+                parts.append([])
+                real_rows = 0
+            parts[-1].append(position)
+            real_rows += size
+        return [np.array(part) for part in parts]
+
+    def padded(self, positions: Array) -> tuple[Array, Array]:
+        """Some bags' instances as (bags, rows, features), and which rows are real.
 
         A bag is padded with its own instances, so that a maximum over the rows needs no mask.
         """
-        part: list[int] = []
-        for position in positions[np.argsort(self.bags.sizes[positions], kind="stable")]:
-            rows = (len(part) + 1) * self.bags.sizes[position]
-            wasteful = rows > max(_FEW_ROWS, 1.5 * self.bags.sizes[[*part, position]].sum())
-            if part and (wasteful or rows * self.bags.n_features > _MOST_VALUES):
-                yield self._padded(np.array(part))
-                part = []
-            part.append(position)
-        yield self._padded(np.array(part))
-
-    def _padded(self, positions: Array) -> tuple[Array, Array, Array]:
         sizes = self.bags.sizes[positions]
         rows = np.arange(sizes.max())
-        values = np.stack([self.read(position)[0].take(rows, axis=0, mode="wrap") for position in positions])
-        return positions, values, rows < sizes[:, None]
+        values = np.empty((len(positions), len(rows), self.bags.n_features), np.float32)
+        for position, target in zip(positions, values, strict=True):
+            self.read(position)[0].take(rows, axis=0, out=target, mode="wrap")
+        return values, rows < sizes[:, None]

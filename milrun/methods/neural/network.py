@@ -1,33 +1,44 @@
 """What the networks share: seeding, training with early stopping, and scoring from stored weights."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import prod
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from sklearn.base import clone
 
 from milrun.core.bags import Array, Bags
 from milrun.core.errors import InputError
-from milrun.core.task import Task, balanced
-from milrun.methods.base import BagClassifier, Count, Grid, NonNegative, Positive
+from milrun.core.outcomes.classes import TwoClasses
+from milrun.core.outcomes.outcome import Objective
+from milrun.core.problem import Problem
+from milrun.core.task import Task
+from milrun.methods.base import Count, Grid, Method, NonNegative, Positive
 from milrun.methods.neural.batches import Reader
 from milrun.methods.neural.stopping import held_out
 from milrun.methods.registry import EXTRAS, require_extra
 from milrun.numerics.units import origin_and_unit
+from milrun.scorers.base import Scorer
 
 Tensor = Any  # torch is optional, so its types cannot be named here
 Module = Any
+Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Network(BagClassifier):
-    """A network of torchmil on one fully connected layer, trained by AdamW. It needs the extra `deep`.
+class Network(Method):
+    """A network that embeds each instance and then pools them, trained by AdamW. It needs the extra `deep`.
 
     Parameters
     ----------
     hidden : int
         The width of the layer that embeds each instance.
+    dropout : float
+        The share of an embedding's values that are set to 0 in each step of training.
     learning_rate : float
         AdamW's step size.
     weight_decay : float
@@ -37,7 +48,8 @@ class Network(BagClassifier):
     max_epochs : int
         The most passes over the training bags.
     min_steps : int
-        Steps to take before it may stop, since attention can take that long to find rare witnesses.
+        Steps to take before an epoch's weights may be kept. Attention can take that long to find rare witnesses, and
+        until it does, the held-out loss is lowest for a network that has learnt nothing.
     patience : int
         It stops after this many epochs without a lower loss on the held-out bags, and keeps the best epoch's weights.
     validation_share : float
@@ -56,16 +68,17 @@ class Network(BagClassifier):
     best_epoch_ : int
         The epoch that `weights_` is from, counting from 1.
     validation_losses_ : array
-        The held-out bags' loss after each epoch; empty if none was held out.
+        The held-out bags' loss after each epoch from `min_steps` on; empty if none was held out.
     """
 
     hidden: Annotated[int, Field(ge=4, le=16384)] = 128
+    dropout: Dropout = 0.0
     learning_rate: Positive = 1e-3
     weight_decay: NonNegative = 0.01
     batch_size: Count = 8
     max_epochs: Count = 50
     min_steps: Annotated[int, Field(ge=0)] = 200
-    patience: Count = 8
+    patience: Count = 5
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     device: str = "cpu"
 
@@ -73,13 +86,13 @@ class Network(BagClassifier):
     streams: ClassVar[bool] = True
     optional_libraries: ClassVar[tuple[str, ...]] = EXTRAS["deep"]
 
-    def _architecture(self, shape: tuple[int, int], embedding: Module) -> Module:
-        """The untrained network, for bags of this shape."""
+    def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
+        """The untrained network, for bags of this shape. Only ABMIL is asked for a `width` of several scores."""
         raise NotImplementedError
 
     def _forward(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
         """Each bag's logit."""
-        return network(values, mask)
+        raise NotImplementedError
 
     def _losses(self, network: Module, values: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Each bag's training loss."""
@@ -87,23 +100,38 @@ class Network(BagClassifier):
 
     def _attention(self, network: Module, values: Tensor, mask: Tensor) -> Tensor:
         """A score for each instance of one bag."""
-        return network(values, mask, return_att=True)[1]
+        raise NotImplementedError
 
-    def _build(self, seed: int = 0) -> Module:
+    def _embedding(self, n_features: int) -> list[Module]:
+        """The layers that each instance passes through by itself."""
+        from torch import nn
+
+        return [nn.Linear(n_features, self.hidden), nn.ReLU()]
+
+    @contextmanager
+    def _seeded(self, seed: int) -> Iterator[None]:
+        """Seed torch's global generators, which give the first weights and the dropout, and then put them back."""
         require_extra("deep", type(self).__name__)
         import torch
 
-        # torch draws first weights from its global generator, so that is put back as it was.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            embedding = torch.nn.Sequential(torch.nn.Linear(len(self.origin_), self.hidden), torch.nn.ReLU())
-            network = self._architecture((1, len(self.origin_)), embedding)
         try:
             torch.zeros(1, device=self.device).item()
         except (RuntimeError, AssertionError, ImportError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"device is {self.device!r}, which torch cannot use here: {reason}") from None
-        return network.to(self.device)
+        device = torch.device(self.device)
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.default_generator.manual_seed(seed)
+            if device.type == "cuda":
+                with torch.cuda.device(device):
+                    torch.cuda.manual_seed(seed)
+            yield
+
+    def _build(self, n_features: int, width: int = 1) -> Module:
+        from torch import nn
+
+        embedding = nn.Sequential(*self._embedding(n_features), nn.Dropout(self.dropout))
+        return self._architecture((1, n_features), embedding, width).to(self.device)
 
     def _tensors(self, *arrays: Array) -> list[Tensor]:
         import torch
@@ -111,24 +139,32 @@ class Network(BagClassifier):
         return [torch.from_numpy(array).to(self.device) for array in arrays]
 
     def _fit(self, task: Task) -> None:
+        y = task.supervised.positive.astype(np.int64)
+        self._learn(task, TwoClasses().objective(y, task.supervised.weights, bool(self.class_weight)), y)
+
+    def _learn(self, data: Task | Problem, objective: Objective, strata: Array, shape: tuple[int, ...] = ()) -> None:
+        """Train on the bags of `data.supervised`, and set `scorer_`. One bag's scores have this `shape`."""
         rng = np.random.default_rng(self.random_state)
-        self.origin_, self.unit_ = task.whole.remember("units", lambda: origin_and_unit(task.whole.supervised.bags))
-        network = self._build(int(rng.integers(2**62)))
-        bags, positive, weights = task.supervised
-        held = np.zeros(len(bags), dtype=bool)
-        if self.validation_share and not (held := held_out(positive, task.groups, self.validation_share, rng)).any():
-            warnings.warn("a class has too few bags or groups to hold any out, so nothing stops early", stacklevel=2)
-        costs = np.zeros(len(bags), np.float32)
-        for side in filter(np.any, (held, ~held)):
-            costs[side] = balanced(positive[side], weights[side]) if self.class_weight else weights[side]
-            costs[side] /= costs[side].mean()
-        reader = Reader(bags, self.origin_, self.unit_, task.context.memory // 4)
-        self._train(network, reader, positive.astype(np.float32), costs, held, rng)
+        self.origin_, self.unit_ = data.whole.remember("units", lambda: origin_and_unit(data.whole.supervised.bags))
+        reader = Reader(data.supervised.bags, self.origin_, self.unit_, data.context.memory // 4)
+        with self._seeded(int(rng.integers(2**62))):
+            held = np.zeros(len(strata), dtype=bool)
+            if self.validation_share:
+                held = held_out(strata, data.groups, self.validation_share, rng)
+                if not held.any():
+                    warnings.warn("too few bags or groups to hold any out, so nothing stops early", stacklevel=2)
+            self._train(self._build(len(self.origin_), prod(shape)), reader, objective, held, rng)
         if not all(np.isfinite(values).all() for values in self.weights_.values()):
             raise InputError(f"{type(self).__name__} diverged; lower its learning_rate")
+        self.scorer_ = Trained(self._on("cpu"), self.weights_, self.origin_, self.unit_, shape)
+
+    def _on(self, device: str) -> "Network":
+        """An unfitted copy that computes there."""
+        copy: Network = clone(self).set_params(device=device)
+        return copy
 
     def _train(
-        self, network: Module, reader: Reader, labels: Array, costs: Array, held: Array, rng: np.random.Generator
+        self, network: Module, reader: Reader, objective: Objective, held: Array, rng: np.random.Generator
     ) -> None:
         import torch
 
@@ -137,49 +173,87 @@ class Network(BagClassifier):
         )
         training, losses = np.flatnonzero(~held), []
         steps = -(-len(training) // self.batch_size)
+        per_step = replace(objective, weights=steps * objective.weights)  # a step's weights then sum to about 1
         for epoch in range(1, self.max_epochs + 1):
+            network.train()
             for step in np.array_split(rng.permutation(training), steps):
                 optimiser.zero_grad()
-                for part, *batch in reader.batches(step):
-                    values, mask, truth, cost = self._tensors(*batch, labels[part], costs[part] / len(step))
-                    (self._losses(network, values, mask, truth) @ cost).backward()
+                self._backward(network, reader, per_step, reader.parts(step))
                 optimiser.step()
+            if epoch * steps < self.min_steps and epoch < self.max_epochs:
+                continue
             if held.any():
-                losses.append(self._held_out_loss(network, reader, labels, costs, np.flatnonzero(held)))
+                losses.append(self._held_out_loss(network, reader, objective, np.flatnonzero(held)))
             if len(losses) < 2 or losses[-1] < min(losses[:-1]):
                 self.best_epoch_ = epoch
                 self.weights_ = {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
-            elif epoch - self.best_epoch_ >= self.patience and epoch * steps >= self.min_steps:
+            elif epoch - self.best_epoch_ >= self.patience:
                 break
         self.validation_losses_ = np.array(losses)
 
-    def _held_out_loss(self, network: Module, reader: Reader, labels: Array, costs: Array, held: Array) -> float:
+    def _backward(self, network: Module, reader: Reader, objective: Objective, parts: list[Array]) -> None:
+        """Add the gradient of one step's loss, whose bags come in these parts."""
+        for part in parts:
+            positive, weights = objective.response[part, 0] > 0, objective.weights[part, 0]
+            labels, costs = self._tensors(positive.astype(np.float32), weights.astype(np.float32))
+            values, mask = self._tensors(*reader.padded(part))
+            (self._losses(network, values, mask, labels) @ costs).backward()
+
+    def _held_out_loss(self, network: Module, reader: Reader, objective: Objective, held: Array) -> float:
         import torch
 
-        total = 0.0
+        parts = reader.parts(held)
         with torch.inference_mode():
-            for part, *batch in reader.batches(held):
-                values, mask, truth, cost = self._tensors(*batch, labels[part], costs[part])
-                total += float(cross_entropy(self._forward(network, values, mask), truth) @ cost)
-        return total / len(held)
+            scores = torch.cat([self._forward(network.eval(), *self._tensors(*reader.padded(part))) for part in parts])
+        own = objective.at(np.concatenate(parts))
+        return float(own(as_columns(scores))[0].sum() / own.weights.sum())
 
-    def _apply(self, output: Any, bags: Bags) -> list[tuple[Array, Array]]:
-        """`output` of the trained network for each bag by itself, and the order in which its instances were given."""
-        network, reader, found = self._build(), Reader(bags, self.origin_, self.unit_), []
-        import torch
-
-        network.load_state_dict({name: torch.tensor(values) for name, values in self.weights_.items()})
-        with torch.inference_mode():
-            for values, order in map(reader.read, range(len(bags))):
-                result = output(network.eval(), *self._tensors(values[None], np.ones((1, len(values)), dtype=bool)))
-                found.append((result.cpu().numpy().ravel().astype(np.float64), order))
-        return found
+    def _trained(self) -> "Trained":
+        assert isinstance(self.scorer_, Trained)
+        return replace(self.scorer_, network=self.scorer_.network._on(self.device))
 
     def _score(self, bags: Bags) -> Array:
-        return np.concatenate([logit for logit, _ in self._apply(self._forward, bags)])
+        return self._trained()(bags)
 
     def _instance_scores(self, bags: Bags) -> Array:
-        return np.concatenate([scores[np.argsort(order)] for scores, order in self._apply(self._attention, bags)])
+        return self._trained().instances(bags)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained(Scorer):
+    """The architecture of an unfitted `network`, with these `weights`, on instances less `origin` and over `unit`."""
+
+    network: Network
+    weights: dict[str, Array]
+    origin: Array
+    unit: float
+    shape: tuple[int, ...] = ()  # of one bag's scores
+
+    tag = "network/1"
+
+    def _apply(self, output: Any, bags: Bags) -> Iterator[tuple[Array, Array]]:
+        """`output` of the trained network for each bag by itself, and the order in which its instances were given."""
+        with self.network._seeded(0):
+            module = self.network._build(len(self.origin), prod(self.shape)).eval()
+        import torch
+
+        module.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
+        for values, order in map(Reader(bags, self.origin, self.unit).read, range(len(bags))):
+            with torch.inference_mode():
+                result = output(module, *self.network._tensors(values[None], np.ones((1, len(values)), dtype=bool)))
+            yield as_columns(result).reshape(-1, *self.shape), order
+
+    def __call__(self, bags: Bags) -> Array:
+        return np.concatenate([logit for logit, _ in self._apply(self.network._forward, bags)])
+
+    def instances(self, bags: Bags) -> Array:
+        attention = self._apply(self.network._attention, bags)
+        return np.concatenate([scores[np.argsort(order)] for scores, order in attention])
+
+
+def as_columns(scores: Tensor) -> Array:
+    """A tensor's values in double precision, with a row for each entry along its first axis."""
+    return np.asarray(scores.detach().cpu().numpy(), dtype=np.float64).reshape(len(scores), -1)
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

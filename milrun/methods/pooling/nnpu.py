@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milrun.core.task import Task
+from milrun.core.bags import Array
+from milrun.core.problem import Problem
 from milrun.methods.base import Share
 from milrun.methods.pooling.softmax_pool import SoftmaxPool
 from milrun.numerics.mixture import estimate_share
@@ -43,11 +44,11 @@ class NNPU(SoftmaxPool):
 
     prior: Share | None = None
 
-    def _risk(self, task: Task) -> Risk:
-        self.prior_, whole = None, task.whole
-        if not task.one_class:
-            return super()._risk(task)
-        self.prior_ = self.prior or whole.remember("prior", lambda: estimate_share(whole, self.random_state)).value
-        _, positive, weights = task.supervised
-        known = np.arange(len(positive)) < len(task.bags)
-        return non_negative_risk(positive, weights, known, self.prior_, 0.5 if self.class_weight else self.prior_)
+    def _risk(self, problem: Problem, weights: Array) -> Risk:
+        self.prior_ = None
+        if not problem.one_class:
+            return super()._risk(problem, weights)
+        task = problem.tasks[0]
+        self.prior_ = self.prior or task.remember("prior", lambda: estimate_share(task, self.random_state)).value
+        known, cost = np.arange(len(weights)) < len(task.bags), 0.5 if self.class_weight else self.prior_
+        return non_negative_risk(task.supervised.positive, weights, known, self.prior_, cost)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from milrun.core.task import Task
 from milrun.methods.base import Grid
 from milrun.methods.set_kernels.set_svm import SetSVM
-from milrun.numerics.kernels import Weigh, uniform
+from milrun.scorers.kernels import Weighting
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,5 +33,5 @@ class MIKernel(SetSVM):
         "C": [1.0, 10.0, 100.0, 1e3, 1e4, 1e5],
     }
 
-    def _weigh(self, task: Task) -> Weigh:
-        return uniform
+    def _weigh(self, task: Task) -> Weighting:
+        return "uniform"

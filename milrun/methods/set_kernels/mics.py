@@ -1,33 +1,18 @@
 """The method MICS."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags, BagsLike
+from milrun.core.bags import Array, BagsLike
 from milrun.core.task import Task
 from milrun.methods.base import Grid, NonNegative
-from milrun.methods.importance import bag_ratio, each_bag_alike, each_instance_alike, instance_ratio
+from milrun.methods.importance import bag_ratio, each_bag_alike, instance_ratio
 from milrun.methods.set_kernels.set_svm import SetSVM
-from milrun.numerics.distances import neighbour_counts
-from milrun.numerics.kernels import Weigh
 from milrun.numerics.sharing import per_bag
-from milrun.numerics.ulsif import effective_sample_size
-
-
-@dataclass(frozen=True)
-class GraphWeights:
-    """Eq. 6: an instance's importance weight over its degree in the ε-graph plus one."""
-
-    ratio: Callable[[Bags], Array]
-    radius: float
-    normalised: bool
-
-    def __call__(self, bags: Bags) -> Array:
-        weights = self.ratio(bags) / neighbour_counts(bags, self.radius)
-        return np.asarray(weights / bags.sum(weights)[bags.owner] if self.normalised else weights)
+from milrun.numerics.ulsif import BagRatio, InstanceRatio, effective_sample_size
+from milrun.scorers.kernels import GraphWeights, SetKernelExpansion, weigher
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -77,25 +62,18 @@ class MICS(SetSVM):
         "C": [1.0, 10.0, 100.0, 1e3, 1e4, 1e5],
     }
 
-    def _weigh(self, task: Task) -> Weigh:
-        self.training_bags_ = task.supervised.bags
+    def _weigh(self, task: Task) -> GraphWeights:
         self.bag_ratio_ = bag_ratio(task, self.gamma_, self.random_state) if self.bag_weighting else each_bag_alike
-        ratio = instance_ratio(task, self.random_state) if self.instance_weighting else each_instance_alike
-        return GraphWeights(ratio, self.epsilon * float(np.sqrt(task.spread)), self.normalization is not None)
+        self.bag_weights_ = per_bag(self.bag_ratio_, self.bag_ratio_, task.supervised.bags)
+        ratio = instance_ratio(task, self.random_state) if self.instance_weighting else None
+        radius = self.epsilon * float(np.sqrt(task.spread))
+        return GraphWeights(ratio if isinstance(ratio, InstanceRatio) else None, radius, self.normalization is not None)
 
-    def _bag_weights(self, bags: Bags) -> Array:
-        return per_bag(self.bag_ratio_, self.bag_ratio_, bags)
-
-    def _bag_factors(self, bags: Bags) -> Array:
-        return self._bag_weights(bags) if self.bag_weighting == "kernel" else np.ones(len(bags))
+    def _bag_ratio(self) -> BagRatio | None:
+        return self.bag_ratio_ if self.bag_weighting == "kernel" and isinstance(self.bag_ratio_, BagRatio) else None
 
     def _costs(self, task: Task) -> Array:
         return np.asarray(super()._costs(task) * (self.bag_weights_ if self.bag_weighting == "cost" else 1))
-
-    @property
-    def bag_weights_(self) -> Array:
-        """W (Eq. 1) for each training bag."""
-        return self._bag_weights(self.training_bags_)
 
     @property
     def effective_sample_size_(self) -> float:
@@ -103,12 +81,8 @@ class MICS(SetSVM):
         return effective_sample_size(self.bag_weights_)
 
     def instance_weights(self, bags: BagsLike) -> list[Array]:
-        """w (Eq. 6) for each instance of each bag, in their order.
-
-        Parameters
-        ----------
-        bags : Bags or list of arrays
-            Any bags with the training features.
-        """
+        """w (Eq. 6) for each instance of each of the `bags`, in their order."""
         checked = self._new_bags(bags)
-        return checked.split(np.concatenate([self.weigh_(block) for block in checked.blocks()]))
+        assert isinstance(self.scorer_, SetKernelExpansion)
+        weigh = weigher(self.scorer_.weighting)
+        return checked.split(np.concatenate([weigh(block) for block in checked.blocks()]))

@@ -3,21 +3,13 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from milrun.core.bags import Array, Bags
 from milrun.core.task import Task
 from milrun.methods.base import Grid
 from milrun.methods.set_kernels.mi_kernel import MIKernel
 from milrun.methods.set_kernels.set_svm import SetSVM
-from milrun.numerics.distances import neighbour_counts
-from milrun.numerics.kernels import Weigh
+from milrun.scorers.kernels import Weighting, clique_weights
 
-
-def clique_weights(bags: Bags) -> Array:
-    """One over the number of instances within the bag's mean distance, normalised within each bag."""
-    weights = 1 / neighbour_counts(bags)
-    return np.asarray(weights / bags.sum(weights)[bags.owner])
+__all__ = ["MiGraph", "clique_weights"]  # pickles of earlier releases look for the weights here
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,5 +32,5 @@ class MiGraph(SetSVM):
 
     default_grid: ClassVar[Grid] = MIKernel.default_grid
 
-    def _weigh(self, task: Task) -> Weigh:
-        return clique_weights
+    def _weigh(self, task: Task) -> Weighting:
+        return "cliques"

@@ -5,29 +5,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array
 from milrun.core.task import Task
 from milrun.methods.base import Count, Grid, Positive
 from milrun.methods.unilateral.nu_classifier import NUClassifier
 from milrun.methods.unilateral.pool import instance_width, select_pool
-from milrun.numerics.distances import median_squared_distance, squared_distances
-from milrun.numerics.kernels import gaussian, similarity
-from milrun.numerics.sharing import per_bag, per_pair
+from milrun.numerics.distances import median_squared_distance
+from milrun.scorers.base import Scorer, Stacked
+from milrun.scorers.distances import Nearest, StatisticDistances, statistic
+from milrun.scorers.heads import Gaussian
 
 _CANDIDATES_A_CENTRE = 4
-
-
-def statistic(bags: Bags) -> Array:
-    """Eq. 1: each feature's minimum, maximum and mean over a bag."""
-    return per_bag("statistic", lambda b: np.hstack([b.min(b.instances), b.max(b.instances), b.means()]), bags)
-
-
-def statistic_mapping(bags: Bags, centres: Bags, gamma: float) -> Array:
-    """Eqs. 2 and 3, with a Gaussian kernel."""
-    distances = per_pair(
-        "statistic distances", lambda a, b: squared_distances(statistic(a), statistic(b)), bags, centres
-    )
-    return gaussian(distances, gamma)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,6 +39,8 @@ class MILUD(NUClassifier):
         The first classifier's labels for the labelled and then the unlabelled bags.
     empirical_risk_ : float
         Eq. 17 on the training bags.
+    sample_sizes_ : tuple of int
+        The number of bags of the labelled class, and in the mixture.
 
     References
     ----------
@@ -76,18 +66,21 @@ class MILUD(NUClassifier):
         bags, whole = self._prepare(task), task.whole
         width = whole.remember("statistic width", lambda: median_squared_distance(statistic(whole.supervised.bags)))
         self.statistic_gamma_, self.pool_gamma_ = self.gamma_scale / width, self.gamma_scale / instance_width(task)
-        parts = [] if self.mapping == "pool" else [statistic_mapping(bags, self.centres_, self.statistic_gamma_)]
+        parts, labels = [], task.supervised.positive
+        if self.mapping != "pool":
+            parts.append(self._by_statistic()(bags))
         if self.mapping != "statistic":
-            self.fake_labels_ = self._fake_labels(task, parts[0]) if parts else task.supervised.positive
+            self.fake_labels_ = self._fake_labels(task, parts[0]) if self.mapping == "composite" else labels
             candidates = self._sample(bags.n_instances, _CANDIDATES_A_CENTRE * self.n_centres)
             self.pool_ = select_pool(task, candidates, self.fake_labels_, self.pool_gamma_, self.pool_size)
-            parts.append(similarity(bags, self.pool_, self.pool_gamma_))
+            parts.append(self._by_pool()(bags))
         problem = self._minimise_risk(task, np.hstack(parts, dtype=np.float64))
         self.empirical_risk_ = problem.risk(self.coef_, self.intercept_)
         self.sample_sizes_ = int((task.positive == (self.sign_ < 0)).sum()), len(problem.shares)
+        self._keep_scorer()
 
     def _fake_labels(self, task: Task, statistics: Array) -> Array:
-        """Step 3: label the unlabelled bags by a first classifier; as the other class, if it finds none of that."""
+        """Step 3: label the unlabelled bags by a first classifier. If it gives one class, keep the given labels."""
         given = task.supervised.positive
         if not task.one_class:
             return given
@@ -96,22 +89,24 @@ class MILUD(NUClassifier):
         fake[: len(task.bags)] = task.positive
         return np.asarray(fake) if fake.any() and not fake.all() else given
 
-    def _map(self, bags: Bags) -> Array:
-        """Eq. 11."""
-        parts = [] if self.mapping == "pool" else [statistic_mapping(bags, self.centres_, self.statistic_gamma_)]
-        if self.mapping != "statistic":
-            parts.append(similarity(bags, self.pool_, self.pool_gamma_))
-        return np.hstack(parts)
+    def _by_statistic(self) -> Scorer:
+        """Eqs. 1 to 3, with a Gaussian kernel."""
+        return Gaussian(StatisticDistances(self.centres_), self.statistic_gamma_)
+
+    def _by_pool(self) -> Scorer:
+        """Eq. 4."""
+        return Gaussian(Nearest(self.pool_), self.pool_gamma_)
+
+    def _mapping(self) -> Scorer:
+        """Eq. 11, or the part of it that `mapping` names."""
+        if self.mapping == "composite":
+            return Stacked((self._by_statistic(), self._by_pool()))
+        return self._by_pool() if self.mapping == "pool" else self._by_statistic()
 
     def generalization_bound(self, delta: float = 0.05) -> float:
-        """Theorem 1 (Eq. 18): how far the risk can exceed `empirical_risk_`.
+        """Theorem 1 (Eq. 18): how far the risk can exceed `empirical_risk_`, with probability 1 - `delta`.
 
         C_w is the fitted ‖w‖. Every mapped feature lies in [0, 1], so C_φ is the square root of their number.
-
-        Parameters
-        ----------
-        delta : float
-            The bound holds with probability 1 - δ.
         """
         labeled, unlabeled = self.sample_sizes_
         spread = np.sqrt(self.coef_ @ self.coef_ * len(self.coef_) * np.log(2 / delta) / 2)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from milrun.core.bags import Array, Bags
 from milrun.core.task import Task
 from milrun.methods.approximation import Approximable
 from milrun.methods.base import Positive, Share
 from milrun.numerics.mixture import estimate_share
 from milrun.numerics.nu import SOLVERS, NUProblem, by_lbfgs
+from milrun.scorers.base import Scorer
+from milrun.scorers.heads import Linear
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,8 +47,12 @@ class NUClassifier(Approximable):
     lam: Positive = 0.01
     solver: Literal["smo", "osqp", "cvxpy"] = "smo"
 
-    def _map(self, bags: Bags) -> Array:
+    def _mapping(self) -> Scorer:
+        """The basis functions."""
         raise NotImplementedError
+
+    def _map(self, bags: Bags) -> Array:
+        return self._mapping()(bags)
 
     def _prepare(self, task: Task) -> Bags:
         """Settle the form, the prior, the sign and the kernel centres; return the training bags."""
@@ -76,5 +80,5 @@ class NUClassifier(Approximable):
         self.coef_, self.intercept_ = (by_lbfgs if self.approximated_ else SOLVERS[self.solver])(problem)
         return problem
 
-    def _score(self, bags: Bags) -> Array:
-        return np.asarray(self.sign_ * (self._map(bags) @ self.coef_ + self.intercept_))
+    def _keep_scorer(self) -> None:
+        self.scorer_ = Linear(self._mapping(), self.sign_ * self.coef_, self.sign_ * self.intercept_)

@@ -3,22 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from milrun.core.bags import Array, Bags
 from milrun.core.task import Task
 from milrun.methods.base import Count, Grid, Positive
 from milrun.methods.unilateral.nu_classifier import NUClassifier
-from milrun.numerics.sharing import per_pair
-
-
-def _extremes(bags: Bags) -> Array:
-    return np.hstack([bags.min(bags.instances), bags.max(bags.instances)])
-
-
-def minimax_kernel(bags: Bags, centres: Bags, degree: int) -> Array:
-    """(s(B)·s(C) + 1)^ρ, where s is each feature's minimum and maximum over a bag."""
-    return per_pair(("minimax", degree), lambda a, b: (_extremes(a) @ _extremes(b).T + 1) ** degree, bags, centres)
+from milrun.scorers.base import Scorer
+from milrun.scorers.distances import MinimaxKernel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -52,6 +41,7 @@ class PUSKC(NUClassifier):
 
     def _fit(self, task: Task) -> None:
         self._minimise_risk(task, self._map(self._prepare(task)))
+        self._keep_scorer()
 
-    def _map(self, bags: Bags) -> Array:
-        return minimax_kernel(bags, self.centres_, self.degree)
+    def _mapping(self) -> Scorer:
+        return MinimaxKernel(self.centres_, self.degree)

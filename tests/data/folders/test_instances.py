@@ -62,6 +62,7 @@ def test_folders_that_are_refused(tmp_path, monkeypatch):
         (np.zeros((2, 4)), r"s0\.npy: the file has 4 features, where 3 of the 4 files have 3"),
         (np.array([[0, np.nan, 0], [0, 0, -np.inf]], "f2"), r"s0\.npy: row 2 of the instances, column 3 is -inf"),
         (np.array([[0, 1e20, 0]]), r"s0\.npy: row 1 of the instances, column 2 is 1e\+20"),
+        (np.full((2, 3), np.nan), r"s0\.npy: every value is missing"),
         (np.array([["a", "b", "c"]]), r"s0\.npy: the array holds values of type <U1"),
     ],
 )
@@ -81,6 +82,15 @@ def test_missing_values_are_kept_and_counted(tmp_path, ending):
     assert "2 missing values (NaN) will be imputed, in 1 bag: 's0'." in data.notices
 
 
+def test_the_option_names_the_array_also_of_bags_that_stay_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(instances, "_LOADED_SHARE", 0)
+    write_h5(tmp_path / "a.h5", features=np.zeros((2, 3)), uni=np.ones((2, 3)))
+    assert read_bags(tmp_path, array="uni").bags[0].tolist() == [[1, 1, 1]] * 2
+    write_folder(tmp_path / "text", NAMES, ".csv")
+    with pytest.raises(InputError, match=r"--array .* hold no arrays"):
+        read_bags(tmp_path / "text", array="uni")
+
+
 def test_coordinates_are_carried_only_if_every_bag_has_them(tmp_path):
     write_h5(tmp_path / "a.h5", features=np.ones((2, 3)), coords=[[0, 1], [2, 3]])
     write_h5(tmp_path / "b.h5", features=np.zeros((1, 3)), coords=[[4, 5]])
@@ -93,7 +103,7 @@ def test_coordinates_are_carried_only_if_every_bag_has_them(tmp_path):
 
 def test_text_files_are_matched_by_name_and_their_labels_are_no_features(tmp_path):
     (tmp_path / "a.csv").write_text(",x,y,mass,charge,label\n0,1,2,0.5,1.5,1\n1,3,4,2.5,3.5,1\n")
-    (tmp_path / "b.csv").write_text("charge;mass;y;x;label\n5,5;4,5;6;5;0\n")
+    (tmp_path / "b.csv").write_text("charge;mass;y;x;label;\n5,5;4,5;6;5;0;\n")
     data = read_bags(tmp_path)
     assert (data.feature_names, as_lists(data.bags)) == (["mass", "charge"], [[[0.5, 1.5], [2.5, 3.5]], [[4.5, 5.5]]])
     assert data.coordinates.tolist() == [[1, 2], [3, 4], [5, 6]]

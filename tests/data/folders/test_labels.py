@@ -6,7 +6,7 @@ import pytest
 
 from milrun import InputError, read_bags, read_new
 from milrun.core.dataset import TEST, TRAIN
-from milrun.data.folders import label_tables
+from milrun.data.folders import joins
 from tests.data.bag_files import write_bag, write_folder
 
 NAMES = ["a.1", "a.2", "b.1", "c"]
@@ -76,8 +76,8 @@ def test_what_is_unmatched_is_counted_and_named(read, tmp_path):
     assert (data.ids, data.labels.tolist()) == (NAMES, [1, -1, 0, -1])
     assert "Unlabelled, with no label in the table: 2 files, 'a.2', 'c'." in data.notices
     assert data.warnings[:2] == [
-        "Left out, with no instances: 1 bag, 'e'.",
         "Left out, with no file: 1 row of labels, 'lost'.",
+        "Left out, with no instances: 1 bag, 'e'.",
     ]
 
 
@@ -100,8 +100,17 @@ def test_tables_are_joined_on_the_columns_that_they_share(read, tables):
     assert [group.lower() for group in data.groups] == ["a", "a", "b", "(bag c)"]
 
 
+def test_another_shared_column_parts_rows_only_where_it_differs(read):
+    slides = "slide,patient,visit\na.1,A,1\na.2,A,\nb.1,B,1\nc,C,1\n"
+    data = read(slides, "patient,visit,label\nA,1,1\nB,NA,0\nC,1,0\n")
+    assert (data.labels.tolist(), data.reading["joined on"]) == ([1, 1, 0, 0], "patient")
+    data = read(slides, "patient,visit,label\nA,1,1\nB,1,0\nC,2,0\n")
+    assert (data.labels.tolist(), data.reading["joined on"]) == ([1, -1, 0, -1], "patient, visit")
+    assert "the same 'patient' differ in 'visit'" in data.warnings[0]
+
+
 def test_a_join_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(label_tables, "MAX_JOINED_ROWS", 2)
+    monkeypatch.setattr(joins, "MAX_JOINED_ROWS", 2)
     with pytest.raises(InputError, match="joining on 'PATIENT' gives 3 rows"):
         read(SLIDES, CLINICAL)
 
@@ -112,7 +121,7 @@ def test_a_join_past_the_limit_is_refused(read, monkeypatch):
         (["slide,label\nc,0\na.1,1\nc.svs,1\n"], {}, r"0\.csv: bag 'c' has two .* '0' in row 2, and '1' in row 4"),
         ([SLIDES, CLINICAL + "A,no\n"], {}, r"bag 'a\.1' has two values .* row 2 of 0\.csv and 6 of 1\.csv"),
         ([COHORT + "B,a.1,X,train,1\n"], {}, "two values in column 'case_id'"),
-        (["slide,label\nx,0\ny,1\n"], {}, r"its first row has 'x', and the files are 'a\.1\.npy'"),
+        (["slide,label\nx,0\ny,1\n"], {}, r"its first row has 'x', and the files are such as 'a\.1\.npy'"),
         ([COHORT], {"bag_column": "site"}, "nothing in it names a file"),
         ([SLIDES, "case,label\nA,1\n"], {}, r"1\.csv: its columns .* include none of"),
         ([], {"label_column": "label"}, "there is no label table"),

@@ -25,7 +25,7 @@ def test_excel(tmp_path):
     assert_clean(read_bags(path, sheet="bags"))
     with pytest.raises(InputError, match=r"'Bags', 'Bags Copy'.*--sheet"):
         read_bags(path)
-    with pytest.raises(InputError, match="row 4, column 4 is a formula with no stored result"):
+    with pytest.raises(InputError, match="cell D4 is a formula with no stored result"):
         read_bags(path, sheet=3)
 
     with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "computed.xlsx", "w") as new:

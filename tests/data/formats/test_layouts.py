@@ -24,6 +24,9 @@ WEKA = r"""% two bags
 % the second
 '7','0,4',0
 """
+MULTI_LABEL = (
+    WEKA.replace("@end bag\n", "@end bag\n@attribute sea {0,1}\n").replace('3",', '3",?,').replace("4',", "4',1,")
+)
 KEEL = """@relation toy
 @attribute Bag {9, 7}
 @attribute a real [0, 2]
@@ -71,6 +74,7 @@ def test_text_layouts(tmp_path, layout, text, resave):
         (WEKA.replace("'0,4'", "?"), "row 12: bag '7' is empty"),
         (WEKA.replace("'7'", "9"), "rows 10 and 12 have the same bag id"),
         (WEKA.replace("'0,4'", "'0,4"), "row 12 is not of the form"),
+        (MULTI_LABEL.replace("4',1,", "4',"), "row 13 is not of the form .* and then 2 values"),
         (KEEL.replace("7, 0, 4", "7, x, 4"), r"row 11, column 2 \('a'\)"),
         (KEEL.replace("@data", ""), "no @data"),
         (MUSK.replace("1.5", "x"), "row 2, column 3"),
@@ -85,6 +89,11 @@ def test_text_faults(tmp_path, text, message):
     (tmp_path / "bags").write_text(text)
     with pytest.raises(InputError, match=message):
         read_bags(tmp_path / "bags")
+
+
+def test_one_label_of_several_and_the_others_are_no_features(read):
+    assert_toy(read(MULTI_LABEL, label_column="class"))
+    assert read(MULTI_LABEL, label_column="sea").labels.tolist() == [-1, 1]
 
 
 def test_commas_after_a_musk_class(read):
@@ -143,6 +152,22 @@ def test_real_files_have_the_expected_counts(formats):
         else:
             with pytest.raises(InputError, match=r"class object.* export"):
                 read_bags(formats / entry["file"])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "needs"),
+    [
+        ("three-classes-one-matrix.mat", {}, "scipy"),
+        ("Kidney_IgAN_G.h5ad", {"bag_column": "sampleID", "label_column": "status"}, "anndata"),
+        ("fcs-aml", {"labels": "fcs-aml/fcs_info.csv", "positive_label": "aml", "splits": "dataset"}, "flowio"),
+    ],
+)
+def test_real_files_of_many_classes_and_of_cells(formats, name, options, needs):
+    pytest.importorskip(needs)
+    [entry] = [entry for entry in yaml.safe_load((formats / "refused.yaml").read_text()) if entry["file"] == name]
+    counts = read_bags(formats / name, relative_to=formats, **options).counts()
+    keys = entry.keys() & {"bags", "positive", "features", "instances"}
+    assert {key: counts[key] for key in keys} == {key: entry[key] for key in keys}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pytest
 
 from milrun import InputError
-from milrun.data.formats import packed
+from milrun.data.formats import source
 from tests.data.samples import CLEAN, FRAME, assert_clean
 
 
@@ -30,7 +30,7 @@ def test_each_kind(read, monkeypatch, ending, pack):
     for damaged in (content[:-20], CLEAN):
         with pytest.raises(InputError, match=f"{name}: .*damaged"):
             read(damaged, name)
-    monkeypatch.setattr(packed, "MAX_UNPACKED_BYTES", 20)
+    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 20)
     with pytest.raises(InputError, match="past the limit"):
         read(content, name)
 

@@ -7,7 +7,7 @@ from milrun.data.formats.registry import read_table
 from milrun.data.formats.source import Expected
 from milrun.data.formats.table import Declared, Form
 from milrun.data.options import ReadOptions
-from tests.data.formats.test_layouts import ANDREWS, KEEL, MUSK, WEKA, WITH_LABELS, cells
+from tests.data.formats.test_layouts import ANDREWS, KEEL, MULTI_LABEL, MUSK, WEKA, WITH_LABELS, cells
 from tests.data.samples import CLEAN
 
 
@@ -22,6 +22,9 @@ def table_of(path, words=()):
         (KEEL, Declared(Form.ATTRIBUTES, label=3)),
         (KEEL.replace("@outputs Class\n", ""), Declared(Form.ATTRIBUTES)),
         (WEKA, Declared(Form.ATTRIBUTES, bag=0, label=3)),
+        (KEEL.replace("@outputs Class", "@outputs b, Class"), Declared(Form.ATTRIBUTES, 0, None, (), (1,), (2, 3))),
+        (MULTI_LABEL, Declared(Form.ATTRIBUTES, bag=0, features=(1, 2), labels=(3, 4))),
+        (MULTI_LABEL.replace('",?', '",63'), Declared(Form.ATTRIBUTES, bag=0, label=4, features=(1, 2))),
         (MUSK, Declared(Form.ATTRIBUTES, bag=0, label=4, row_names=(1,))),
         (ANDREWS, Declared(Form.MATRIX, bag=2, label=3)),
     ],

@@ -33,7 +33,6 @@ def test_classes(read, labels, options, classes, expected):
         (["-1", "0", "1"], {}, "may mean unlabelled"),
         (["normal", "tumor"] * 6 + ["tumour"], {}, "'tumour' may be a misspelling"),
         (["0", "1"] * 6 + ["o"], {}, "only word among numbers"),
-        (["0.3", "1.7", "2.2"], {}, "regression"),
         ([*map(str, range(30)), "lost"], {}, "regression"),
         (["a", "b", "a;b"], {}, "multi-label"),
         (["a", "b", '"a, b"'], {"positive_label": "a"}, "multi-label"),
@@ -48,7 +47,7 @@ def test_labels_that_are_refused(read, labels, options, message):
 
 
 def test_a_bag_has_one_of_many_classes(read):
-    with pytest.raises(InputError, match=r"row 4.*bag 'q' a second label"):
+    with pytest.raises(InputError, match=r"bag 'q' has two values .* 'cow' in row 4"):
         read("bag,label,a\np,ant,1\nq,bee,2\nq,cow,3\n")
 
 
@@ -59,15 +58,9 @@ def test_a_diagnosis_may_have_many_classes():
 
 def test_several_label_columns():
     frame = study(label_cat=lambda bag: bag % 2, label_dog=lambda bag: bag // 2 % 2).drop(columns="label")
-    for options in ({}, {"label_column": "label_cat,label_dog"}):
-        with pytest.raises(InputError, match="multi-label"):
-            read_bags(frame, **options)
+    with pytest.raises(InputError, match="name one or several with --label-column"):
+        read_bags(frame)
     assert read_bags(frame, label_column="label_dog").feature_names == ["f0", "f1"]
-    assert said(read_bags(frame.rename(columns=lambda name: name.removeprefix("label_"))).warnings, "multi-label")
-
-
-def test_a_measured_outcome_gets_a_warning():
-    assert said(read_bags(study(outcome=lambda bag: bag / 7).drop(columns="label")).warnings, "outcome", "regression")
 
 
 def test_chosen_classes_keep_their_groups_and_splits():

@@ -64,3 +64,13 @@ def test_a_note_below_the_table_is_no_bag(read):
 
 def test_text_that_copies_the_label_is_left_out():
     assert read_bags(study(finding=lambda bag: ["well", "ill"][bag % 2])).feature_names == ["f0", "f1"]
+
+
+def test_one_warning_names_the_features_that_are_constant_within_bags():
+    once = [value for bag in range(60) for value in (bag % 7 / 2, None, None)]
+    frame = study(months=lambda bag: bag * 37 % 61 / 3, sex=lambda bag: "FM"[bag // 7 % 2], age=once, same=1.5)
+    [warning] = read_bags(frame).warnings
+    assert "as features: 'months', 'sex', 'age'." in warning
+    data = read_bags(frame, keep="age", ignore="months", where="sex=F,M")
+    assert (data.warnings, data.feature_names) == ([], ["f0", "f1", "age", "same"])
+    assert read_bags(study(size=1, months=lambda bag: bag * 37 % 61 / 3)).warnings == []

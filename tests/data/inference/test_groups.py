@@ -57,10 +57,10 @@ def test_other_ids_are_offered(name, values):
     assert read_bags(frame, group_column=name).groups.tolist() == [str(values(bag)) for bag in range(60)]
 
 
-def test_numbers_under_an_unusual_name_are_offered_and_stay():
+def test_numbers_under_an_unusual_name_stay():
     data = read_bags(study(who=lambda bag: 1000 + bag // 3))
     assert (data.groups, data.feature_names[-1]) == (None, "who")
-    assert said(data.notices, "'who'", "--group-column")
+    assert said(data.warnings, "'who'", "--group-column")
 
 
 def test_the_option_decides():
@@ -78,7 +78,7 @@ def test_a_bag_in_two_groups():
     data = read_bags(frame)
     assert data.groups is None
     assert said(data.warnings, "'patient'", "row 5", "'b1'")
-    with pytest.raises(InputError, match=r"row 5, .* is 'p9', but bag 'b1' has 'p0'.*--group-column"):
+    with pytest.raises(InputError, match=r"bag 'b1' .* 'p0' in row 4, and 'p9' in row 5.*--group-column"):
         read_bags(frame, group_column="patient")
 
 
@@ -124,3 +124,18 @@ def test_new_bags_need_no_groups_and_get_those_they_have():
     assert "extra columns" not in same.reading
     assert same.bags.instances.tolist() == bare.bags.instances.tolist() == train.bags.instances.tolist()
     assert said(read_new(frame.drop(columns="bag"), train).warnings, "each 'patient' is one bag")
+
+
+def test_ids_that_begin_with_the_patients_get_a_pattern_that_works():
+    frame = study(bag=lambda bag: f"TC-{bag // 24}-{bag // 2:03}-DX{bag % 2}.{bag * 7919:x}")
+    [warning] = read_bags(frame).warnings
+    data = read_bags(frame, id_pattern=warning.split("--id-pattern '")[1].split("'")[0])
+    assert data.groups.tolist() == [f"TC-{bag // 24}-{bag // 2:03}" for bag in range(60)]
+    assert read_bags(frame, group_column="none").warnings == []
+    for ids in (lambda bag: f"arm{bag // 30}_slide_{bag}", lambda bag: f"{'NON-' * (bag % 2)}MUSK-{bag}"):
+        assert read_bags(study(bag=ids)).warnings == []
+
+
+def test_a_site_with_one_class_is_offered_as_a_group():
+    assert said(read_bags(study(site=lambda bag: f"H{bag % 6}")).warnings, "6 of the 6", "'site'", "--group-column")
+    assert read_bags(study(site=lambda bag: f"H{bag % 5}")).warnings == []

@@ -39,6 +39,7 @@ def read(tmp_path):
         (LABEL_FIRST, "bag,c,d\n5,7,8\n4,9,6\n", {}),
         (LABEL_FIRST, "bag,c,d,label\n5,7,8,x\n4,9,6,y\n", {}),
         (LABEL_FIRST, "bag,c,d,label\n5,7,8,x\n4,9,6,y\n", {"bag_column": 2, "label_column": 1}),
+        (LABEL_LAST, "slide,c,d,state\n5,7,8,x\n4,9,6,y\n", {"bag_column": 1, "label_column": 4}),
         (LABEL_LAST, "5,7,8,\n4,9,6,\n", {}),
         (SPARSE, "0:5:? 1:7 2:8\n1:4:? 1:9 2:6\n", {}),
     ],
@@ -76,3 +77,8 @@ def test_sparse_rows_take_the_training_width(read):
 def test_mismatches_are_refused(read, train, new, message):
     with pytest.raises(InputError, match=message):
         read(train, new)
+
+
+def test_groups_are_found_by_position_too(read):
+    rows = "".join(f"{bag % 2},b{bag},{bag / 7},P{bag // 2}\n" * 2 for bag in range(20))
+    assert read(rows, rows).groups.tolist() == [f"P{bag // 2}" for bag in range(20)]

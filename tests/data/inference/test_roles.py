@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.data.samples import LABEL_FIRST, LABEL_LAST, ROWS, assert_clean
+from tests.data.samples import LABEL_FIRST, LABEL_LAST, ROWS, assert_clean, study
 
 UNNAMED = {
     "label first": LABEL_FIRST.to_csv(index=False, header=False),
@@ -29,3 +29,8 @@ def test_no_label_column_and_lookalike_features(read):
     data = read("bag,w,y,index,flag\na,1,1,1.33,True\na,2,5,1.5,false\nb,3,7,1.4,TRUE\n")
     assert data.labels.tolist() == [-1, -1]
     assert data.bags.instances.tolist() == [[1, 1, 1.33, 1], [2, 5, 1.5, 0], [3, 7, 1.4, 1]]
+
+
+def test_many_classes_in_the_last_column(read):
+    frame = study(bag=lambda bag: bag, label=lambda bag: 1 + bag % 3)[["bag", "f0", "f1", "label"]]
+    assert read(frame.to_csv(index=False, header=False)).class_counts() == {"1": 20, "2": 20, "3": 20}

@@ -63,7 +63,8 @@ FEATURES = {
 def test_real_features_stay():
     data = read_bags(study(**FEATURES))
     assert (data.feature_names, data.notices) == (["f0", "f1", *FEATURES], [])
-    assert ["Column 'potency'" in warning for warning in data.warnings] == [True]
+    assert "'flag', 'potency', 'lipid', 'cases'." in data.warnings[0]
+    assert ["Column 'potency'" in warning for warning in data.warnings[1:]] == [True]
 
 
 def test_a_file_sorted_by_a_measurement_keeps_it():

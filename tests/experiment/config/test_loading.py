@@ -39,7 +39,7 @@ def load(tmp_path, text=None, **keys):
         ({"methods": "['os:getcwd']"}, "not a scikit-learn classifier"),
         ({"protocol": "{kind: hold-out}"}, "did you mean 'holdout'"),
         ({"protocol": "{kind: negative-unlabeled, negative_prio: 0.1}"}, "did you mean 'negative_prior'"),
-        ({"protocol": "{kind: negative-unlabeled, negative_prior: [0.1, 1.5]}"}, "protocol.negative_prior: .* than 1"),
+        ({"protocol": "{kind: negative-unlabeled, negative_prior: [0.1, 1.5]}"}, "protocol: negative_prior: .* than 1"),
         ({"protocol": "{kind: holdout, test_share: [0.1, 0.1]}"}, "duplicate setting"),
         ({"protocol": "{kind: holdout, test_share: []}"}, "empty"),
         ({"sweep": "{epsilon: [1]}"}, "none of the methods"),
@@ -72,6 +72,10 @@ def test_numbers_and_grids_mean_what_they_say(tmp_path):
 def test_a_config_saved_on_windows(tmp_path, encoding):
     text = "".join(f"{key}: {value}\r\n" for key, value in BASE.items())
     assert load(tmp_path, text.encode(encoding)).config == load(tmp_path).config
+
+
+def test_a_key_with_no_value_has_its_default(tmp_path):
+    assert load(tmp_path, title="", report="", sweep="").config == load(tmp_path).config
 
 
 def test_a_name_cannot_leave_the_results_folder(tmp_path):

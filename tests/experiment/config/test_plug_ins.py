@@ -1,5 +1,3 @@
-import json
-import subprocess
 import sys
 
 import pandas as pd
@@ -7,6 +5,7 @@ import pytest
 
 from milrun.core.errors import InputError
 from milrun.experiment.config.plug_ins import import_plug_in, plug_in_errors
+from milrun.experiment.run import fingerprint
 
 CODE = """
 import numpy as np
@@ -70,15 +69,15 @@ def test_a_traceback_is_shown_once_and_a_null_prior_is_estimated(run, tmp_path):
     assert len(priors) == 8 and priors.between(0, 1).all() and (priors != 0.5).all()
 
 
-def test_an_own_protocol_reaches_workers_fails_visibly_and_is_rerun_when_it_changes(run, tmp_path):
-    text = CONFIG % ('{kind: "plugged:Alternate", step: [2, 0]}', "{method: mean-pool, selection: none}")
-    result = run("--jobs", 2, text=text)
+def test_an_own_protocol_fails_visibly_and_is_rerun_when_it_changes(run, tmp_path):
+    text = CONFIG % ('{kind: "plugged:Alternate", step: [2, 0]}', "{method: citation-knn, selection: none}")
+    result = run(text=text)
     assert result.err.count("8 // self.step") == 1 and (result.trials["status"] == "ok").tolist() == [1, 1, 0, 0]
     assert run(text=text).computed == 2
     (tmp_path / "plugged.py").write_text(CODE.replace("arange(0,", "arange(1,"))
-    command = [sys.executable, "-m", "milrun", "run", "study.yaml", "--out", "out", "--jobs", "1"]
-    subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    assert json.loads((tmp_path / "out/run.json").read_text())["timing"]["computed"] == 4
+    fingerprint.fingerprint.cache_clear()
+    fingerprint._read.cache_clear()
+    assert run(text=text).computed == 4
 
 
 def test_a_class_that_is_no_protocol_is_refused(cli, tmp_path):

@@ -74,7 +74,7 @@ def test_a_plug_in_covers_milrun_however_it_reaches_it(text, plug_in, monkeypatc
     own = plug_in({"lab_method.py": text})
     for code in (milrun.MIKernel.__module__, "milrun.numerics.smo", "milrun._moved"):
         assert changes_with(own, monkeypatch, code=code)
-    assert not changes_with(own, monkeypatch, code="milrun.report.layout")
+    assert not changes_with(own, monkeypatch, code="milrun.report.tables.means")
 
 
 def test_a_plug_in_covers_the_libraries_that_it_and_its_neighbours_import(plug_in, monkeypatch):

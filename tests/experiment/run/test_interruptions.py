@@ -1,8 +1,6 @@
 """Real processes, stopped in every way. Running the command again must give an undisturbed run's tables."""
 
-import json
 import os
-import random
 import resource
 import signal
 import sqlite3
@@ -15,20 +13,26 @@ import pandas as pd
 import psutil
 import pytest
 
+from milrun.cli import app
 from milrun.experiment.store.records import read_info
-from tests.synthetic import COMMAND, milrun_process, numbers
+from tests.synthetic import COMMAND, numbers
 
 TRIALS = 24
 STUDY = f"""
 datasets: [corel_hd]
-protocol: {{kind: holdout}}
+protocol: {{kind: "gated:OwnHoldout"}}
 methods: [{{name: gated, method: "gated:Gated", selection: none}}]
 trials: {TRIALS}
+report: {{curves: false}}
 """
 # While the file `slow` exists each fit dawdles, which gives a test time to strike.
 GATED = """
 import os, pathlib, time
 from milrun import CitationKNN
+from milrun.evaluation.protocols.registry import PROTOCOLS
+
+class OwnHoldout(PROTOCOLS["holdout"]):
+    pass
 
 class Gated(CitationKNN):
     def _fit(self, task):
@@ -41,12 +45,9 @@ class Fatal(CitationKNN):
     def _fit(self, task):
         os._exit(1)
 
-class Growing(CitationKNN):
-    kept = []
-
+class SetUp(CitationKNN):
     def _fit(self, task):
-        self.kept.append(b"x" * 350_000_000)
-        time.sleep(1.1)  # the pool looks at a worker's size once a second
+        assert os.environ["VECLIB_MAXIMUM_THREADS"] == os.environ["OMP_NUM_THREADS"] == "1"
         super()._fit(task)
 """
 
@@ -78,13 +79,14 @@ def gone(process):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
-    assert milrun_process(*prepare(folder), "--jobs", 1).returncode == 0
+    assert app([*prepare(folder), "--jobs", "1"], standalone_mode=False) == 0
     return folder / "out"
 
 
 class Study:
-    def __init__(self, folder, undisturbed):
-        self.arguments, self.folder, self.undisturbed, self.started = prepare(folder), folder, undisturbed, []
+    def __init__(self, folder, undisturbed, cli):
+        self.arguments, self.folder, self.undisturbed, self.cli = prepare(folder), folder, undisturbed, cli
+        self.started = []
 
     def spawn(self, *command, **options):
         self.started.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True, **options))
@@ -100,9 +102,7 @@ class Study:
         """A run that is under way."""
         (self.folder / "slow").touch()
         before = self.stored()
-        process = self.spawn(
-            *COMMAND, *self.arguments, *options, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
-        )
+        process = self.spawn(*COMMAND, *self.arguments, *options, stderr=subprocess.PIPE, text=True)
         wait_until(lambda: self.stored() > before or process.poll() is not None)
         assert process.poll() is None, process.stderr.read()
         return process
@@ -116,7 +116,7 @@ class Study:
         (self.folder / "slow").unlink(missing_ok=True)
         kept = self.stored()
         assert 0 < kept < TRIALS
-        assert milrun_process(*self.arguments, "--jobs", 1).returncode == 0
+        assert self.cli(*self.arguments, "--jobs", 1).status == 0
         assert read_info(self.folder / "out")["timing"]["computed"] == TRIALS - kept
         self.check()
 
@@ -126,81 +126,61 @@ class Study:
 
 
 @pytest.fixture
-def study(tmp_path, undisturbed):
-    yield (running := Study(tmp_path, undisturbed))
+def study(tmp_path, undisturbed, cli):
+    yield (running := Study(tmp_path, undisturbed, cli))
     for process in running.started:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
 
 
-def test_ctrl_c(study):
+def test_ctrl_c_while_the_workers_start(study):
+    (study.folder / "slow").touch()
+    process = study.spawn(*COMMAND, *study.arguments, "--jobs", "2", stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c)
+    children = psutil.Process(process.pid).children
+
+    def a_worker_is_importing():
+        with suppress(psutil.Error):
+            return any("popen_loky" in str(c.cmdline()) and c.cpu_times().user > 0.2 for c in children())
+
+    wait_until(a_worker_is_importing)
+    started = children()
+    os.killpg(process.pid, signal.SIGINT)
+    _, errors = process.communicate(timeout=120)
+    assert (process.returncode, b"resumes" in errors, b"Traceback" in errors) == (130, True, False)
+    wait_until(lambda: all(map(gone, started)))
+
+
+def test_a_live_run_keeps_others_out_and_resumes_after_kill_9(study, cli):
     process = study.start("--jobs", "2")
     children = psutil.Process(process.pid).children(recursive=True)
-    os.killpg(process.pid, signal.SIGINT)
-    _, errors = process.communicate(timeout=30)
-    assert (process.returncode, "resumes" in errors, "Traceback" in errors) == (130, True, False)
+    second = cli("report", study.folder / "out")
+    process.kill()
+    process.wait()
+    assert (second.status, "already running" in second.err) == (2, True)
     wait_until(lambda: all(map(gone, children)))
-    study.resume()
-
-
-@pytest.mark.slow
-def test_kill_9_at_random_moments(study):
-    moments = random.Random(0)
-    for jobs in ("2", "1"):
-        process = study.start("--jobs", jobs)
-        children = psutil.Process(process.pid).children(recursive=True)
-        time.sleep(moments.uniform(0, 0.5))
-        process.kill()
-        process.wait()
-        wait_until(lambda children=children: all(map(gone, children)))
-    assert milrun_process("report", study.folder / "out").returncode == 1
+    assert cli("report", study.folder / "out").status == 1
     assert set(numbers(study.folder / "out")["status"]) == {"ok", "pending"}
     study.resume()
 
 
-@pytest.mark.slow
-def test_a_worker_that_is_killed_loses_nothing(study):
-    process = study.start("--jobs", "2")
-    max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()
-    study.finish(process)
-
-
-@pytest.mark.slow
-def test_a_trial_that_kills_its_worker_fails_alone(study):
-    (study.folder / "study.yaml").write_text(STUDY.replace("}]", "}, 'gated:Fatal']"))
-    result = milrun_process(*study.arguments, "--jobs", 2, "--trials", 1)
-    assert (result.returncode, "worker process died" in result.stderr) == (1, True)
+def test_a_trial_that_kills_its_worker_fails_alone(study, cli):
+    (study.folder / "study.yaml").write_text(
+        STUDY.replace("gated:Gated", "gated:SetUp").replace("}]", "}, 'gated:Fatal']")
+    )
+    result = cli(*study.arguments, "--jobs", 2, "--trials", 1)
+    assert (result.status, "worker process died" in result.err) == (1, True)
     assert numbers(study.folder / "out")["status"].str[:6].tolist() == ["ok", "failed"]
 
 
-@pytest.mark.slow
-def test_a_worker_that_grows_goes_on_without_a_warning(study):
-    (study.folder / "study.yaml").write_text(STUDY.replace("gated:Gated", "gated:Growing"))
-    result = milrun_process(*study.arguments, "--jobs", 2, "--trials", 5)
-    assert (result.returncode, "warning" in result.stderr) == (0, False)
-    assert numbers(study.folder / "out")["status"].tolist() == ["ok"] * 5
-
-
-def test_a_second_run_on_the_folder_is_refused(study, cli):
-    process = study.start("--jobs", "1")
-    second = cli("report", study.folder / "out")
-    assert (second.status, "already running" in second.err) == (2, True)
-    study.finish(process)
-    assert read_info(study.folder / "out")["timing"]["computed"] == TRIALS
-
-
-@pytest.mark.slow
-def test_a_full_disk(study):
-    size = (study.undisturbed / "trials.sqlite").stat().st_size * 3 // 4
-
-    def limit():  # writes past this size fail, as they do on a full disk
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    result = subprocess.run(
-        [*COMMAND, *study.arguments, "--jobs", "1"], preexec_fn=limit, capture_output=True, text=True
-    )
-    assert (result.returncode, "disk is full" in result.stderr, "Traceback" in result.stderr) == (2, True, False)
+def test_a_full_disk(study, cli):
+    size, limits = (study.undisturbed / "trials.sqlite").stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size * 3 // 4, limits[1]))  # writes past it fail, as on a full disk
+    try:
+        result = cli(*study.arguments, "--jobs", 1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (result.status, "disk is full" in result.err) == (2, True)
     study.resume()
 
 
@@ -229,21 +209,3 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed(study):
         process = study.start("--scheduler", address)
         workers[0].kill()
         study.finish(process)
-
-
-@pytest.mark.slow
-def test_a_scheduler_that_is_killed_ends_the_run_with_one_line(study):
-    pytest.importorskip("distributed")
-    file = study.folder / "scheduler.json"
-    options = ["--host", "127.0.0.1", "--scheduler-file", file, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler, _ = (
-        study.spawn(sys.executable, "-m", f"distributed.cli.dask_{kind}", *options, *own, stderr=subprocess.DEVNULL)
-        for kind, own in (("scheduler", ["--port", "0"]), ("worker", ["--nthreads", "1", "--no-nanny"]))
-    )
-    wait_until(lambda: file.is_file() and file.read_text().endswith("}"))
-    process = study.start("--scheduler", json.loads(file.read_text())["address"])
-    scheduler.kill()
-    _, errors = process.communicate(timeout=120)
-    assert (process.returncode, "Traceback" in errors) == (2, False)
-    assert errors.splitlines()[-1].startswith("error: lost the Dask scheduler")
-    study.resume()

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from milrun import Bags, Dataset
+from milrun.core.held_out import HeldOut
 from milrun.evaluation.metrics import false_alarm_metrics
 from milrun.evaluation.protocols.registry import PROTOCOLS
 from milrun.experiment.config.recipe import resolve
 from milrun.experiment.config.schema import MethodSpec
 from milrun.experiment.run.trial import Job, run_job
-from milrun.numerics.calibration import HeldOut
 
 
 def with_witnesses():
@@ -21,7 +21,7 @@ def with_witnesses():
 
 def record_of(dataset, folder, kind="holdout", selection="none", metrics=()):
     spec = MethodSpec(method="mi-svm", grid={"C": [0.01, 1]} if selection != "none" else {})
-    recipe = resolve(spec, {}, selection, 3, folder).measuring(set(metrics))
+    recipe = resolve(spec, {}, selection, 3, folder).measuring(set(metrics)).fingerprinted(folder)
     return run_job(Job("d", kind, PROTOCOLS[kind](), 0, 0, {"key": recipe}, folder, 2**30), dataset)["key"]
 
 

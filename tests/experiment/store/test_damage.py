@@ -165,7 +165,7 @@ def test_a_store_that_cannot_be_opened_is_not_called_damaged_or_full(tmp_path):
     [
         ("run.json", '"format"', "format", "Expecting property name"),
         ("run.json", '"format"', '"formal"', "it lacks 'format'"),
-        ("run.json", '"settings"', '"setting"', "settings: Field required"),
+        ("run.json", '"settings"', '"setting"', "settings: this key is required"),
         ("run.json", '"curves": false', '"curves": 7', "config.report.curves"),
         ("run.json", '"selection"', '"election"', "methods.citation-knn.selection"),
         ("trials.csv", "seconds", "second", "it lacks 'seconds'"),

@@ -103,4 +103,4 @@ def test_the_migration_is_all_or_nothing_and_loses_nothing(tmp_path, monkeypatch
     with database.open_store(folder) as store:
         assert store.last_run().complete
     version, content = dump(folder)
-    assert version == 2 and before[1] < content
+    assert version == database.FORMAT and before[1] < content

@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz files. Arrays of pickled objects are never opened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -9,19 +10,21 @@ from zipfile import ZipFile
 from numpy.lib import format as npy
 
 from milrun.core.bags import Array
-from milrun.data.formats.arrays.stored import Contents, Stored, contents
+from milrun.data.formats.arrays.stored import Arrays, Stored
 
 
-def read_npy(path: Path) -> Contents:
+@contextmanager
+def read_npy(path: Path) -> Iterator[Arrays]:
     """The file's one array."""
-    return contents({"features": _stored(lambda: path.open("rb"))})
+    yield {"features": _stored(lambda: path.open("rb"))}
 
 
-def read_npz(path: Path) -> Contents:
-    """The bag among the archive's arrays."""
+@contextmanager
+def read_npz(path: Path) -> Iterator[Arrays]:
+    """The archive's arrays."""
     with ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
-        return contents({name.removesuffix(".npy"): _stored(partial(archive.open, name)) for name in members})
+        yield {name.removesuffix(".npy"): _stored(partial(archive.open, name)) for name in members}
 
 
 def _stored(opened: Callable[[], IO[bytes]]) -> Stored:

@@ -1,13 +1,15 @@
 """Tensors that `torch.save` wrote, read without torch.
 
 Such a file is a pickle that describes the tensors, and their raw numbers, which it calls storages. A pickle runs
-whatever it names, so the few names that plain tensors use get stand-ins here, and every other name is refused.
+whatever it names, so the few names that tensors and plain values use get stand-ins here, and any other is refused.
 """
 
 import io
 import pickle
+import re
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -17,7 +19,7 @@ import numpy as np
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
-from milrun.data.formats.arrays.stored import Contents, Stored, contents
+from milrun.data.formats.arrays.stored import COLLECTION, Arrays, Stored
 from milrun.data.formats.source import MAX_BYTES, check_bytes
 from milrun.data.formats.table import listed
 
@@ -29,6 +31,11 @@ _STORAGES = {
     **{"CharStorage": "i1", "ShortStorage": "i2", "IntStorage": "i4", "LongStorage": "i8"},
     **{"ByteStorage": "u1", "BoolStorage": "?"},
 }
+# NumPy's values, and what is often saved beside a tensor. Each is kept as a `_Described`.
+_DESCRIBED = re.compile(
+    r"numpy\.(dtype|ndarray|_?core\.multiarray\.(scalar|_reconstruct))|pathlib\.(_local\.)?\w*Path"
+    r"|torch\.(Size|device|b?float\d+|u?int\d+|bool)|(__builtin__|builtins)\.(bytes|set)"
+)
 _OLD_MAGIC = 0x1950A86A20F9469CFC6C
 _REMEDY = "save a plain tensor with torch.save, or a dict of them"
 
@@ -43,6 +50,17 @@ class _Tensor(NamedTuple):
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+
+
+class _Described:
+    """What a pickle says of an object, kept in place of the object."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+        self.state: Any = ()
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
 
 
 def _tensor(storage: _Storage, offset: int, shape: Any, strides: Any, *rest: Any) -> _Tensor:
@@ -66,6 +84,10 @@ class _Unpickler(pickle.Unpickler):
             return _STORAGES[name]
         if (module, name) == ("collections", "OrderedDict"):
             return OrderedDict
+        if (module, name) == ("_codecs", "encode"):  # how a pickle spells bytes
+            return lambda text, _: text.encode("latin-1")
+        if _DESCRIBED.fullmatch(f"{module}.{name}"):
+            return lambda *arguments: _Described(*arguments)
         raise InputError(
             f"the file holds {f'{module}.{name}'[:100]!r}, which is not a plain tensor and could run code; {_REMEDY}"
         )
@@ -78,28 +100,31 @@ class _Unpickler(pickle.Unpickler):
         return _Storage(key, code)
 
 
-def read(path: Path) -> Contents:
-    """The bag in a file that holds a tensor, or a dict with one."""
+@contextmanager
+def read(path: Path) -> Iterator[Arrays]:
+    """The file's tensor, or the entries of its dict."""
     with path.open("rb") as file:
         is_archive = file.read(2) == b"PK"
         file.seek(0)
-        return _from_archive(file) if is_archive else _from_stream(file)
+        yield _from_archive(ZipFile(file)) if is_archive else _from_stream(file)
 
 
-def _from_archive(file: IO[bytes]) -> Contents:
-    with ZipFile(file) as archive:
-        members = {member.filename.partition("/")[2]: member for member in archive.infolist()}
+def _from_archive(archive: ZipFile) -> Arrays:
+    members = {member.filename.partition("/")[2]: member for member in archive.infolist()}
+    if not any(member.CRC for member in members.values()):  # torch can be told to compute no checksums
+        for member in members.values():
+            del member.CRC
 
-        def unpacked(name: str, limit: int = MAX_BYTES) -> bytes:
-            check_bytes(members[name].file_size, limit, f"its part {listed([name])}, unpacked,")
-            return archive.read(members[name])
+    def unpacked(name: str, limit: int = MAX_BYTES) -> bytes:
+        check_bytes(members[name].file_size, limit, f"its part {listed([name])}, unpacked,")
+        return archive.read(members[name])
 
-        order = ">" if "byteorder" in members and unpacked("byteorder") == b"big" else "<"
-        saved = _Unpickler(io.BytesIO(unpacked("data.pkl", MAX_PICKLE_BYTES))).load()
-        return _contents(saved, lambda key: unpacked(f"data/{key}"), order)
+    order = ">" if "byteorder" in members and unpacked("byteorder") == b"big" else "<"
+    saved = _Unpickler(io.BytesIO(unpacked("data.pkl", MAX_PICKLE_BYTES))).load()
+    return _arrays(saved, lambda key: unpacked(f"data/{key}"), order)
 
 
-def _from_stream(file: IO[bytes]) -> Contents:
+def _from_stream(file: IO[bytes]) -> Arrays:
     """The layout before PyTorch 1.6: five pickles, then each storage after its number of values."""
     start = io.BytesIO(file.read(MAX_PICKLE_BYTES))
     if _Unpickler(start).load() != _OLD_MAGIC:
@@ -112,19 +137,35 @@ def _from_stream(file: IO[bytes]) -> Contents:
         size = int.from_bytes(file.read(8), "little") * np.dtype(readers[2].codes[key]).itemsize
         check_bytes(size, MAX_BYTES, "a tensor")
         storages[key] = file.read(size)
-    return _contents(saved, storages.__getitem__, "<")
+    return _arrays(saved, storages.__getitem__, "<")
 
 
-def _contents(saved: Any, storage: Callable[[str], bytes], order: str) -> Contents:
-    if not isinstance(saved, _Tensor | dict):
+def _arrays(saved: Any, storage: Callable[[str], bytes], order: str) -> Arrays:
+    if not isinstance(saved, _Tensor | _Described | dict):
         raise InputError(f"the file holds a {type(saved).__name__}; {_REMEDY}")
     items = saved if isinstance(saved, dict) else {"features": saved}
     arrays = {}
-    for key, tensor in items.items():
-        if isinstance(tensor, _Tensor):
-            dtype = np.dtype("f4" if tensor.storage.code == _BFLOAT16 else tensor.storage.code)
-            arrays[str(key)] = Stored(tensor.shape, dtype, partial(_values, tensor, storage, order))
-    return contents(arrays)
+    for key, item in items.items():
+        if isinstance(item, _Tensor):
+            dtype = np.dtype("f4" if item.storage.code == _BFLOAT16 else item.storage.code)
+            arrays[str(key)] = Stored(item.shape, dtype, partial(_values, item, storage, order))
+        elif isinstance(item, _Described) and len(item.state) == 5:
+            arrays[str(key)] = _numpy_array(*item.state[1:])
+        elif _holds_arrays(item):
+            arrays[str(key)] = COLLECTION
+    return arrays
+
+
+def _holds_arrays(item: Any) -> bool:
+    """Whether the item is a list or a dict of tensors, arrays or lists, unlike a list of names or of settings."""
+    parts = list(item.values()) if isinstance(item, dict) else item
+    return isinstance(parts, list | tuple) and any(isinstance(part, _Tensor | _Described | list) for part in parts)
+
+
+def _numpy_array(shape: tuple[int, ...], kind: _Described, by_column: bool, raw: bytes) -> Stored:
+    """The array that NumPy pickles as this state. `frombuffer` refuses one of objects."""
+    dtype = np.dtype(kind.state[1] + kind.arguments[0])
+    return Stored(shape, dtype, lambda: np.frombuffer(raw, dtype).reshape(shape, order="F" if by_column else "C"))
 
 
 def _values(tensor: _Tensor, storage: Callable[[str], bytes], order: str) -> Array:

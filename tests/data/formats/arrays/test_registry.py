@@ -1,4 +1,5 @@
 import pickle
+from pathlib import PurePosixPath
 
 import h5py
 import numpy as np
@@ -103,6 +104,85 @@ def test_the_layout_before_torch_1_6(tmp_path):
 def test_tensors_that_are_refused(tmp_path, saved, message):
     with pytest.raises(InputError, match=message):
         read_array_file(write_pt(tmp_path / "a.pt", saved, VALUES))
+
+
+def test_the_option_names_the_array(tmp_path):
+    np.savez(tmp_path / "a.npz", features=VALUES + 1, uni=VALUES, xy=PLACES)
+    saved = dict_of(features=tensor(PLACES, "1"), uni=tensor(VALUES))
+    for path in (
+        tmp_path / "a.npz",
+        write_h5(tmp_path / "a.h5", conch=VALUES + 1, uni=VALUES),
+        write_pt(tmp_path / "a.pt", saved, VALUES, PLACES),
+    ):
+        assert read_array_file(path, "uni").instances.tolist() == VALUES.tolist()
+        with pytest.raises(InputError, match=r"--array .* is 'virchow', but the file holds .*'uni'"):
+            read_array_file(path, "virchow")
+
+
+@pytest.mark.parametrize("places", ["xy", "locations", "tiles"])
+def test_places_are_not_taken_for_features(tmp_path, places):
+    np.savez(tmp_path / "a.npz", embedding=VALUES[0], **{places: PLACES})
+    with pytest.raises(InputError, match="name it with --array"):
+        read_array_file(tmp_path / "a.npz")
+    assert read_array_file(tmp_path / "a.npz", "embedding").instances.tolist() == VALUES[:1].tolist()
+    for name, message in [("features", "'features' is a list or a group"), ("embeddings", "name it with --array")]:
+        saved = dict_of(**{name: b"](" + tensor(VALUES) + b"e", places: tensor(PLACES, "1")})
+        for path in (
+            write_pt(tmp_path / "a.pt", saved, VALUES, PLACES),
+            write_h5(tmp_path / "a.h5", **{f"{name}/0": VALUES, places: PLACES}),
+        ):
+            with pytest.raises(InputError, match=message):
+                read_array_file(path)
+
+
+def test_a_matrix_beside_its_places_or_a_value_for_each_instance_is_plain(tmp_path):
+    np.savez(tmp_path / "a.npz", embeddings=VALUES, xy=PLACES)
+    found = read_array_file(tmp_path / "a.npz")
+    assert (found.instances.tolist(), found.coordinates.tolist()) == (VALUES.tolist(), PLACES.tolist())
+    np.savez(tmp_path / "a.npz", xy=PLACES, weight=VALUES[:, 0], label=1.0)
+    assert read_array_file(tmp_path / "a.npz").instances.tolist() == PLACES.tolist()
+
+
+@pytest.mark.parametrize("places", [PLACES, PLACES.T])
+def test_a_transposed_array_is_refused(tmp_path, places):
+    with pytest.raises(InputError, match=r"shape \(6, 4\), but the coordinates are those of 4 instances"):
+        read_array_file(write_h5(tmp_path / "a.h5", features=VALUES.T, coords=places))
+    one_vector = read_array_file(write_h5(tmp_path / "a.h5", features=VALUES[0, :4], coords=places))
+    assert (one_vector.instances.shape, one_vector.coordinates) == ((1, 4), None)
+
+
+def test_numpy_values_beside_a_tensor_or_in_its_place(tmp_path):
+    others = {
+        "size": called("torch.Size", pickled((4, 6))),
+        "label": pickled(np.int64(1)),
+        "slide": pickled(PurePosixPath("a.svs")),
+        "names": pickled(np.array(["a", None])),
+        "coords": pickled(PLACES.astype(">i4")),
+    }
+    for features in (tensor(VALUES), pickled(np.asfortranarray(VALUES))):
+        found = read_array_file(write_pt(tmp_path / "a.pt", dict_of(features=features, **others), VALUES))
+        assert (found.instances.tolist(), found.coordinates.tolist()) == (VALUES.tolist(), PLACES.tolist())
+    with pytest.raises(InputError, match="not real numbers"):
+        read_array_file(tmp_path / "a.pt", "names")
+
+
+def test_what_torch_itself_saves_without_checksums(tmp_path):
+    torch = pytest.importorskip("torch")
+    features = torch.from_numpy(VALUES)
+    saved = {"features": features, "size": features.shape, "type": features.dtype, "on": features.device}
+    torch.serialization.set_crc32_options(False)
+    try:
+        torch.save(saved | {"mpp": np.float32(0.5), "none": np.empty(0)}, tmp_path / "a.pt")
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert read_array_file(tmp_path / "a.pt").instances.tolist() == VALUES.tolist()
+
+
+def test_a_changed_number_fails_its_checksum(tmp_path):
+    path = write_bag(tmp_path / "a.pt", VALUES)
+    path.write_bytes(path.read_bytes().replace(VALUES.tobytes(), (VALUES + 1).tobytes()))
+    with pytest.raises(InputError, match="damaged"):
+        read_array_file(path)
 
 
 def test_no_file_runs_code(tmp_path):

@@ -1,0 +1,9 @@
+name: tcga-survival
+title: "Survival in three TCGA cohorts, on the authors' splits of patients"
+datasets: [tcga_kirc, tcga_kirp, tcga_luad]
+protocol: {kind: given-splits, test_as_target: false}
+methods: [auto, mean-pool, softmax-pool, abmil]
+seed: 0
+tuning_folds: 3
+report: {metrics: [c_index], published: hipt-survival, curves: true}
+quick: {datasets: [tcga_kirp], methods: [mean-pool]}

@@ -1,0 +1,1 @@
+"""All that depends on the kind of target. A further kind is one module here, with a subclass of `Outcome`."""

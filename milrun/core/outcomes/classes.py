@@ -1,0 +1,298 @@
+"""Two classes, and many. A label is a position in `classes`, or `UNLABELED`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+from milrun.core.outcomes import class_metrics
+from milrun.core.outcomes.calibration import Calibration, platt, through_prior
+from milrun.core.outcomes.class_metrics import misranked
+from milrun.core.outcomes.outcome import Columns, Metric, Objective, Outcome, shares
+from milrun.core.target import NEGATIVE, POSITIVE, UNLABELED, Target
+
+FEWEST_BAGS = 5  # in each class of one of several targets: one for each fold
+
+
+def balanced(positive: Array, weights: Array) -> Array:
+    """`weights`, rescaled so that each class holds half of their total."""
+    totals = np.where(positive, weights[positive].sum(), weights[~positive].sum())
+    return np.asarray(weights * weights.sum() / (2 * totals))
+
+
+def logistic_loss(scores: Array, signs: Array, weights: Array) -> tuple[Array, Array]:
+    """The weighted sum of log(1 + exp(-sign · score)) in each column, and its gradient."""
+    margins = signs * scores
+    return (weights * np.logaddexp(0, -margins)).sum(axis=0), -weights * signs * expit(-margins)
+
+
+@dataclass(frozen=True)
+class Classes(Outcome):
+    """What two classes and many have in common: each score sets one class against the rest."""
+
+    classes: tuple[Any, ...] = ("negative", "positive")
+
+    task = "classification"
+    ranking_metric = "auc"
+    leading_metrics = ("balanced_accuracy", "auc", "accuracy")
+
+    @property
+    def class_names(self) -> tuple[Any, ...]:
+        return self.classes
+
+    def coded(self) -> Outcome:
+        return replace(self, classes=tuple(range(len(self.classes))))
+
+    def codes_like(self, other: Outcome) -> bool:
+        """The classes may be spelled otherwise, but one name must not stand for two of them."""
+        if len(other.class_names) != len(self.classes):
+            return False
+        pairs = zip(self.classes, other.class_names, strict=True)
+        return all(ours == theirs or theirs not in self.classes for ours, theirs in pairs)
+
+    def checked(self, y: Any) -> Array:
+        labels = np.asarray(y)
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        is_vector = labels.ndim == 1 and labels.dtype.kind in "biuf"
+        if not is_vector or not np.isin(labels, range(UNLABELED, len(self.classes))).all():
+            raise InputError(f"{self.called} must hold positions in `classes`: of two, 1 is positive and 0 negative")
+        return labels.astype(np.int64)
+
+    def unknown(self, count: int) -> Array:
+        return np.full(count, UNLABELED)
+
+    def known(self, y: Array) -> Array:
+        return np.asarray(y != UNLABELED)
+
+    def strata(self, y: Array, groups: Array | None = None) -> Array:
+        return y
+
+    def setting(self, y: Array) -> str | None:
+        return Target(y).setting
+
+    def too_few(self, y: Array) -> bool:
+        return bool(np.bincount(y[self.known(y)], minlength=len(self.classes)).min() < FEWEST_BAGS)
+
+    def summary(self, y: Array) -> str:
+        counts = enumerate(np.bincount(y[self.known(y)]))
+        return ", ".join(f"{count} of class {self.classes[code]}" for code, count in counts if count)
+
+    def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
+        known, positive = self.known(y), np.column_stack(self.against_rest(y))
+        own = np.tile((known * (1.0 if weights is None else weights))[:, None], self.width)
+        if balance:
+            own = shares(own * positive) + shares(own * ~positive)
+        signs = np.where(positive, 1.0, -1.0) * known[:, None]
+        return Objective(signs, shares(own), signs, logistic_loss)
+
+    def tuning_loss(
+        self, scores: Array, y: Array, weights: Array, folds: Sequence[Array], balance: bool = True
+    ) -> tuple[float, float]:
+        """The error, and then the folds' misranking."""
+        losses = []
+        for column, positive in zip(scores.reshape(len(y), -1).T, self.against_rest(y), strict=True):
+            error = np.average((column > 0) != positive, weights=balanced(positive, weights) if balance else weights)
+            losses.append((error, np.mean([misranked(column[fold], positive[fold]) for fold in folds])))
+        error, ranking = np.mean(losses, axis=0)
+        return float(error), float(ranking)
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibration:
+        """Probabilities for bags whose classes are as frequent as among these."""
+        columns = zip(scores.reshape(len(y), -1).T, self.against_rest(y), strict=True)
+        return Calibration(*np.transpose([platt(column, positive) for column, positive in columns]))
+
+    @property
+    def calibrated_width(self) -> int:
+        return len(self.classes)
+
+    def probabilities(self, calibrated: Array) -> Array:
+        return calibrated
+
+    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
+        """The AUC over the instances of all bags together."""
+        scores, labels = scores[labels != UNLABELED], labels[labels != UNLABELED]
+        if len(np.unique(labels)) < 2:
+            return {}
+        columns = zip(scores.reshape(len(labels), -1).T, self.against_rest(labels), strict=True)
+        return {"instance_auc": float(np.mean([1 - misranked(column, own) for column, own in columns if own.any()]))}
+
+
+@dataclass(frozen=True)
+class TwoClasses(Classes):
+    """One score, above 0 for the second class, which is positive. One of the classes may have no labelled bag."""
+
+    tag = "two-classes/1"
+    description = "two classes"
+    plots = ("roc", "precision-recall", "calibration")
+    metric_info = MappingProxyType(
+        {
+            "ppv": Metric("positive predictive value", bounds=(0, 1)),
+            "npv": Metric("negative predictive value", bounds=(0, 1)),
+            "calibration_slope": Metric("calibration slope"),
+        }
+    )
+
+    @property
+    def positive_class(self) -> Any:
+        return self.classes[POSITIVE]
+
+    def one_class(self, y: Array) -> bool:
+        return Target(y).one_class
+
+    def check_learnable(self, y: Array) -> None:
+        if self.setting(y) is None:
+            positive, negative, unlabeled = ((y == code).sum() for code in (POSITIVE, NEGATIVE, UNLABELED))
+            raise InputError(
+                "learning needs both classes, or one class and unlabelled bags, but there are "
+                f"{positive} positive, {negative} negative and {unlabeled} unlabelled bags"
+            )
+
+    def counts(self, y: Array) -> dict[str, int]:
+        return {"positive": int((y == POSITIVE).sum()), "negative": int((y == NEGATIVE).sum())}
+
+    def summary(self, y: Array) -> str:
+        sides = [("positive", POSITIVE), ("negative", NEGATIVE)]
+        return ", ".join(f"{(y == code).sum()} {side} ({self.classes[code]})" for side, code in sides)
+
+    def against_rest(self, y: Array) -> list[Array]:
+        return [y == POSITIVE]
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibration:
+        """With one class labelled, the probabilities are for bags like the unlabelled ones."""
+        if UNLABELED not in y:
+            return super().calibrate(scores, y)
+        assert prior is not None
+        sign = -1 if POSITIVE in y else 1
+        slope, intercept = through_prior(sign * scores, y == UNLABELED, prior)
+        return Calibration(np.array([slope]), np.array([sign * intercept]))
+
+    def decided(self, scores: Array) -> Array:
+        return (scores > 0).astype(np.int64)
+
+    def predicted_summary(self, scores: Array) -> str:
+        return f"{(scores > 0).sum()} of {len(scores)} bags are positive"
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        known = self.known(y)
+        if not known.any():
+            return {}
+        positive = y[known] == POSITIVE
+        metrics = class_metrics.two_class_metrics(scores[known], positive)
+        if calibrated is not None:
+            chances = calibrated[known, POSITIVE]
+            metrics["brier"] = float(np.mean((chances - positive) ** 2))
+            metrics["calibration_error"] = class_metrics.calibration_error(chances, positive)
+            if "auc" in metrics and np.ptp(chances) > 0:
+                metrics["calibration_slope"] = class_metrics.calibration_slope(chances, positive)
+        return metrics
+
+    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None) -> dict[str, float]:
+        present = set(y.tolist()) - {UNLABELED}
+        if len(present) < 2 and (UNLABELED in y or present == {labeled_class}):
+            return class_metrics.proxy_metrics(scores, y, labeled_class)
+        return {}
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        chances = self.or_blank(calibrated, len(ids))[:, POSITIVE]
+        return {"bag": ids, "score": scores, "label": self.decided(scores), "probability": chances}
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        return {"bag": ids, "truth": y} | self.columns(ids, scores, calibrated)
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        chances = columns["probability"]
+        return columns["bag"], columns["score"], np.c_[1 - chances, chances], columns["truth"].astype(float).astype(int)
+
+
+@dataclass(frozen=True)
+class ManyClasses(Classes):
+    """A score for each class against the rest. The greatest decides."""
+
+    tag = "many-classes/1"
+    plots = ("roc", "precision-recall", "calibration", "confusion")
+
+    @property
+    def description(self) -> str:
+        return f"{len(self.classes)} classes"
+
+    def check_learnable(self, y: Array) -> None:
+        absent = [name for code, name in enumerate(self.classes) if code not in y]
+        if absent:
+            raise InputError(f"the training bags have none of the class {absent[0]!r}")
+
+    def counts(self, y: Array) -> dict[str, int]:
+        return {"classes": len(self.classes)}
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    def against_rest(self, y: Array) -> list[Array]:
+        return [y == code for code in range(len(self.classes))]
+
+    def decided(self, scores: Array) -> Array:
+        return np.asarray(scores.argmax(axis=1))
+
+    def shown(self, decided: Array) -> Array:
+        return np.asarray(np.array([*self.classes, None], dtype=object)[decided])  # UNLABELED takes the last
+
+    def own_instance_scores(self, instance_scores: Array, bag_scores: Array) -> Columns:
+        """The scores for the bag's own class."""
+        return {"score": instance_scores[:, bag_scores.argmax()]}
+
+    def predicted_summary(self, scores: Array) -> str:
+        return self.summary(self.decided(scores))
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        known = self.known(y)
+        if not known.any():
+            return {}
+        truth = y[known]
+        if calibrated is None:
+            return class_metrics.many_class_metrics(scores[known], truth)
+        chances = calibrated[known]
+        errors = chances - np.column_stack(self.against_rest(truth))
+        return class_metrics.many_class_metrics(scores[known], truth, ranked_by=chances) | {
+            "brier": float(np.square(errors).sum() / len(truth)),
+            "calibration_error": class_metrics.calibration_error(chances.max(axis=1), chances.argmax(axis=1) == truth),
+        }
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        """The score is that of the chosen class."""
+        chosen = {"bag": ids, "score": scores.max(axis=1), "label": self.shown(self.decided(scores))}
+        return chosen | self._by_class("probability", self.or_blank(calibrated, len(ids)))
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        truth = {"bag": ids, "truth": self.shown(y)}
+        return truth | self.columns(ids, scores, calibrated) | self._by_class("score", scores)
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        scores = np.column_stack([columns[f"score_{name}"] for name in self.classes])
+        chances = np.column_stack([columns[f"probability_{name}"] for name in self.classes])
+        codes = {name: code for code, name in enumerate(self.classes)}
+        return columns["bag"], scores, chances, np.array([codes.get(name, UNLABELED) for name in columns["truth"]])
+
+    def _by_class(self, prefix: str, values: Array) -> Columns:
+        return {f"{prefix}_{name}": column for name, column in zip(self.classes, values.T, strict=True)}
+
+
+def classes_outcome(classes: Sequence[Any], name: str = "") -> Classes:
+    """The outcome that has these classes. Of two, the second is positive."""
+    kind = ManyClasses if len(classes) > 2 else TwoClasses
+    return kind(tuple(classes), name=name)
+
+
+def settled(outcome: Outcome | None, classes: Sequence[Any]) -> Outcome:
+    """The outcome of a type that takes either one or, as a shorthand, `classes`, which may rename its own."""
+    if outcome is None:
+        return classes_outcome(classes) if classes else TwoClasses()
+    if not classes or tuple(classes) == outcome.class_names:
+        return outcome
+    if not outcome.class_names:
+        raise InputError(f"there are classes, but the outcome is {outcome.description}; set classes=() or outcome=None")
+    return classes_outcome(classes, outcome.name)

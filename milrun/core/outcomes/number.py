@@ -1,0 +1,178 @@
+"""A number for each bag. An unknown one is NaN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from milrun.core.bags import LARGEST_VALUE, Array
+from milrun.core.errors import InputError
+from milrun.core.groups import fewest_groups
+from milrun.core.outcomes.classes import TwoClasses
+from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Metric, Objective, Outcome, as_numbers, shares
+
+COVERAGE = 0.9
+_FEWEST_BAGS = 10  # fewer held-out errors cannot promise that coverage
+_MOST_STRATA, _STRATUM_BAGS = 5, 20
+
+
+def squared_loss(scores: Array, values: Array, weights: Array) -> tuple[Array, Array]:
+    """Half the weighted sum of squared errors in each column, and its gradient."""
+    errors = scores - values
+    return (weights * errors**2).sum(axis=0) / 2, weights * errors
+
+
+@dataclass(frozen=True)
+class Margin:
+    """How far a prediction may be off, with the training bags' mean to judge that by."""
+
+    half_width: float
+    training_mean: float
+
+    tag = "margin/1"
+
+    def __call__(self, scores: Array) -> Array:
+        """The interval's two ends, and the training mean."""
+        ends = scores - self.half_width, scores + self.half_width
+        return np.column_stack([*ends, np.full(len(scores), self.training_mean)])
+
+
+@dataclass(frozen=True)
+class Number(Outcome):
+    """Regression. A method's score is in standard deviations from the mean; a model's is in the target's units.
+
+    Examples
+    --------
+    >>> Number(name="age").metrics(np.array([50.0, 62.0]), None, np.array([53.0, 61.0]))["mae"]
+    2.0
+    """
+
+    tag = "number/1"
+    task = "regression"
+    description = "a number"
+    needs_last_stage = True
+    calibrated_width = 3
+    ranking_metric = "spearman"
+    leading_metrics = ("rmse", "mae", "r2", "spearman", "interval_coverage")
+    plots = ("predicted",)
+    metric_info = MappingProxyType(
+        {
+            "rmse": Metric("RMSE", lower_is_better=True, bounds=(0, np.inf)),
+            "mae": Metric("MAE", lower_is_better=True, bounds=(0, np.inf)),
+            "r2": Metric("R²", bounds=(-np.inf, 1)),
+            "spearman": Metric("Spearman's ρ", chance=0, bounds=(-1, 1)),
+            "rmse_of_mean": Metric("RMSE of the mean", lower_is_better=True, bounds=(0, np.inf)),
+            "mae_of_mean": Metric("MAE of the mean", lower_is_better=True, bounds=(0, np.inf)),
+            "r2_of_mean": Metric("R² of the mean", bounds=(-np.inf, 1)),
+            "interval_coverage": Metric("coverage of the 90% interval", bounds=(0, 1)),
+        }
+    )
+
+    def checked(self, y: Any) -> Array:
+        values = as_numbers(y, self.called)
+        values = values[:, 0] if values.shape[1:] == (1,) else values
+        if values.ndim != 1:
+            raise InputError(f"{self.called} must have one number for each bag, but its shape is {values.shape}")
+        too_large = np.abs(values) > LARGEST_VALUE
+        if too_large.any():
+            raise InputError(f"{self.called} has {values[too_large][0]}; it must be within ±{LARGEST_VALUE:g}")
+        return values
+
+    def unknown(self, count: int) -> Array:
+        return np.full(count, np.nan)
+
+    def known(self, y: Array) -> Array:
+        return np.asarray(~np.isnan(y))
+
+    def strata(self, y: Array, groups: Array | None = None) -> Array:
+        """Ranges of the values that hold equally many bags, unless a range would lie in only a few groups."""
+        count = np.clip(len(y) // _STRATUM_BAGS, 1, _MOST_STRATA)
+        ranges = np.asarray((rankdata(y, "ordinal") - 1) * count // max(1, len(y)), dtype=np.int64)
+        if count > 1 and fewest_groups(ranges, groups) < STRATUM_GROUPS:
+            return np.zeros_like(ranges)
+        return ranges
+
+    def setting(self, y: Array) -> str | None:
+        return "supervised" if len(np.unique(y[self.known(y)])) > 1 else None
+
+    def check_learnable(self, y: Array) -> None:
+        if (count := self.known(y).sum()) < _FEWEST_BAGS:
+            raise InputError(f"{self.called} needs at least {_FEWEST_BAGS} training bags with a value, not {count}")
+        if self.setting(y) is None:
+            raise InputError(f"{self.called} is {np.nanmax(y):g} for every bag, so there is nothing to learn")
+
+    def too_few(self, y: Array) -> bool:
+        return bool(self.known(y).sum() < 2 * _FEWEST_BAGS or self.setting(y) is None)
+
+    def summary(self, y: Array) -> str:
+        values = y[self.known(y)]
+        if not len(values):
+            return "no values"
+        return f"{len(values)} values from {values.min():g} to {values.max():g}, with a mean of {values.mean():.4g}"
+
+    def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
+        known = self.known(y)
+        own, values = shares(known * (1.0 if weights is None else weights)), np.where(known, y, 0)
+        origin = float(own @ values)
+        unit = float(np.sqrt(own @ (values - origin) ** 2)) or 1.0
+        response = (known * (values - origin) / unit)[:, None]
+        return Objective(response, own[:, None], response, squared_loss, origin, unit)
+
+    def tuning_loss(
+        self, scores: Array, y: Array, weights: Array, folds: Sequence[Array], balance: bool = True
+    ) -> tuple[float, float]:
+        """The share of the variance that is left unexplained."""
+        unexplained = 2 * float(self.objective(y, weights)(scores[:, None])[0][0])
+        return unexplained, unexplained
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Margin:
+        """The conformal quantile of the held-out errors' sizes."""
+        errors = np.sort(np.abs(scores - y))
+        rank = min(ceil(COVERAGE * (len(errors) + 1) - 1e-9), len(errors))
+        return Margin(float(errors[rank - 1]), float(y.mean()))
+
+    def predicted_summary(self, scores: Array) -> str:
+        return self.summary(scores)
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        known = self.known(y)
+        if not known.any():
+            return {}
+        predicted, truth = scores[known], y[known]
+        metrics = _errors(predicted, truth)
+        if np.ptp(truth):
+            ranks = rankdata(predicted), rankdata(truth)
+            metrics["spearman"] = float(np.corrcoef(*ranks)[0, 1]) if np.ptp(predicted) else 0.0
+        if calibrated is not None:
+            low, high, training_mean = calibrated[known].T
+            metrics["interval_coverage"] = float(np.mean((low <= truth) & (truth <= high)))
+            metrics |= {f"{name}_of_mean": value for name, value in _errors(training_mean, truth).items()}
+        return metrics
+
+    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
+        """The AUC of the instances' scores, where instances are marked 1 as witnesses and 0 as not."""
+        return TwoClasses().instance_metrics(scores, labels)
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        low, high, _ = self.or_blank(calibrated, len(ids)).T
+        return {"bag": ids, "prediction": scores, "low": low, "high": high}
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        training_mean = {"training_mean": self.or_blank(calibrated, len(ids))[:, 2]}
+        return {"bag": ids, "truth": y} | self.columns(ids, scores, calibrated) | training_mean
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        calibrated = np.column_stack([columns[name] for name in ("low", "high", "training_mean")])
+        return columns["bag"], columns["prediction"], calibrated, columns["truth"].astype(float)
+
+
+def _errors(predicted: Array, truth: Array) -> dict[str, float]:
+    squared = np.mean((predicted - truth) ** 2)
+    errors = {"rmse": float(np.sqrt(squared)), "mae": float(np.mean(np.abs(predicted - truth)))}
+    if np.ptp(truth):
+        errors["r2"] = float(1 - squared / truth.var())
+    return errors

@@ -1,0 +1,280 @@
+"""What every kind of target provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+
+STRATUM_GROUPS = 10  # a stratum that only evens out the folds needs so many, or it would limit their number
+
+Columns: TypeAlias = dict[str, Array]
+# From scores, labels and weights to each column's weighted loss, and its gradient with respect to the scores.
+Loss: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array]]
+
+
+class Metric(NamedTuple):
+    """How a metric is shown and compared."""
+
+    title: str
+    lower_is_better: bool = False
+    chance: float | None = None  # its value for scores that know nothing, where that is fixed
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """What a method that takes any outcome fits. It has a column for each score.
+
+    Calling it on scores of shape (bags, columns) gives each column's loss, and the gradient of their sum.
+    """
+
+    response: Array  # (bags, columns): what to fit by least squares; 0 where the label is unknown
+    weights: Array  # (bags, columns): each column sums to 1; 0 where the label is unknown
+    labels: Array  # as `loss` takes them, with a row for each bag
+    loss: Loss
+    origin: Array | float = 0.0  # a score in the target's own units is origin + unit * score
+    unit: Array | float = 1.0
+
+    def __call__(self, scores: Array) -> tuple[Array, Array]:
+        return self.loss(scores, self.labels, self.weights)
+
+    def converted(self, scores: Array, source: Objective) -> Array:
+        """Scores from a fit to `source` in this one's units, since each standardises a number by its own bags."""
+        return np.asarray((source.origin + source.unit * scores - self.origin) / self.unit)
+
+    def at(self, positions: Array) -> Objective:
+        """That of some of the bags, such as a batch. The weights are not rescaled."""
+        return replace(
+            self, response=self.response[positions], weights=self.weights[positions], labels=self.labels[positions]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A kind of target. It holds no labels, and says what they mean.
+
+    Labels, `y`, are one array with a row for each bag. Scores have the shape (bags,) if `width` is 1, and else
+    (bags, width). *Calibrated* values, of shape (bags, `calibrated_width`), say how sure the scores are.
+    """
+
+    name: str = ""  # the target's, as the user's table has it
+
+    tag: ClassVar[str]  # what it is stored as
+    ranking_metric: ClassVar[str]  # one that has no unit, and a fixed value by chance
+    metric_info: ClassVar[Mapping[str, Metric]] = {}  # the metrics that this kind brings
+    plots: ClassVar[tuple[str, ...]] = ()  # the names of the figures that suit it
+
+    @property
+    def task(self) -> str:
+        """One of "classification", "regression" and "survival"."""
+        raise NotImplementedError
+
+    @property
+    def leading_metrics(self) -> tuple[str, ...]:
+        """What a comparison shows. The first is tested."""
+        raise NotImplementedError
+
+    @property
+    def called(self) -> str:
+        """The target, as a message names it."""
+        return f"the target {self.name!r}" if self.name else "y"
+
+    # Labels
+
+    @property
+    def class_names(self) -> tuple[Any, ...]:
+        """The name of each label from 0 on, if each bag has one class; else none."""
+        return ()
+
+    @property
+    def positive_class(self) -> Any:
+        """The class that scores above 0, if there are just two; else None."""
+        return None
+
+    @property
+    def description(self) -> str:
+        """What a message calls this kind, such as "two classes"."""
+        raise NotImplementedError
+
+    def coded(self) -> Outcome:
+        """The same outcome with any classes named by their codes, as an estimator inside a model knows them."""
+        return self
+
+    def codes_like(self, other: Outcome) -> bool:
+        """Whether labels of `other` can be taken as this outcome's."""
+        return type(other) is type(self)
+
+    def checked(self, y: Any) -> Array:
+        """`y` as this kind's array of labels, some of which may be unknown. Wrong values raise an `InputError`."""
+        raise NotImplementedError
+
+    def unknown(self, count: int) -> Array:
+        """The labels of so many bags that have none."""
+        raise NotImplementedError
+
+    def known(self, y: Array) -> Array:
+        """Whether each bag has a label."""
+        raise NotImplementedError
+
+    def strata(self, y: Array, groups: Array | None = None) -> Array:
+        """A number for each labelled bag, such that a split of whole `groups` should share out each number evenly."""
+        raise NotImplementedError
+
+    def one_class(self, y: Array) -> bool:
+        """Whether the labelled bags are all of one class, so that the unlabelled ones must serve as the other."""
+        return False
+
+    def setting(self, y: Array) -> str | None:
+        """The kind of learning that the labels allow; None if they allow none."""
+        raise NotImplementedError
+
+    def check_learnable(self, y: Array) -> None:
+        """Refuse training labels that no model can be fitted on."""
+        raise NotImplementedError
+
+    def too_few(self, y: Array) -> bool:
+        """Whether, as one of several targets, it has too few labels of some kind to be cross-validated."""
+        return False
+
+    def without_rare(self, y: Array) -> tuple[Outcome, Array, list[str]]:
+        """The outcome and the labels without those of several targets that have too few labels, and their names."""
+        return self, y, []
+
+    def counts(self, y: Array) -> dict[str, int]:
+        """The numbers that describe the labelled bags, such as how many are positive."""
+        return {}
+
+    def summary(self, y: Array) -> str:
+        """The labelled bags in a few words."""
+        raise NotImplementedError
+
+    def targets(self, y: Array) -> list[tuple[Outcome, Array, slice | int]]:
+        """Each single target, with its labels and its columns among the scores, as `scores[..., columns]` takes."""
+        return [(self, y, slice(None))]
+
+    # Fitting
+
+    @property
+    def width(self) -> int:
+        """The number of scores for each bag."""
+        return 1
+
+    @property
+    def needs_last_stage(self) -> bool:
+        """Whether a method's scores mean nothing until they have been put on the outcome's scale."""
+        return False
+
+    def shaped(self, scores: Array) -> Array:
+        """A matrix with a column for each score, in the shape that scores have."""
+        return scores[:, 0] if self.width == 1 else scores
+
+    def against_rest(self, y: Array) -> list[Array]:
+        """For each score, which bags a method of two classes should call positive. Empty if none can be used."""
+        return []
+
+    def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
+        """What to fit. With `balance`, each class gets half of a column's weight."""
+        raise NotImplementedError
+
+    def tuning_loss(
+        self, scores: Array, y: Array, weights: Array, folds: Sequence[Array], balance: bool = True
+    ) -> tuple[float, float]:
+        """What tuning minimises, and what breaks its ties. Only the scores within one of `folds` share a scale."""
+        raise NotImplementedError
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Any:
+        """The record that `calibrated` takes, from held-out scores."""
+        raise NotImplementedError
+
+    # Predictions
+
+    @property
+    def calibrated_width(self) -> int:
+        """The number of calibrated values for each bag."""
+        raise NotImplementedError
+
+    def calibrated(self, scores: Array, calibration: Any) -> Array:
+        """The calibrated values, such as each class's probability."""
+        return np.asarray(calibration(scores))
+
+    def calibrated_by_target(self, calibrated: Array | None) -> Sequence[Array | None]:
+        """The calibrated values of each of `targets`."""
+        return [calibrated]
+
+    def at_times(self, times: Sequence[float]) -> Outcome:
+        """The same outcome, calibrated at these times."""
+        raise InputError(f"--times applies only to survival, and this model predicts {self.description}")
+
+    def probabilities(self, calibrated: Array) -> Array | None:
+        """What `predict_proba` gives; None if the calibrated values are no probabilities."""
+        return None
+
+    def decided(self, scores: Array) -> Array:
+        """The labels that the scores call for, coded as `y` is."""
+        return scores
+
+    def shown(self, decided: Array) -> Array:
+        """Those labels as a user gets them."""
+        return decided
+
+    def own_instance_scores(self, instance_scores: Array, bag_scores: Array) -> Columns:
+        """The columns that are written for the instances of one bag."""
+        return {"score": instance_scores}
+
+    def predicted_summary(self, scores: Array) -> str:
+        """What was predicted, in a few words."""
+        raise NotImplementedError
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        """Every metric that applies to these bags. docs/output.md defines them."""
+        raise NotImplementedError
+
+    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None) -> dict[str, float]:
+        """What stands in for `metrics` if the test bags are only of one labelled class or unlabelled; else nothing."""
+        return {}
+
+    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
+        """The metrics of instances' scores against their own labels."""
+        return {}
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        """The columns that `milrun predict` writes."""
+        raise NotImplementedError
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        """`columns`, with the true labels and all else that `from_tested_columns` needs."""
+        raise NotImplementedError
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        """The ids, scores, calibrated values (NaN if there are none) and labels. Numbers may have become text."""
+        raise NotImplementedError
+
+    def or_blank(self, calibrated: Array | None, count: int) -> Array:
+        """The calibrated values, or NaN in their place."""
+        return np.full((count, self.calibrated_width), np.nan) if calibrated is None else calibrated
+
+
+def as_numbers(values: Any, what: str) -> Array:
+    """A user's values in double precision, with NaN for any that pandas marks as missing."""
+    try:
+        given = np.asarray(values)
+        if given.dtype.kind in "mM":
+            raise TypeError("they are dates or durations, so divide them by a unit such as one day")
+        if given.dtype == object:
+            given = np.where(pd.isna(given), np.nan, given)
+        return np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be numbers: {error}") from None
+
+
+def shares(weights: Array) -> Array:
+    """Weights rescaled so that each column sums to 1, or stays 0."""
+    totals = weights.sum(axis=0)
+    return np.asarray(weights / np.where(totals > 0, totals, 1))

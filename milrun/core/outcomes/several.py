@@ -1,0 +1,265 @@
+"""Several named targets, each of classes or a number. Labels are a matrix with a column for each; NaN is unknown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate, pairwise
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+from milrun.core.groups import group_counts
+from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Loss, Metric, Objective, Outcome, as_numbers
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrations:
+    """Each target's calibration; None where no held-out bag had its label."""
+
+    parts: tuple[Any, ...]
+
+    tag = "calibrations/1"
+
+
+@dataclass(frozen=True)
+class Several(Outcome):
+    """The targets' scores stand side by side, and so do their calibrated values. Metrics are means over the targets.
+
+    Examples
+    --------
+    >>> from milrun.core.outcomes.classes import TwoClasses
+    >>> scenes = Several((TwoClasses(name="sea"), TwoClasses(name="trees")))
+    >>> scenes.metrics(np.array([[1.0, 1.0], [-1.0, 1.0]]), None, np.array([[1, 0], [0, np.nan]]))["hamming"]
+    0.3333333333333333
+    """
+
+    parts: tuple[Outcome, ...]
+
+    tag = "several/1"
+    metric_info = MappingProxyType({"hamming": Metric("Hamming loss", lower_is_better=True, bounds=(0, 1))})
+
+    @property
+    def task(self) -> str:
+        """Regression, if any target is a number."""
+        return "classification" if all(part.class_names for part in self.parts) else "regression"
+
+    @property
+    def ranking_metric(self) -> str:  # type: ignore[override]
+        """The first target's."""
+        return self.parts[0].ranking_metric
+
+    @property
+    def leading_metrics(self) -> tuple[str, ...]:
+        """For each kind, the metric that has no unit and can be set against chance."""
+        free = [part.ranking_metric for part in self.parts]
+        pooled = ["hamming"] if any(part.positive_class is not None for part in self.parts) else []
+        return (*dict.fromkeys(free), *pooled)
+
+    @property
+    def description(self) -> str:
+        return f"{len(self.parts)} targets"
+
+    def coded(self) -> Outcome:
+        return Several(tuple(part.coded() for part in self.parts))
+
+    def codes_like(self, other: Outcome) -> bool:
+        if not isinstance(other, Several) or [part.name for part in other.parts] != [part.name for part in self.parts]:
+            return False
+        return all(ours.codes_like(theirs) for ours, theirs in zip(self.parts, other.parts, strict=True))
+
+    def checked(self, y: Any) -> Array:
+        labels = as_numbers(y, "the labels of several targets")
+        if labels.shape[1:] != (len(self.parts),):
+            raise InputError(f"y must have a column for each of {self.description}, but its shape is {labels.shape}")
+        for part, column in zip(self.parts, labels.T, strict=True):
+            if not part.known(part.checked(column[~np.isnan(column)])).all():
+                raise InputError(f"{part.called} has the label -1; of several targets, an unknown label is NaN")
+        return labels
+
+    def unknown(self, count: int) -> Array:
+        return np.full((count, len(self.parts)), np.nan)
+
+    def known(self, y: Array) -> Array:
+        return np.asarray(~np.isnan(y).all(axis=1))
+
+    def strata(self, y: Array, groups: Array | None = None) -> Array:
+        """A bag's stratum is the rarest one that it has under any target. Small strata join the largest."""
+        kinds, rarest = np.zeros(len(y), dtype=np.int64), np.full(len(y), np.inf)
+        for part, labels, _ in self.targets(y):
+            known = np.flatnonzero(part.known(labels))
+            own = part.strata(labels[known])
+            sizes = np.bincount(own)[own]
+            rarer = sizes < rarest[known]
+            kinds[known[rarer]], rarest[known[rarer]] = kinds.max() + 1 + own[rarer], sizes[rarer]
+        sizes = group_counts(kinds, groups)
+        return np.where(sizes[kinds] < STRATUM_GROUPS, sizes.argmax(), kinds) if len(y) else kinds
+
+    def setting(self, y: Array) -> str | None:
+        varied = (len(np.unique(column[~np.isnan(column)])) > 1 for column in y.T)
+        return "supervised" if any(varied) else None
+
+    def check_learnable(self, y: Array) -> None:
+        if self.setting(y) is None:
+            raise InputError(f"none of the {self.description} has two different labels, so there is nothing to learn")
+
+    def without_rare(self, y: Array) -> tuple[Outcome, Array, list[str]]:
+        rare = np.array([part.too_few(labels) for part, labels, _ in self.targets(y)])
+        if rare.all():
+            raise InputError(f"each of the {self.description} has too few bags of some label to learn from")
+        kept = tuple(part for part, skipped in zip(self.parts, rare, strict=True) if not skipped)
+        return replace(self, parts=kept), y[:, ~rare], [self.parts[position].name for position in np.flatnonzero(rare)]
+
+    def summary(self, y: Array) -> str:
+        named = [f"{part.name}: {part.summary(labels)}" for part, labels, _ in self.targets(y)[:_MOST_NAMED]]
+        if len(self.parts) > _MOST_NAMED:
+            named.append(f"and {len(self.parts) - _MOST_NAMED} more")
+        return f"{self.description} ({'; '.join(named)})"
+
+    def targets(self, y: Array) -> list[tuple[Outcome, Array, slice | int]]:
+        found: list[tuple[Outcome, Array, slice | int]] = []
+        for part, column, place in zip(self.parts, y.T, self._places(), strict=True):
+            blank = part.unknown(len(y))
+            found.append((part, np.where(np.isnan(column), blank, column).astype(blank.dtype), place))
+        return found
+
+    def _places(self) -> list[slice | int]:
+        ends = pairwise(accumulate((part.width for part in self.parts), initial=0))
+        return [start if stop == start + 1 else slice(start, stop) for start, stop in ends]
+
+    def calibrated_by_target(self, calibrated: Array | None) -> Sequence[Array | None]:
+        if calibrated is None:
+            return [None] * len(self.parts)
+        return np.split(calibrated, np.cumsum([part.calibrated_width for part in self.parts])[:-1], axis=1)
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.parts)
+
+    @property
+    def needs_last_stage(self) -> bool:
+        return any(part.needs_last_stage for part in self.parts)
+
+    def shaped(self, scores: Array) -> Array:
+        return scores
+
+    def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
+        each = [part.objective(labels, weights, balance) for part, labels, _ in self.targets(y)]
+        widths = [part.width for part in self.parts]
+        losses = np.repeat(np.array([one.loss for one in each]), widths)
+        return Objective(
+            np.hstack([one.response for one in each]),
+            np.hstack([one.weights for one in each]),
+            np.hstack([one.labels for one in each]),
+            partial(_each_loss, {loss: np.flatnonzero(losses == loss) for loss in losses}),
+            np.repeat([one.origin for one in each], widths),
+            np.repeat([one.unit for one in each], widths),
+        )
+
+    def tuning_loss(
+        self, scores: Array, y: Array, weights: Array, folds: Sequence[Array], balance: bool = True
+    ) -> tuple[float, float]:
+        """The targets' mean ranking loss, since the error on a rare label says little."""
+        losses = []
+        for part, labels, place in self.targets(y):
+            known = part.known(labels)
+            if known.any():
+                own_folds = [(np.cumsum(known) - 1)[fold[known[fold]]] for fold in folds]
+                losses.append(part.tuning_loss(scores[known, place], labels[known], weights[known], own_folds, balance))
+        error, ranking = np.mean(losses, axis=0)
+        return float(ranking), float(error)
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibrations:
+        found = []
+        for part, labels, place in self.targets(y):
+            known = part.known(labels)
+            found.append(part.calibrate(scores[known, place], labels[known]) if known.any() else None)
+        return Calibrations(tuple(found))
+
+    @property
+    def calibrated_width(self) -> int:
+        return sum(part.calibrated_width for part in self.parts)
+
+    def calibrated(self, scores: Array, calibration: Calibrations) -> Array:
+        each = zip(self.parts, self._places(), calibration.parts, strict=True)
+        return np.hstack(
+            [
+                part.calibrated(scores[:, place], own) if own else part.or_blank(None, len(scores))
+                for part, place, own in each
+            ]
+        )
+
+    def probabilities(self, calibrated: Array) -> Array | None:
+        """Each target's chance of being positive, if all have two classes."""
+        return calibrated[:, 1::2] if all(part.positive_class is not None for part in self.parts) else None
+
+    def decided(self, scores: Array) -> Array:
+        places = zip(self.parts, self._places(), strict=True)
+        return np.column_stack([part.decided(scores[:, place]) for part, place in places])
+
+    def own_instance_scores(self, instance_scores: Array, bag_scores: Array) -> Columns:
+        return {
+            f"score_{part.name}": part.own_instance_scores(instance_scores[:, place], bag_scores[place])["score"]
+            for part, place in zip(self.parts, self._places(), strict=True)
+        }
+
+    def predicted_summary(self, scores: Array) -> str:
+        return f"{self.description} for each of {len(scores)} bags"
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        each, mistakes = [], []
+        for (part, labels, place), own in zip(self.targets(y), self.calibrated_by_target(calibrated), strict=True):
+            # Of classes' probabilities only the Hamming loss is taken: the others are slow over hundreds of targets.
+            each.append(part.metrics(scores[:, place], None if part.class_names else own, labels))
+            if part.positive_class is not None:
+                called = scores[:, place] > 0 if own is None else own[:, 1] > 0.5
+                mistakes.extend((called != labels)[part.known(labels)])
+        means = {str(name): float(value) for name, value in pd.DataFrame(each).mean().dropna().items()}
+        if mistakes:
+            means["hamming"] = float(np.mean(mistakes))
+        return means
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        """A row for each bag and target."""
+        each = zip(self.parts, self._places(), self.calibrated_by_target(calibrated), strict=True)
+        return self._interleaved([part.columns(ids, scores[:, place], own) for part, place, own in each])
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        each = zip(self.targets(y), self.calibrated_by_target(calibrated), strict=True)
+        return self._interleaved(
+            [part.tested_columns(ids, scores[:, place], own, labels) for (part, labels, place), own in each]
+        )
+
+    def _interleaved(self, each: list[Columns]) -> Columns:
+        """The targets' rows, bag by bag. A target has blanks in the columns of another kind."""
+        count = len(each[0]["bag"])
+        names = np.array([part.name for part in self.parts], dtype=object)
+        table = {"bag": np.repeat(each[0]["bag"], len(each)), "target": np.tile(names, count)}
+        for name in dict.fromkeys(name for columns in each for name in columns if name != "bag"):
+            parts = [columns.get(name, np.full(count, np.nan)) for columns in each]
+            if len({part.dtype.kind for part in parts}) > 1:
+                parts = [pd.Series(part).astype(str).where(pd.notna(part)).to_numpy(object) for part in parts]
+            table[name] = np.column_stack(parts).ravel()
+        return table
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        step = len(self.parts)
+        each = [
+            part.from_tested_columns({name: column[first::step] for name, column in columns.items()})
+            for first, part in enumerate(self.parts)
+        ]
+        ids, scores, calibrated, labels = zip(*each, strict=True)
+        y = [np.where(part.known(own), own, np.nan) for part, own in zip(self.parts, labels, strict=True)]
+        return ids[0], np.column_stack(scores), np.hstack(calibrated), np.column_stack(y)
+
+
+def _each_loss(columns: dict[Loss, Array], scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
+    losses, gradient = np.empty(scores.shape[1]), np.empty(scores.shape)
+    for loss, own in columns.items():
+        losses[own], gradient[:, own] = loss(scores[:, own], labels[:, own], weights[:, own])
+    return losses, gradient

@@ -1,0 +1,224 @@
+"""The time to an event, which may be censored. Labels have the fields `event` and `time`; an unknown time is NaN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import Array
+from milrun.core.budget import blocks
+from milrun.core.errors import InputError
+from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Metric, Objective, Outcome, as_numbers, shares
+
+LABELS = np.dtype([("event", bool), ("time", np.float64)])
+_ORDER = "y must hold an event flag and then a time for each bag, as two fields or two columns"
+
+
+def survival_labels(event: Any, time: Any) -> Array:
+    """Checked labels. A bag whose flag or time is NaN has none.
+
+    >>> survival_labels([1, 0], [3, 8]).tolist()
+    [(True, 3.0), (False, 8.0)]
+    """
+    flags, times = as_numbers(event, "event flags"), as_numbers(time, "times")
+    wrong_flags = flags[~np.isnan(flags) & (flags != 0) & (flags != 1)]
+    if len(wrong_flags):
+        raise InputError(f"an event flag is {wrong_flags[0]:g}, but must be 0 or 1")
+    wrong_times = times[(times < 0) | np.isinf(times)]
+    if len(wrong_times):
+        raise InputError(f"a time is {wrong_times[0]:g}, but must be finite, and 0 or more")
+    known, labels = ~np.isnan(flags + times), np.empty(len(times), LABELS)
+    labels["event"], labels["time"] = known & (flags == 1), np.where(known, times, np.nan)
+    return labels
+
+
+def concordance(risks: Array, y: Array) -> float | None:
+    """Harrell's c-index; None if no pair can be ordered.
+
+    A pair can be ordered if one bag has its event before the other's time, or at the time when the other is censored.
+    Equal risks count half.
+    """
+    events, right, pairs = np.flatnonzero(y["event"]), 0.0, 0
+    for block in blocks(len(events), 16 * len(y)):
+        time, risk = y["time"][events[block], None], risks[events[block], None]
+        later = (y["time"] > time) | ((y["time"] == time) & ~y["event"])
+        right += np.count_nonzero(later & (risks < risk)) + np.count_nonzero(later & (risks == risk)) / 2
+        pairs += int(np.count_nonzero(later))
+    return float(right / pairs) if pairs else None
+
+
+def _from_each_time(values: Array, when: Array) -> Array:
+    """For each distinct time, the sum over the bags that are still at risk then. `when` is a bag's time's rank."""
+    return np.asarray(np.cumsum(np.bincount(when, values)[::-1])[::-1])
+
+
+def cumulative_hazard(y: Array, weights: Array, risks: Array) -> tuple[Array, Array]:
+    """The distinct times, and Breslow's estimate of the hazard up to each. With risks of 0 it is Nelson and Aalen's."""
+    times, when = np.unique(y["time"], return_inverse=True)
+    at_risk = _from_each_time(weights * np.exp(risks), when)
+    return times, np.cumsum(np.bincount(when, weights * y["event"]) / at_risk)
+
+
+def cox_loss(scores: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    """The negative log partial likelihood, with Efron's (1977) rule for tied times, and its gradient.
+
+    Of d events at one time, the l-th sees a risk set from which l/d of the tied bags' risk has gone.
+    """
+    used, gradient = np.flatnonzero(weights[:, 0] > 0), np.zeros(scores.shape)
+    event, weight = y["event"][used], weights[used, 0]
+    if not event.any():
+        return np.zeros(1), gradient
+    when = np.unique(y["time"][used], return_inverse=True)[1]
+    logs = np.maximum(scores[used, 0] - scores[used, 0].max(), -500)  # the loss does not depend on a shift
+    risk = weight / weight.mean() * np.exp(logs)
+    ties = np.bincount(when, event)
+    at = np.sort(when[event])  # the time of each event's term
+    gone = (np.arange(len(at)) - np.searchsorted(at, at)) / ties[at]
+    totals = _from_each_time(risk, when)[at] - gone * np.bincount(when, risk * event)[at]
+    term_weights = np.bincount(when, weight * event)[at] / ties[at]
+    hazard = np.cumsum(np.bincount(at, term_weights / totals, len(ties)))
+    relief = np.bincount(at, term_weights * gone / totals, len(ties))
+    gradient[used, 0] = risk * (hazard[when] - event * relief[when]) - weight * event
+    return np.array([term_weights @ np.log(totals) - (weight * event) @ logs]), gradient
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineHazard:
+    """The cumulative hazard of a bag whose risk is 0, at each time that a training bag had."""
+
+    times: Array
+    hazards: Array
+
+    tag = "baseline-hazard/1"
+
+    def __call__(self, risks: Array, times: Sequence[float]) -> Array:
+        """Each bag's chance of no event up to each of the times."""
+        if times and max(times) > self.times[-1]:
+            raise InputError(
+                f"the time {max(times):g} is past the longest follow-up of the training bags, {self.times[-1]:g}; "
+                "give times in the unit of the training table"
+            )
+        hazards = np.r_[0, self.hazards][np.searchsorted(self.times, times, side="right")]
+        return np.asarray(np.exp(-np.outer(np.exp(np.minimum(risks, 500)), hazards)))
+
+
+@dataclass(frozen=True)
+class Survival(Outcome):
+    """One score, a risk: the higher, the sooner the event. A model's is a log hazard ratio.
+
+    Examples
+    --------
+    >>> Survival().metrics(np.array([2.0, 1.0, 0.0]), None, survival_labels([1, 1, 0], [3, 9, 8]))
+    {'c_index': 1.0}
+    """
+
+    times: tuple[float, ...] = ()  # at which the chances of survival are given
+
+    tag = "survival/1"
+    task = "survival"
+    description = "survival"
+    needs_last_stage = True
+    ranking_metric = "c_index"
+    leading_metrics = ("c_index",)
+    plots = ("kaplan-meier",)
+    metric_info = MappingProxyType({"c_index": Metric("c-index", chance=0.5, bounds=(0, 1))})
+
+    def checked(self, y: Any) -> Array:
+        """It takes two fields or columns: those named event and time, or else the event and then the time."""
+        table = y if isinstance(y, pd.DataFrame) else np.asarray(y)
+        names = list(table.columns if isinstance(table, pd.DataFrame) else table.dtype.names or ())
+        if set(names) == {"event", "time"}:
+            return survival_labels(table["event"], table["time"])
+        if len(names) != 2 and table.shape[1:] != (2,):
+            raise InputError(_ORDER)
+        try:
+            return survival_labels(*([table[name] for name in names] if names else table.T))
+        except InputError as error:
+            raise InputError(f"{error}; {_ORDER}") from None
+
+    def unknown(self, count: int) -> Array:
+        return survival_labels(np.zeros(count), np.full(count, np.nan))
+
+    def known(self, y: Array) -> Array:
+        return np.asarray(~np.isnan(y["time"]))
+
+    def strata(self, y: Array, groups: Array | None = None) -> Array:
+        """The bags with an event, and the censored ones unless those are few."""
+        censored = np.flatnonzero(~y["event"])
+        count = len(np.unique(censored if groups is None else groups[censored]))
+        return np.asarray(y["event"] if count >= STRATUM_GROUPS else np.ones(len(y)), dtype=np.int64)
+
+    def setting(self, y: Array) -> str | None:
+        return "supervised" if y["event"].any() else None
+
+    def check_learnable(self, y: Array) -> None:
+        if not y["event"].any():
+            raise InputError(
+                "no bag has had its event, so there is nothing to learn; if 1 marks a censored bag, name the column "
+                "with --censored-column, and if it marks an event, with --event-column"
+            )
+        if len(np.unique(y["time"][self.known(y)])) < 2:
+            raise InputError("every bag has the same time, so there is no order to learn")
+
+    def counts(self, y: Array) -> dict[str, int]:
+        return {"events": int(y["event"].sum())}
+
+    def summary(self, y: Array) -> str:
+        events = y["event"].sum()
+        return f"{events} events, {self.known(y).sum() - events} censored"
+
+    def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
+        """The working response is the martingale residual: the event, less the hazard up to the bag's time."""
+        own = shares(self.known(y) * (1.0 if weights is None else weights))
+        used, residuals = own > 0, np.zeros(len(y))
+        times, hazards = cumulative_hazard(y[used], own[used], np.zeros(used.sum()))
+        residuals[used] = y["event"][used] - hazards[np.searchsorted(times, y["time"][used])]
+        spread = np.sqrt(own @ residuals**2) or 1.0
+        return Objective(residuals[:, None] / spread, own[:, None], y, cox_loss)
+
+    def tuning_loss(
+        self, scores: Array, y: Array, weights: Array, folds: Sequence[Array], balance: bool = True
+    ) -> tuple[float, float]:
+        """One minus the folds' mean c-index."""
+        found = [concordance(scores[fold], y[fold]) for fold in folds]
+        discordance = 1 - float(np.mean([0.5 if value is None else value for value in found]))
+        return discordance, discordance
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> BaselineHazard:
+        return BaselineHazard(*cumulative_hazard(y, np.ones(len(y)), np.clip(scores, -500, 500)))
+
+    @property
+    def calibrated_width(self) -> int:
+        return len(self.times)
+
+    def calibrated(self, scores: Array, calibration: BaselineHazard) -> Array:
+        return calibration(scores, self.times)
+
+    def at_times(self, times: Sequence[float]) -> Outcome:
+        values = as_numbers(times, "times").ravel()
+        if not (np.isfinite(values) & (values >= 0)).all():
+            raise InputError(f"times must be finite, and 0 or more, not {', '.join(map(str, values))}")
+        return replace(self, times=tuple(values.tolist()))
+
+    def predicted_summary(self, scores: Array) -> str:
+        return f"{len(scores)} risks from {scores.min():.3g} to {scores.max():.3g}; the higher, the sooner the event"
+
+    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+        known = self.known(y)
+        found = concordance(scores[known], y[known])
+        return {} if found is None else {"c_index": found}
+
+    def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
+        chances = zip(self.times, self.or_blank(calibrated, len(ids)).T, strict=True)
+        return {"bag": ids, "risk": scores} | {f"survival_{time:.15g}": column for time, column in chances}
+
+    def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
+        truth = {"bag": ids, "time": y["time"].copy(), "event": y["event"].astype(np.int64)}
+        return truth | self.columns(ids, scores, calibrated)
+
+    def from_tested_columns(self, columns: Columns) -> tuple[Array, Array, Array, Array]:
+        ids = columns["bag"]
+        return ids, columns["risk"], self.or_blank(None, len(ids)), survival_labels(columns["event"], columns["time"])

@@ -1,0 +1,100 @@
+"""The table with a row for each bag."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import Array
+from milrun.core.groups import as_codes
+from milrun.core.outcomes.outcome import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class BagTable:
+    """All that is known of each bag but its instances. `Dataset` describes the columns."""
+
+    ids: list[str]
+    outcome: Outcome
+    labels: Array
+    groups: Array | None = None
+    copies: Array | None = None
+    splits: Array | None = None  # (splits, bags)
+    covariates: pd.DataFrame | None = None
+    subgroups: pd.DataFrame | None = None
+
+    @staticmethod
+    def numbered(outcome: Outcome, labels: Array) -> BagTable:
+        """That of bags which have no names."""
+        return BagTable([str(number + 1) for number in range(len(labels))], outcome, labels)
+
+    @staticmethod
+    def joined(tables: Sequence[BagTable]) -> BagTable:
+        """The rows of several tables of one outcome. Given splits and copies are each table's own, and are dropped."""
+        groups = None
+        if any(table.groups is not None for table in tables):
+            parts = [np.full(len(table), None) if table.groups is None else table.groups for table in tables]
+            groups = np.concatenate(parts, dtype=object)
+        return BagTable(
+            [name for table in tables for name in table.ids],
+            tables[0].outcome,
+            np.concatenate([table.labels for table in tables]),
+            groups,
+            covariates=_stacked([table.covariates for table in tables], tables),
+            subgroups=_stacked([table.subgroups for table in tables], tables),
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def at(self, positions: Array) -> BagTable:
+        """Some of the rows, in the order wanted."""
+        return replace(
+            self,
+            ids=[self.ids[position] for position in positions],
+            labels=self.labels[positions],
+            groups=rows_at(self.groups, positions),
+            copies=rows_at(self.copies, positions),
+            splits=None if self.splits is None else self.splits[:, positions],
+            covariates=rows_at(self.covariates, positions),
+            subgroups=rows_at(self.subgroups, positions),
+        )
+
+    @property
+    def known(self) -> Array:
+        """Whether each bag has a label."""
+        return self.outcome.known(self.labels)
+
+    @property
+    def one_class(self) -> bool:
+        """Whether all the labelled bags are of one class."""
+        return self.outcome.one_class(self.labels)
+
+    def strata(self) -> list[Array]:
+        """The bags that a split shares out evenly: the labelled ones by kind, and any that serve as a second class."""
+        known = np.flatnonzero(self.known)
+        groups = None if self.groups is None else as_codes(self.groups)[known]
+        kinds = self.outcome.strata(self.labels[known], groups)
+        strata = [known[kinds == kind] for kind in np.unique(kinds)]
+        if self.one_class and len(known) < len(self):
+            strata.append(np.flatnonzero(~self.known))
+        return strata
+
+
+def rows_at(values: Any, positions: Array) -> Any:
+    """Some rows of an array or a DataFrame; None of None."""
+    if isinstance(values, pd.DataFrame):
+        return values.iloc[positions].reset_index(drop=True)
+    return None if values is None else values[positions]
+
+
+def _stacked(frames: list[pd.DataFrame | None], tables: Sequence[BagTable]) -> pd.DataFrame | None:
+    if all(frame is None for frame in frames):
+        return None
+    pairs = zip(frames, tables, strict=True)
+    parts = [pd.DataFrame(index=range(len(table))) if frame is None else frame for frame, table in pairs]
+    return pd.concat(parts, ignore_index=True)

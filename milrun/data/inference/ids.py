@@ -1,0 +1,299 @@
+"""Which column holds the bag ids, and which bag does each id stand for?"""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+from milrun.data.formats.table import Table, counted, listed
+from milrun.data.inference import names
+from milrun.data.inference.columns import Column, Remarks, Rows, only, plain_id, tidy
+from milrun.data.options import option
+
+BOTH_OPTIONS = f"{option('bag_column')} and {option('label_column')}"
+MOST_NUMBERED_CLASSES = 10  # more whole numbers than these may well be a measurement
+
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+_RIVAL_SHARE = 0.8  # a column that names nearly as many bags as the best could be the right one
+# Only known endings, since ids such as TCGA's have a full stop of their own.
+_ENDING = re.compile(
+    r"(?<=.)(?:\.(?:svs|ome|tiff?|ndpi|mrxs|scn|vms|vsi|bif|czi|isyntax|dcm|nii|gz|png|jpe?g|wav|fcs"
+    r"|h5|hdf5|h5ad|pt|pth|npy|npz|mat|csv|tsv|txt|parquet)){1,3}$",
+    re.I,
+)
+
+
+def by_name(table: Table, free: list[Column], group: int | None) -> tuple[Column, list[Column]]:
+    """The column that is named as bag ids, and the coarser ones that it is preferred to, such as a slide's patient."""
+    found = [column for column in free if column.plain in names.BAGS] or _named_as_things(table, free)
+    holders = [column for column in free if column.plain in names.HOLDERS or column.number == group]
+    rivals = list(found)
+    if all(column in holders and column.plain not in names.BAGS for column in found):
+        finer = names.SAMPLES
+        if all(column.plain in names.GROUP or column.number == group for column in found):
+            finer = finer | names.INDIVIDUALS | {"id"}
+        named = [column for column in free if column.plain in finer and column not in found]
+        rivals += [column for column in named if all(_divides(column, other) for other in found)]
+    finest = [
+        column
+        for column in rivals
+        if all(other in holders and other.is_constant_within(column) for other in rivals if other is not column)
+    ]
+    only(table, [column.number for column in finest or found], "bag_column")
+    bag = (finest or found)[0]
+    return bag, [column for column in found if column is not bag]
+
+
+def _named_as_things(table: Table, free: list[Column]) -> list[Column]:
+    # An id that never repeats is more likely the instance's.
+    for usual in (names.BAG_THINGS, {"id"}):
+        if found := [column for column in free if column.plain in usual and column.repeats]:
+            return found
+    # `case` may also be a class, and `sample` a count within a bag, so these need three ids in a run of rows each.
+    usual = names.SAMPLES | names.INDIVIDUALS
+    found = [column for column in free if column.plain in usual and column.repeats]
+    if not any(column.count > 2 and column.is_sorted and column.is_id_like for column in found):
+        raise InputError(
+            f"none of the columns ({listed(table.names or [], 12)}) is plainly the bag id; "
+            f"name it with {option('bag_column')}"
+        )
+    return found
+
+
+def _divides(column: Column, coarse: Column) -> bool:
+    """Whether the column cuts the values of `coarse` into more pieces, which are mostly of several rows."""
+    codes, values = column.table.distinct(column.number)
+    if "" in values or column.count <= coarse.count or np.median(np.bincount(codes)) < 2:
+        return False
+    return column.is_id_like and coarse.is_constant_within(column)
+
+
+def by_position(free: list[Column], bag: Column | None, label: Column | None) -> tuple[Column, Column | None]:
+    """The bag and label columns of a table without names. The field's convention is `label, bag, features…`."""
+    if len(free) < (2 if bag is None else 1):
+        raise InputError("there are no feature columns")
+    first, last = free[0], free[-1]
+    if bag is not None:
+        if label is None and len(free) > 1:
+            if first.number < bag.number and len(first.meanings) <= 2:
+                label = first
+            elif first.number > bag.number and _labels_last(bag, first, last):
+                label = last
+        return bag, label
+    if label is not None:
+        if first.is_id_like and (first.repeats or label.number < first.number):
+            return first, label
+    elif len(free) > 2:
+        second, has_two_labels = free[1], len(first.meanings) <= 2
+        is_constant = second.is_id_like and first.is_constant_within(second)
+        if has_two_labels and is_constant:
+            return second, first
+        if first.is_id_like and first.repeats and _labels_last(first, second, last):
+            return first, last
+        is_in_runs = second.is_id_like and second.is_sorted and 2 * second.count <= len(second.table.cells)
+        if is_in_runs and (has_two_labels or is_constant):  # instance labels, or more than two classes
+            return second, first
+    raise InputError(
+        "there are no column names, and the columns are not plainly `label, bag id, features…` or "
+        f"`bag id, features…, label`; give their numbers with {BOTH_OPTIONS}"
+    )
+
+
+def _labels_last(bag: Column, first: Column, last: Column) -> bool:
+    """Whether the last column, and not also the one after the bag ids, could be a bag label."""
+    fits = []
+    for column in (first, last):
+        has_few_classes = 2 < column.count <= min(MOST_NUMBERED_CLASSES, bag.count / 5) and column.is_id_like
+        fits.append((column.is_label_like or has_few_classes) and column.is_constant_within(bag))
+    return fits[1] and (not fits[0] or (last.is_label_like and not first.is_label_like))
+
+
+def bag_rows(table: Table, column: int, remarks: Remarks) -> Rows:
+    """The bags of a table of instances. Refuses blank ids, look-alike ids and a last row of totals."""
+    owner, ids = table.distinct(column)
+    if "" in ids:
+        place = table.place(int((owner == ids.index("")).argmax()), column)
+        raise InputError(f"{place} has no bag id; fill it in, or delete the row if it holds units or a note")
+    if ids[-1].casefold().rstrip(":") in _SUMMARY_ROWS and (owner == len(ids) - 1).argmax() == len(owner) - 1:
+        raise InputError(
+            f"{table.place(-1, column)} is {ids[-1]!r}; delete the row if it is a summary, or rename the bag"
+        )
+    first_alike: dict[str, str] = {}
+    pairs = []
+    for bag, text in enumerate(ids):
+        other = first_alike.setdefault(plain_id(text).casefold(), text)
+        if other != text and tidy(other) == tidy(text):
+            raise InputError(
+                f"{table.place(int((owner == bag).argmax()), column)} is {text[:40]!a}, which looks like bag "
+                f"{other[:40]!a} but differs in its spaces or accents; spell each id in one way"
+            )
+        if other != text:
+            pairs.append(f"{listed([other])} and {listed([text])}")
+    if pairs:
+        remarks.warnings.append(
+            f"The ids {'; '.join(pairs[:3])} are read as two bags, but are probably one "
+            f"({counted(len(pairs), 'such pair')}). If so, spell each id in one way."
+        )
+    return Rows(table, owner, ids)
+
+
+def id_parts(ids: list[str], pattern: str, must_match: bool, remarks: Remarks) -> dict[str, list[str]]:
+    """The text of each of the pattern's named groups in each id. It is blank where the id does not match."""
+    compiled = re.compile(pattern)
+    matches = [compiled.search(text) for text in ids]
+    unmatched = [text for text, match in zip(ids, matches, strict=True) if match is None]
+    if must_match and len(unmatched) == len(ids):
+        raise InputError(f"{option('id_pattern')} matches none of the bags' ids, such as {listed(ids, 2)}")
+    if unmatched:
+        remarks.warnings.append(
+            f"The id pattern does not match {counted(len(unmatched), 'id')}, {listed(unmatched, 5)}, so "
+            f"{listed(list(compiled.groupindex))} is blank there."
+        )
+    return {name: [(match[name] or "") if match else "" for match in matches] for name in compiled.groupindex}
+
+
+def stem(text: str) -> str:
+    """An id without a file's ending.
+
+    >>> stem("slide.1.SVS"), stem("slide.1"), stem("12.0")
+    ('slide.1', 'slide.1', '12')
+    """
+    return plain_id(_ENDING.sub("", text))
+
+
+def unpadded(text: str) -> str:
+    """A whole number without the zeros in front, which a spreadsheet drops; any other text as it is."""
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
+
+
+def _parts(text: str) -> list[str]:
+    return [part for part in text.replace("\\", "/").split("/") if part not in ("", ".", "..")] or [""]
+
+
+class _Match(NamedTuple):
+    keys: list[int]  # those that fit an id best
+    path: list[str]  # the id's parts
+    stem: str
+    unnamed: int  # how many of the first key's folders the id does not name
+
+
+class IdLookup:
+    """Finds the `keys` that another table's ids stand for. A key is a bag's id, or its file's whole path.
+
+    An id may add or drop a usual ending, and may name some of the folders.
+
+    >>> IdLookup(["/data/a.1.h5", "/data/b.h5", "/data/7.h5"]).find(["b.svs", "data/a.1", "a", "007"]).tolist()
+    [1, 0, -1, 2]
+    """
+
+    def __init__(self, keys: list[str], fold_case: bool = False) -> None:
+        self.keys, self.fold_case = keys, fold_case
+        self._paths = list(map(self._path, keys))
+        self._stems = [stem(path[-1]) for path in self._paths]
+        self._by_stem: dict[str, list[int]] = {}
+        for position, own in enumerate(self._stems):
+            self._by_stem.setdefault(unpadded(own), []).append(position)
+        self._matches: dict[str, _Match | None] = {}
+
+    def knows(self, text: str) -> bool:
+        """Whether some key has this name, in whatever folder."""
+        return self._match(text) is not None
+
+    def find(self, texts: list[str], strict: bool = True) -> Array:
+        """The position of each text's key, or -1. If `strict`, a text that fits two keys is refused."""
+        matches = {text: match for text in texts if (match := self._match(text))}
+        # Where some paths lead into the keys' own folder, a path that turns off sooner is another cohort's.
+        fewest = min((match.unnamed for match in matches.values() if len(match.path) > 1), default=0)
+        found = {}
+        for text, (keys, path, own_stem, unnamed) in matches.items():
+            if strict and len(keys) > 1:
+                choices = ["/".join(self._paths[key][-2:]) for key in keys]
+                raise InputError(f"the id {listed([text])} could be any of {listed(choices, 3)}; write it in full")
+            depth = len(self._paths[keys[0]]) - unnamed
+            if depth == len(path) or (unnamed <= fewest and not self._is_other(keys[0], path, depth)):
+                found[text] = keys[0], own_stem
+        # 007 stands for 7 only if the table does not have both.
+        spellings = Counter(key for key, _ in set(found.values()))
+        sure = {text: key for text, (key, own) in found.items() if spellings[key] == 1 or own == self._stems[key]}
+        return np.array([sure.get(text, -1) for text in texts], dtype=np.int64)
+
+    def _path(self, text: str) -> list[str]:
+        return _parts(text.casefold() if self.fold_case else text)
+
+    def _match(self, text: str) -> _Match | None:
+        if text in self._matches:
+            return self._matches[text]
+        *folders, name = path = self._path(text)
+        ranks, own_stem, match = {}, stem(name), None
+        for key in self._by_stem.get(unpadded(own_stem), []):
+            own = self._paths[key]
+            same = [ours == theirs for ours, theirs in zip(own[-2::-1], folders[::-1], strict=False)]
+            depth = 1 + [*same, False].index(False)
+            ranks[key] = depth, name == own[-1], name == own[-1].rpartition(".")[0], own_stem == self._stems[key]
+        if ranks:
+            best = max(ranks.values())
+            keys = [key for key, rank in ranks.items() if rank == best]
+            match = _Match(keys, path, own_stem, len(self._paths[keys[0]]) - best[0])
+        self._matches[text] = match
+        return match
+
+    def _is_other(self, key: int, path: list[str], depth: int) -> bool:
+        """Whether a path that agrees with a key's last `depth` parts leads to another file of the same name."""
+        own = self._paths[key]
+        if len(own) <= depth:
+            return False
+        parts = {names.PARTS.get(names.plain(folder[-depth - 1])) for folder in (own, path)}
+        if len(parts - {None}) == 2:  # train/feats/1.npy is not test/feats/1.npy
+            return True
+        file = Path(self.keys[key])
+        if not file.is_absolute() or path[-1] != own[-1]:
+            return False
+        others = (folder.joinpath(*path[start:]) for folder in file.parents for start in range(len(path) - depth))
+        return any(os.path.isfile(other) and other.resolve() != file.resolve() for other in others)  # noqa: PTH113
+
+
+def by_matching(columns: list[Column], lookup: IdLookup, remedy: str) -> Column | None:
+    """The column that names the most of `lookup`'s keys; None if none names any. Refuses to guess between two."""
+    found = {column: lookup.find(column.texts(), strict=False) for column in columns if _names_any(column, lookup)}
+    counts = {column: len(set(keys.tolist()) - {-1}) for column, keys in found.items()}
+    if not any(counts.values()):
+        return None
+    rivals = [column for column in found if counts[column] >= _RIVAL_SHARE * max(counts.values())]
+    rivals = [column for column in rivals if not column.words & names.MEASURE_WORDS] or rivals
+    rivals = [column for column in rivals if not column.is_saved_index] or rivals
+    rivals = [column for column in rivals if column.plain in names.FILES] or rivals
+    best = max(rivals, key=counts.__getitem__)
+    doubts = [column for column in rivals if _disagree(found[column], found[best])]
+    if not doubts and all(stem(text).isdecimal() for text in best.sample if text):
+        doubts = [column for column in columns if column is not best and _may_be_meant(column, best, lookup)]
+    if doubts:
+        raise InputError(f"columns {best} and {doubts[0]} could each be the bag column; {remedy}")
+    return best
+
+
+def _names_any(column: Column, lookup: IdLookup) -> bool:
+    return any(map(lookup.knows, column.texts() if column.count > len(column.sample) else column.sample))
+
+
+def _disagree(one: Array, other: Array) -> bool:
+    return bool(((one != other) & (one >= 0) & (other >= 0)).any())
+
+
+def _may_be_meant(column: Column, numbers: Column, lookup: IdLookup) -> bool:
+    """Whether `column` may hold the real ids. Counters and patients' numbers match numbered files by accident."""
+    is_named = column.plain in names.FILES
+    if column.is_saved_index or column.words & names.MEASURE_WORDS or not column.is_id_like:
+        return False
+    if column.count < (0.5 if is_named else 0.9) * len(column.table.cells):
+        return False
+    if numbers.plain in names.FILES and not (is_named and numbers.numbers_rows):
+        return False
+    digits = lookup.find([re.sub(r"\D", "", stem(_parts(text)[-1])) for text in column.texts()], strict=False)
+    if (digits >= 0).any():  # as S7 may be 7.npy
+        return _disagree(digits, lookup.find(numbers.texts(), strict=False))
+    return numbers.plain not in names.FILES and (is_named or column.plain in names.SAMPLES)

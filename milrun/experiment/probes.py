@@ -1,0 +1,32 @@
+"""Entries of a config's `methods` that measure something about a split instead of classifying it."""
+
+from collections.abc import Callable
+
+from milrun.core.errors import InputError
+from milrun.diagnostics.shift import detect_shift
+from milrun.evaluation.protocols.split import Split
+
+
+def prior_estimate(split: Split, seed: int) -> dict[str, float]:
+    """The estimated prior, and its error where the true one is known."""
+    if not split.training.one_class:
+        raise InputError("prior-estimate needs a protocol with one labelled class")
+    found = split.training.estimate_prior(seed)
+    if split.prior is None:
+        return {"prior_estimate": found.value}
+    covered = found.low <= split.prior <= found.high
+    return {"prior_estimate": found.value, "prior_error": abs(found.value - split.prior), "prior_covered": covered}
+
+
+def shift_test(split: Split, seed: int) -> dict[str, float]:
+    """Whether the target sample is found to differ from the training bags."""
+    prepare = split.training.standardisation if split.scale else split.training.imputation
+    found = detect_shift(prepare(split.bags), prepare(split.unlabeled), random_state=seed)
+    share = found.effective_sample_size / len(split.bags)
+    return {"p_value": found.p_value, "shift_detected": found.detected, "effective_share": share}
+
+
+PROBES: dict[str, Callable[[Split, int], dict[str, float]]] = {
+    "prior-estimate": prior_estimate,
+    "shift-test": shift_test,
+}

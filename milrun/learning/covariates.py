@@ -1,0 +1,109 @@
+"""Columns with one value for each bag, as numbers for the last stage of a model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milrun.core.bags import LARGEST_VALUE, Array
+from milrun.core.errors import InputError
+
+MAX_CATEGORIES = 100
+_MOST_NUMBERED = 10  # more different texts that are all numbers are taken for a slip
+
+
+def as_frame(covariates: Any, count: int) -> pd.DataFrame:
+    """A user's covariates as a table with named columns. Rows go with the `count` bags by position, not by index."""
+    if isinstance(covariates, Mapping):
+        indexes = [column.index for column in covariates.values() if isinstance(column, pd.Series)]
+        if not all(index.equals(indexes[0]) for index in indexes):  # pandas would put the rows in another order
+            raise InputError("the covariates have different indexes; give them as one table, in the order of the bags")
+    try:
+        frame = pd.DataFrame(covariates).rename(columns=str).reset_index(drop=True).infer_objects()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the covariates must be a table of values, with a row for each bag: {error}") from None
+    if frame.columns.empty:
+        raise InputError("the covariates have no columns; pass None for none")
+    if len(frame) != count:
+        raise InputError(f"the covariates must have a row for each of the {count} bags, but have {len(frame)}")
+    if frame.columns.has_duplicates:
+        raise InputError(f"two covariates are named {frame.columns[frame.columns.duplicated()][0]!r}")
+    return frame
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Standardises numbers, and marks each category with 1. A missing value, or a new category, counts as average."""
+
+    names: tuple[str, ...]
+    categories: tuple[tuple[str, ...] | None, ...]  # None for a column of numbers
+    origins: Array
+    units: Array
+
+    tag = "covariates/1"
+
+    @staticmethod
+    def of(frame: pd.DataFrame) -> Covariates:
+        """Those of the training bags."""
+        categories = tuple(_categories(frame[name]) for name in frame.columns)
+        parts = [pd.DataFrame(_values(frame[name], own)) for name, own in zip(frame.columns, categories, strict=True)]
+        # A marker keeps its unit, or a rare category would be blown up beyond the reach of the penalty.
+        units = [
+            part.std(ddof=0) if own is None else np.ones(len(own)) for part, own in zip(parts, categories, strict=True)
+        ]
+        origins, spreads = np.concatenate([part.mean() for part in parts]), np.concatenate(units)
+        varies = spreads > 1e-9 * np.abs(origins)
+        return Covariates(tuple(frame.columns), categories, np.nan_to_num(origins), np.where(varies, spreads, 0))
+
+    def __call__(self, frame: pd.DataFrame | None) -> Array:
+        """A centred row of numbers for each bag."""
+        missing = [name for name in self.names if frame is None or name not in frame.columns]
+        if frame is None or missing:
+            raise InputError(f"the model uses covariates that the new bags lack: {', '.join(missing)}")
+        if self.names[0] == "0" and str(len(self.names)) in frame.columns:  # unnamed columns go by position
+            raise InputError(f"the new bags have {frame.shape[1]} covariates, and the training bags {len(self.names)}")
+        values = np.hstack([_values(frame[name], own) for name, own in zip(self.names, self.categories, strict=True)])
+        return np.asarray(np.nan_to_num(values - self.origins) / np.where(self.units > 0, self.units, np.inf))
+
+
+def _categories(column: pd.Series) -> tuple[str, ...] | None:
+    """None if the column is numbers, as booleans are."""
+    if pd.api.types.is_numeric_dtype(column):
+        return None
+    if column.dtype.kind in "mM":
+        raise InputError(f"the covariate {column.name!r} has dates or durations; give it as numbers, such as days")
+    names = sorted(set(_as_names(column).dropna()))
+    are_numbers = pd.to_numeric(pd.Series(names), errors="coerce").notna().all()
+    if are_numbers and len(names) > _MOST_NUMBERED and column.dtype != "category":
+        raise InputError(f"the covariate {column.name!r} has numbers as text; convert it to numbers or to a category")
+    if len(names) > MAX_CATEGORIES:
+        raise InputError(
+            f"the covariate {column.name!r} has {len(names)} categories, past the limit of {MAX_CATEGORIES}; if it "
+            "should be numbers, some of its values are not"
+        )
+    return tuple(names)
+
+
+def _as_names(column: pd.Series) -> pd.Series:
+    """Categories as text. Of 1, 2 and 3a, a file that lacks the last has been read as 1.0 and 2.0."""
+    return column.astype(object).map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
+
+
+def _values(column: pd.Series, categories: tuple[str, ...] | None) -> Array:
+    """The column's number, or its markers; NaN where the value is missing or new."""
+    if categories is None:
+        numbers = pd.to_numeric(column, errors="coerce").astype(float)
+        wrong = column[column.notna() & ~(numbers.abs() <= LARGEST_VALUE)]
+        if len(wrong):
+            raise InputError(f"the covariate {column.name!r} has {wrong.tolist()[0]!r}, where a number is expected")
+        return np.asarray(numbers.to_numpy()[:, None])
+    names = _as_names(column)
+    known = names.isin(categories).to_numpy()
+    if new := sorted(set(names[~known].dropna())):
+        warnings.warn(f"no training bag has {column.name} = {new[0]!r}, so it counts as missing", stacklevel=2)
+    return np.where(known[:, None], names.to_numpy(object)[:, None] == np.array(categories, dtype=object), np.nan)

@@ -1,0 +1,70 @@
+"""A model as one file that holds data and no code: a zip archive of `model.json` and NumPy arrays."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from milrun.core.errors import InputError
+from milrun.learning.model_file import format_1
+from milrun.learning.model_file.archive import INDEX, MAX_UNPACKED_BYTES, Reader, UnknownPartError, Writer, check_fields
+from milrun.learning.model_file.archive import check_storable as check_storable
+from milrun.learning.model_file.fitted import FittedMethod, FittedPreprocessing
+
+FORMAT = 2  # a change to the fields of `Model` needs a new one; a new kind of record does not
+
+
+def write_model_file(path: Path, about: dict[str, Any], state: dict[str, Any]) -> None:
+    """Write a model's fields, with plain facts `about` it that can be read without rebuilding it."""
+    records = {
+        "estimator": FittedMethod.of(state["estimator"]),
+        "preprocessing": FittedPreprocessing.of(state["preprocessing"]),
+    }
+    writer = Writer()
+    stored = writer(state | records)
+    about = about | {"training instances": writer.has_instances}
+    writer.save(path, {"milrun model": FORMAT, "about": about, "state": stored})
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether the file starts as a model does, whatever its name and however it goes on."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(30 + len(INDEX))
+    return start.startswith(b"PK\x03\x04") and start.endswith(INDEX.encode())
+
+
+def read_model_file(path: Path, names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The facts about a model, with its `format`, and its fields, which have these `names`."""
+    if not is_model_file(path):
+        cause = "it is not a model that `milrun fit` wrote" if path.exists() else "there is no such file"
+        raise InputError(f"{path}: {cause}")
+    with refusing_damage(path), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB")
+        index = json.loads(archive.read(INDEX))
+        if (version := index["milrun model"]) > FORMAT:
+            raise UnknownPartError(f"model format {version}")
+        if version == 1:
+            state = {"validated": False} | format_1.Reader(archive)(index["state"])  # the first files lack that
+            check_fields("model", state, ["validated", *format_1.FIELDS.split()])
+        else:
+            state = Reader(archive)(index["state"])
+            check_fields("model", state, names)
+            state |= {name: state[name].restored() for name in ("estimator", "preprocessing")}
+        return index["about"] | {"format": version}, state
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Whatever fails in this block becomes a clear error about the file."""
+    try:
+        yield
+    except UnknownPartError as error:
+        raise InputError(f"{path} has {error}, which is newer than this version knows; upgrade milrun") from error
+    except Exception as error:  # a wrong byte or a wrong field can fail in any way
+        cause = f"{type(error).__name__}: {error!s:.100}"
+        raise InputError(f"{path} is damaged ({cause}); copy it again, or fit it again") from error

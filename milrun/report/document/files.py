@@ -1,0 +1,49 @@
+"""A report's files. report.html is one page that needs no other file, no script and no network."""
+
+import base64
+import io
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from PIL import Image
+
+from milrun.core.files import write_atomically
+from milrun.report.document.markup import latex_report, markdown_report
+from milrun.report.document.model import Picture, Report
+from milrun.report.document.text import plain
+
+MAKER = "milrun report"  # in the metadata of each figure's files
+_CURVES = ("roc", "precision-recall", "calibration", "predicted", "kaplan-meier")
+_PICTURES = ["figure-*", "critical-difference", "published", "forest-subgroups", "forest-targets", *_CURVES]
+_PICTURES += [f"curve-{name}" for name in _CURVES]
+_PICTURE_FILES = [f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")]
+REPORT_FILES = ("table.md", "table.tex", "report.html", *_PICTURE_FILES)  # as glob patterns
+
+
+def _embedded(picture: Picture) -> dict[str, object]:
+    """The picture with a palette, which makes it about a third of the size."""
+    image, content = Image.open(io.BytesIO(picture.png)), io.BytesIO()
+    image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(content, "png")
+    return {"data": base64.b64encode(content.getvalue()).decode(), "width": image.width * 11 // 20}
+
+
+def to_html(report: Report) -> str:
+    """The content of report.html, with all its text escaped."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"plain": plain, "embedded": _embedded}
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    sections = [section for section in report.sections if section.tables or section.pictures or section.listings]
+    return template.render(report=report, sections=sections)
+
+
+def write_files(report: Report, folder: Path) -> None:
+    """Write the report in every format, and remove the figures of an earlier one, if milrun made them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files: dict[str, str | bytes] = {"table.md": markdown_report(report), "table.tex": latex_report(report)}
+    for picture in (picture for section in report.sections for picture in section.pictures):
+        files |= {f"{picture.name}.png": picture.png, f"{picture.name}.pdf": picture.pdf}
+    for name, content in (files | {"report.html": to_html(report)}).items():
+        write_atomically(folder / name, content)
+    for path in [path for pattern in _PICTURE_FILES for path in folder.glob(pattern)]:
+        if path.name not in files and path.is_file() and MAKER.encode() in path.read_bytes():
+            path.unlink()

@@ -1,0 +1,140 @@
+"""Users' names as text, in each language that a report is written in."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, count
+from math import isnan, nan
+from typing import Any
+
+BLANK, STAND_IN, ORACLE, FEWER = "–", "†", "‡", "§"
+STAND_IN_NOTE = f"{STAND_IN} Stand-in data, not the paper's own: not comparable with a published figure."
+ORACLE_NOTE = f"{ORACLE} Oracle: its parameters were chosen on the test labels, so its scores are optimistic."
+
+_GREEK = {char: unicodedata.name(char).split()[-1].lower() for char in "αβγδζηθικμνξπρστυφχψω"}
+_GREEK |= {char: unicodedata.name(char).split()[-1].title() for char in "ΓΔΘΞΠΣΦΨΩ"}
+_GREEK |= {"ε": "varepsilon", "λ": "lambda", "Λ": "Lambda"}
+_LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # after a line break these would be its options
+    **{char: f"${char}$" for char in "<>|"},
+    **{char: f"$\\{name}$" for char, name in _GREEK.items()},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+    "²": "$^2$",
+    STAND_IN: r"\dag{}",
+    ORACLE: r"\ddag{}",
+    FEWER: r"\S{}",
+    "½": "1/2",
+    "–": "--",
+}
+
+
+def plain(text: object) -> str:
+    """`text` on one line, with control characters spelled out."""
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in whole)
+
+
+def markdown(text: str) -> str:
+    """`text` with Markdown's markup escaped."""
+    # An underscore between letters or digits is no markup, and is common in names.
+    return re.sub(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(text))
+
+
+def _latex_character(char: str) -> str:
+    accented = ord(char) < 0x180 and unicodedata.normalize("NFD", char)[0].isascii()
+    return _LATEX.get(char, char if accented or char in "ßæÆøØœŒłŁ" else f"U+{ord(char):04X}")
+
+
+def latex(text: str) -> str:
+    """Text for pdfLaTeX. A character that it has no glyph for is written as its code point."""
+    pieces = re.split(r"(?<=[-,'])(?=[-,'])", unicodedata.normalize("NFC", plain(text)))  # no ligatures
+    return "{}".join("".join(map(_latex_character, piece)) for piece in pieces)
+
+
+def setting_value(value: Any) -> Any:
+    """A setting's value, the same whether it comes from the store or was read back from trials.csv."""
+    return _parsed("" if value != value else str(value))
+
+
+@lru_cache(maxsize=4096)  # every trial repeats one of a few values
+def _parsed(text: str) -> Any:
+    text = text.lstrip("'")
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"[-+]?[0-9]+", text):
+        return int(text)
+    if re.fullmatch(r"[-+.0-9eE]+", text):
+        with suppress(ValueError):
+            return float(f"{float(text):.15g}")
+    return text
+
+
+def setting_label(value: Any) -> str:
+    """A setting's value as tables show it."""
+    value = setting_value(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How the values of one metric are printed."""
+
+    places: int = 3
+    percent: bool = False
+
+    def __call__(self, value: float, signed: bool = False) -> str:
+        return format(100 * value if self.percent else value, f"{'+' if signed else ''}z.{self.places}f")
+
+    def with_spread(self, mean: float, std: float) -> str:
+        """Mean ± standard deviation, or the mean alone if `std` is NaN."""
+        return self(mean) if isnan(std) else f"{self(mean)} ± {self(std)}"
+
+    def ends(self, low: float, high: float, signed: bool = False) -> str:
+        """An interval in brackets, after a space; nothing if there is none."""
+        return "" if isnan(low) else f" [{self(low, signed)}, {self(high, signed)}]"
+
+    def with_interval(self, value: float, low: float, high: float, signed: bool = False) -> str:
+        """A value and its interval."""
+        return "n/a" if isnan(value) else self(value, signed) + self.ends(low, high, signed)
+
+    def in_words(self, value: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
+        """A value and any interval, for a sentence."""
+        value_text, low_text, high_text = (
+            self(end, signed) + ("%" if self.percent else "") for end in (value, low, high)
+        )
+        return value_text if isnan(low) else f"{value_text} (95% interval {low_text} to {high_text})"
+
+
+def p_value(value: float) -> str:
+    """A p-value to three places."""
+    if isnan(value):
+        return BLANK
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 trial" and "2 trials"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def numbered(name: str, separator: str) -> Iterator[str]:
+    """As in "a", "a-2", "a-3" and so on without end."""
+    return chain([name], (f"{name}{separator}{number}" for number in count(2)))
+
+
+def listed(names: Sequence[str], last: str = "and", most: int | None = None) -> str:
+    """As in "a, b and c" or, with more than `most`, "a, b and 7 more"."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

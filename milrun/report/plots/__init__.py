@@ -1,0 +1,1 @@
+"""The figures of a report. Importing any of these modules loads matplotlib."""

@@ -1,0 +1,1 @@
+"""Names, and the sentences that describe a run."""

@@ -1,0 +1,109 @@
+"""What a scorer is, and the ways to join scorers."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from milrun.core.bags import Array, Bags, singletons
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Gives a value, or a row of values, for each bag and for each instance. They may be features or final scores."""
+
+    tag: ClassVar[str]
+
+    def __call__(self, bags: Bags) -> Array:
+        """A value or a row for each bag, which does not depend on the other bags."""
+        raise NotImplementedError
+
+    def instances(self, bags: Bags) -> Array:
+        """The same for each instance. By default it is that of a bag which holds the instance alone."""
+        return self(singletons(bags.instances))
+
+
+@dataclass(frozen=True, eq=False)
+class Instances(Scorer):
+    """The instances as they are. What is built on them has a row for each bag only once it is `Pooled`."""
+
+    tag = "instances/1"
+
+    def instances(self, bags: Bags) -> Array:
+        return bags.instances
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Scorer):
+    """The same value, or row, whatever the instances are."""
+
+    value: Array
+
+    tag = "constant/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        return np.full((len(bags), *self.value.shape), self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class Head(Scorer):
+    """A function of each row that another scorer gives, whether the row is a bag's or an instance's."""
+
+    of: Scorer
+
+    def apply(self, rows: Array) -> Array:
+        """The function itself."""
+        raise NotImplementedError
+
+    def __call__(self, bags: Bags) -> Array:
+        return self.apply(self.of(bags))
+
+    def instances(self, bags: Bags) -> Array:
+        return self.apply(self.of.instances(bags))
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked(Scorer):
+    """The columns of several scorers, side by side."""
+
+    parts: tuple[Scorer, ...]
+
+    tag = "stacked/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        return np.column_stack([part(bags) for part in self.parts])
+
+    def instances(self, bags: Bags) -> Array:
+        return np.column_stack([part.instances(bags) for part in self.parts])
+
+
+@dataclass(frozen=True, eq=False)
+class Through(Scorer):
+    """The scorer `then`, on bags in which each instance is replaced by its row from `first`."""
+
+    first: Scorer
+    then: Scorer
+
+    tag = "through/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        return self.then(bags.with_instances(self.first.instances(bags)))
+
+    def instances(self, bags: Bags) -> Array:
+        return self.then.instances(bags.with_instances(self.first.instances(bags)))
+
+
+@dataclass(frozen=True, eq=False)
+class Explained(Scorer):
+    """One scorer for the bags, and another for their instances."""
+
+    for_bags: Scorer
+    for_instances: Scorer
+
+    tag = "explained/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        return self.for_bags(bags)
+
+    def instances(self, bags: Bags) -> Array:
+        return self.for_instances.instances(bags)

@@ -1,0 +1,80 @@
+"""Trees, and the descriptions of bags and instances that they cut on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from milrun.core.bags import Array, Bags
+from milrun.numerics.axes import Axes
+from milrun.numerics.bag_forests import in_context, summaries
+from milrun.numerics.forest import Forest
+from milrun.scorers.base import Explained, Head, Scorer
+from milrun.scorers.pooling import Pooled
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Head):
+    """The mean over some regression trees, whose nodes are as in a `Forest`."""
+
+    roots: Array
+    feature: Array
+    child: Array
+    value: Array
+
+    tag = "forest/1"
+
+    def __post_init__(self) -> None:
+        self._forest().check()
+
+    def _forest(self) -> Forest:
+        return Forest(self.roots, self.feature, self.child, self.value, drawn=np.empty((0, 0), dtype=bool))
+
+    def apply(self, rows: Array) -> Array:
+        return self._forest().predict(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Summaries(Scorer):
+    """A bag's minimum, maximum, mean and spread of each feature and principal component, and then its size."""
+
+    axes: Axes
+
+    tag = "summaries/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        return summaries(self.axes, bags)
+
+    def instances(self, bags: Bags) -> Array:
+        """The summary of each instance's bag, had that instance alone set the bag's extremes."""
+        values, summary = self.axes.extended(bags.instances), self(bags)[bags.owner]
+        least, most, mean = np.split(summary[:, : 3 * values.shape[1]], 3, axis=1)
+        least[:], most[:] = np.minimum(values, mean), np.maximum(values, mean)
+        return summary
+
+
+@dataclass(frozen=True, eq=False)
+class InContext(Scorer):
+    """An instance's features and principal components, and how far those lie from its bag's mean or median."""
+
+    axes: Axes
+    from_median: bool
+
+    tag = "in-context/1"
+
+    def instances(self, bags: Bags) -> Array:
+        return in_context(self.axes, bags, _medians if self.from_median else Bags.mean)
+
+
+def _medians(bags: Bags, values: Array) -> Array:
+    return np.array([np.median(part, axis=0) for part in bags.split(values)])
+
+
+def pooled_trees(axes: Axes, nodes: tuple[Array, ...], exponent: float) -> Explained:
+    """The mean and the power mean of the scores that trees with these nodes give a bag's instances."""
+
+    def pooled(from_median: bool) -> Pooled:
+        trees = Trees(InContext(axes, from_median), *nodes)
+        return Pooled(trees, ("mean", "power-mean"), by_share=True, exponent=exponent)
+
+    # A witness moves its bag's mean, which would make the other instances stand out too. It leaves the median alone.
+    return Explained(pooled(from_median=False), pooled(from_median=True))

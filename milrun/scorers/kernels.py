@@ -1,0 +1,98 @@
+"""Weighted sums of a Gaussian kernel, on instances and on whole bags. They never form the whole kernel matrix."""
+
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from milrun.core.bags import Array, Bags, singletons
+from milrun.core.budget import blocks
+from milrun.numerics.distances import all_instances, neighbour_counts
+from milrun.numerics.kernels import Weigh, expansion, set_kernel, set_norms, uniform, weighted_similarity
+from milrun.numerics.sharing import Centres, per_bag
+from milrun.numerics.ulsif import BagRatio, InstanceRatio
+from milrun.scorers.base import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class KernelExpansion(Scorer):
+    """Σ weight · exp(-`gamma` ‖x - centre‖²) + `bias` for each instance x. A matrix of weights gives columns."""
+
+    centres: Centres
+    gamma: float
+    weights: Array
+    bias: Array | float = 0.0
+
+    tag = "kernel-expansion/1"
+
+    def instances(self, bags: Bags) -> Array:
+        return expansion(bags, self.centres, self.weights, self.gamma) + self.bias
+
+
+def on_landmarks(points: Array, gamma: float, mean: Array, weights: Array, bias: Array | float) -> KernelExpansion:
+    """A score that is linear in an instance's similarities to some points, less the `mean` of those."""
+    return KernelExpansion(all_instances(singletons(points)), gamma, weights, bias - mean @ weights)
+
+
+def clique_weights(bags: Bags) -> Array:
+    """miGraph's weights: one over the number of instances within the bag's mean distance. A bag's sum to 1."""
+    weights = 1 / neighbour_counts(bags)
+    return np.asarray(weights / bags.sum(weights)[bags.owner])
+
+
+@dataclass(frozen=True)  # it is a cache key, so equal ones must compare equal
+class GraphWeights:
+    """MICS's Eq. 6: an instance's importance weight, or 1, over its degree in the ε-graph plus one."""
+
+    ratio: InstanceRatio | None
+    radius: float
+    normalised: bool
+
+    tag: ClassVar[str] = "graph-weights/1"
+
+    def __call__(self, bags: Bags) -> Array:
+        weights = (self.ratio(bags) if self.ratio else 1) / neighbour_counts(bags, self.radius)
+        return np.asarray(weights / bags.sum(weights)[bags.owner] if self.normalised else weights)
+
+
+Weighting: TypeAlias = str | GraphWeights  # the names are "uniform" and "cliques"
+
+
+def weigher(weighting: Weighting) -> Weigh:
+    """The function that gives each instance its weight within its bag."""
+    return {"uniform": uniform, "cliques": clique_weights}[weighting] if isinstance(weighting, str) else weighting
+
+
+def importance(ratio: BagRatio | None, bags: Bags) -> Array:
+    """Each bag's importance weight; 1 if there is no ratio."""
+    return np.ones(len(bags)) if ratio is None else per_bag(ratio, ratio, bags)
+
+
+@dataclass(frozen=True, eq=False)
+class SetKernelExpansion(Scorer):
+    """s(bag) · Σ weight · K(bag, centre) + `bias`, for the set kernel K. The centres are bags, or single instances.
+
+    s is the bag's importance under `ratio`. With `cosine` it is divided by the bag's norm under K.
+    """
+
+    centres: Bags | Centres
+    gamma: float
+    weights: Array
+    bias: Array | float = 0.0
+    weighting: Weighting = "uniform"
+    cosine: bool = False
+    ratio: BagRatio | None = None
+
+    tag = "set-kernel-expansion/1"
+
+    def _kernel(self, bags: Bags) -> Array:
+        if isinstance(self.centres, Centres):
+            return weighted_similarity(bags, self.centres, self.gamma, weigher(self.weighting))
+        return set_kernel(bags, self.centres, self.gamma, weigher(self.weighting))
+
+    def __call__(self, bags: Bags) -> Array:
+        sums = [self._kernel(bags[part]) @ self.weights for part in blocks(len(bags), 8 * len(self.weights))]
+        scale = importance(self.ratio, bags)
+        if self.cosine:
+            scale = scale / set_norms(bags, self.gamma, weigher(self.weighting))
+        return np.asarray((np.concatenate(sums).T * scale).T + self.bias)

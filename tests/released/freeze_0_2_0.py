@@ -1,0 +1,238 @@
+"""What is kept of version 0.2.0, and the script that recorded it. The folder is never made again.
+
+It was run from a checkout of that release (commit cb58d4a): `python freeze_0_2_0.py . FOLDER`.
+"""
+
+import ast
+import contextlib
+import inspect
+import json
+import pickle
+import re
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import milrun
+from tests.released.freeze import NEW, SETTINGS, sample
+from tests.released.freeze_models import table
+
+STUDY = """\
+name: frozen
+datasets: [{name: two, path: two.csv}, {name: three, path: three.csv}]
+protocol: {kind: cross-validation, folds: 2}
+methods: [{method: mi-kernel, grid: {C: [1, 10]}}, {method: mean-pool, grid: {lam: 0.1}}]
+report: {metrics: [auc, brier]}
+trials: 1
+"""
+
+
+def clusters(seed, *centres):
+    """Twenty bags round each centre, in two features."""
+    rng = np.random.RandomState(seed)
+    return [rng.normal(centre, 1, (2, 2)) for centre in centres for _ in range(20)]
+
+
+def wide(count, seed):
+    """More features than bags. Every other bag is positive."""
+    rng = np.random.RandomState(seed)
+    return [rng.normal(number % 2, 1, (2, 12)) for number in range(count)]
+
+
+def _three_classes():
+    bags, y = sample(12, 6, 5)
+    return [-bag if number < 6 else bag for number, bag in enumerate(bags)], y + (np.arange(18) < 6)
+
+
+# For each setting, the arguments of its TrainingSet.
+TRAINING = {name: dict(zip(("bags", "y", "unlabeled"), data, strict=True)) for name, data in SETTINGS.items()}
+TRAINING["three-classes"] = dict(zip(("bags", "y"), _three_classes(), strict=True), classes=("ash", "elm", "oak"))
+TRAINING["grouped"] = TRAINING["supervised"] | {"groups": np.arange(22) // 2}
+TRAINING["validated"] = TRAINING["supervised"] | {"validation": sample(6, 6, 7)}
+TRAINING["wide"] = {"bags": wide(10, 0), "y": np.arange(10) % 2}
+TRAINING["new-negatives"] = {
+    "bags": clusters(0, (0, 0), (-5, 0)),
+    "y": np.repeat([1, 0], 20),
+    "unlabeled": clusters(1, (0, 0), (3, 0)),
+}
+NEW_BAGS = {"wide": wide(4, 1), "new-negatives": clusters(2, (0, 0), (3, 0))[::8]}
+
+_NETWORK, _APPROXIMATE = {"hidden": 8, "max_epochs": 4}, {"approximate": True, "n_centres": 9}
+_SMALL = dict.fromkeys(("abmil", "dsmil", "clam", "transmil"), _NETWORK)
+_SMALL |= {name: {"n_trees": 10} for name in ("summary-forest", "instance-forest")}
+_SMALL |= {name: {"n_landmarks": 12} for name in ("max-pool", "softmax-pool", "nnpu", "landmark-ridge")}
+METHODS = (
+    "milud pu-skc citation-knn amilgdm ki-svm mics mi-svm mi-svm+ miles miles+ mi-kernel migraph misssvm mean-pool "
+    "max-pool softmax-pool nnpu abmil dsmil clam transmil auto summary-forest instance-forest landmark-ridge"
+)
+# Each model's method, setting and parameters, and perhaps its false-alarm rate.
+MODELS = {name: (name, "supervised", {}) for name in METHODS.split()}
+MODELS |= {
+    f"{name}-three-classes": (name, "three-classes", {})
+    for name in ("mi-svm", "citation-knn", "max-pool", "abmil", "summary-forest", "milud")
+}
+MODELS |= {f"{name}-shift": (name, "shift", {}) for name in ("mics", "mi-svm+", "miles+", "misssvm")}
+MODELS |= {f"{name}-approximate": (name, "shift", _APPROXIMATE) for name in ("milud", "pu-skc", "migraph", "mics")}
+MODELS |= {
+    "milud-negatives": ("milud", "negative-unlabeled", {}, 0.2),
+    "milud-positives-pool": ("milud", "positive-unlabeled", {"mapping": "pool", "prior": 0.5}),
+    "milud-statistic": ("milud", "supervised", {"mapping": "statistic"}),
+    "pu-skc-positives": ("pu-skc", "positive-unlabeled", {"degree": 2, "prior": 0.5}),
+    "nnpu-negatives": ("nnpu", "negative-unlabeled", {"prior": 0.5}),
+    "mics-cost-cosine": ("mics", "shift", {"bag_weighting": "cost", "normalization": "cosine"}),
+    "mics-as-printed": ("mics", "shift", {"instance_weighting": False, "normalization": None}),
+    "mi-kernel-cosine": ("mi-kernel", "grouped", {"normalization": "cosine"}, 0.2),
+    "mi-kernel-approximate-cosine": ("mi-kernel", "supervised", {"normalization": "cosine", **_APPROXIMATE}),
+    "mi-kernel-validated": ("mi-kernel", "validated", {}, 0.2),
+    "citation-knn-no-citers": ("citation-knn", "supervised", {"citers": 0}),
+    "mean-pool-landmarks": ("mean-pool", "supervised", {"n_landmarks": 12}),
+    "softmax-pool-linear": ("softmax-pool", "supervised", {"n_landmarks": 0}),
+    "abmil-gated": ("abmil", "supervised", {"gated": True}),
+    "rarity": ("rarity", "shift", {}),
+    "auto-every-part": ("auto", "shift", {"rarity": True}),
+    "auto-negatives": ("auto", "negative-unlabeled", {"instance_forest": False}, 0.2),
+    "auto-three-classes": ("auto", "three-classes", {"summary_forest": False, "instance_forest": False}),
+    "auto-wide": ("auto", "wide", {"summary_forest": False, "instance_forest": False, "rarity": True}),
+    "auto-new-negatives": ("auto", "new-negatives", {"summary_forest": False, "instance_forest": False}),
+}
+# Models that `milrun fit` made from files, and the file or folder that each predicted.
+FITS = {
+    "table": ("table.csv --method migraph --group-column patient --false-alarm-rate 0.3", "new.csv"),
+    "folder": ("folder --labels labels.csv --positive-label tumor --method mean-pool", "new-folder"),
+}
+
+
+def fitted(name):
+    method, setting, params, *rate = MODELS[name]
+    params = _SMALL.get(method, {}) | params
+    estimator = milrun.Rarity() if method == "rarity" else milrun.make_method(method, **params)
+    model = milrun.fit_model(estimator, milrun.TrainingSet(**TRAINING[setting]), milrun.Search({}, folds=2))
+    return model.at_false_alarm_rate(*rate) if rate else model
+
+
+def asked(setting):
+    """New bags, then some training bags, and then some of the unlabelled bags that the fit saw."""
+    training = TRAINING[setting]
+    return [*NEW_BAGS.get(setting, NEW), *training["bags"][::5], *(training.get("unlabeled") or [])[::5]]
+
+
+def answers(model, setting):
+    """All that a model says about `asked(setting)`, and what its estimator says by itself."""
+    bags = asked(setting)
+    found = model.predictions(bags, instances=True)
+    return {
+        "scores": found.scores,
+        "probabilities": found.probabilities,
+        "instances": np.concatenate(found.instance_scores),
+        "estimator": model.estimator.decision_function(model.preprocessing(bags)),
+    }
+
+
+def write_inputs():
+    train = table(16, ["HE", "PAS"], 0)
+    train.assign(patient="p" + (train.index // 2 % 8).astype(str)).to_csv("table.csv", index=False)
+    new = table(8, ["HE", "PAS", "IHC"], 1)
+    new.assign(patient="p" + (new.index // 2 + 7).astype(str)).iloc[:, ::-1].to_csv("new.csv", index=False)
+    for folder, bags in (("folder", TRAINING["supervised"]["bags"]), ("new-folder", NEW)):
+        Path(folder).mkdir()
+        for number, bag in enumerate(bags):
+            np.save(f"{folder}/slide{number:02}.npy", bag.astype(np.float32))
+    status = np.where(TRAINING["supervised"]["y"], "tumor", "normal")
+    pd.DataFrame({"slide_id": [f"slide{n:02}" for n in range(22)], "label": status}).to_csv("labels.csv", index=False)
+
+
+def freeze_models(archive, run):
+    said, pickles = {}, {}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for name, (_, setting, *_) in MODELS.items():
+            model = fitted(name)
+            model.save(f"{name}.milrun")
+            said[name] = {key: values.tolist() for key, values in answers(model, setting).items()}
+            if name != "auto":  # which is large, and has no part that the others lack
+                pickles[name] = pickle.dumps((model.estimator, model.preprocessing))
+            if name in ("milud-negatives", "summary-forest-three-classes"):
+                Path(f"{name}.pickle").write_bytes(pickle.dumps(model))
+        Path("answers.json").write_text(json.dumps(said))
+        Path("estimators.pickle").write_bytes(pickle.dumps(pickles))
+        write_inputs()
+        for name, (arguments, new) in FITS.items():
+            run(f"fit {arguments} --out {name}.milrun")
+            run(f"predict {name}.milrun {new} --out {name}-bags.csv --instance-scores {name}-instances.csv")
+        with tarfile.open(archive, "w:xz") as packed:
+            for path in sorted(Path().iterdir()):
+                packed.add(path)
+
+
+def freeze_run(folder, run):
+    for name, setting in (("two", "supervised"), ("three", "three-classes")):
+        training = TRAINING[setting]
+        labels = np.array(training.get("classes", ("no", "yes")))[training["y"]]
+        rows = [(f"b{n}", labels[n], *row.round(3)) for n, bag in enumerate(training["bags"]) for row in bag]
+        pd.DataFrame(rows, columns=["bag", "label", *"abcdefg"]).to_csv(folder / f"{name}.csv", index=False)
+    (folder / "study.yaml").write_text(STUDY)
+    with contextlib.chdir(folder):
+        run("run study.yaml --out run --jobs 1")
+    for path in (folder / "run").iterdir():
+        if path.name not in ("trials.sqlite", "trials.csv", "run.json", "summary.csv", "predictions.parquet"):
+            path.unlink()
+
+
+def defined_names(path):
+    """The names that a module defines at its top level, but for the private ones."""
+    names = []
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.append(node.name)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            targets = getattr(node, "targets", None) or [node.target]
+            names += [part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name)]
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
+
+
+def parameters(function):
+    """A callable's parameters in order, with a * before each that can be given by name only."""
+    try:
+        found = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # an exception's class, or a property
+        return []
+    return ["*" * (each.kind is each.KEYWORD_ONLY) + each.name for each in found]
+
+
+def interface(thing):
+    """The parameters of a function or class, under "", and those of each member that milrun gives a class."""
+    bases = [base for base in getattr(thing, "__mro__", ()) if base.__module__.startswith("milrun")]
+    members = {name for base in bases for name in vars(base) if not re.match(r"_|set_\w+_request", name)}
+    return {"": parameters(thing)} | {name: parameters(getattr(thing, name)) for name in sorted(members)}
+
+
+def freeze(checkout, folder):
+    from milrun.cli import app
+
+    def run(command):
+        app(command.split(), standalone_mode=False)
+
+    folder.mkdir()
+    freeze_models(folder / "models.tar.xz", run)
+    freeze_run(folder, run)
+    files = sorted(path for path in (checkout / "milrun").rglob("*.py") if path.stem != "__main__")
+    modules = {
+        ".".join(path.relative_to(checkout).with_suffix("").parts).removesuffix(".__init__"): defined_names(path)
+        for path in files
+    }
+    public = {name: interface(getattr(milrun, name)) for name in milrun.__all__}
+    manual = {
+        page.name: re.findall(r"^```(python|yaml|console)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+        for page in sorted((checkout / "docs").glob("*.md"))
+    }
+    manual = {page: code for page, code in manual.items() if code}
+    for name, content in (("modules", modules), ("public", public), ("manual", manual)):
+        lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()]
+        (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    freeze(*(Path(argument).resolve() for argument in sys.argv[1:]))
