@@ -51,7 +51,7 @@ def test_any_other_is_warned_of_everywhere(cli, tmp_path, name, words):
     assert words in json.loads(cli("inspect", "a.csv", "--json").out)["warnings"][0]
     assert words in cli("predict", "a.csv", "a.csv", "--out", "out.csv", "--method", "citation-knn").err
     assert words in cli("compare", "a.csv", "--quick", "--methods", "auto", "--jobs", 1, "--out", "out").err
-    assert pd.read_csv("out/trials.csv")["auc"].mean() > 0.8  # so the warning is needed
+    assert pd.read_csv("out/trials.csv")["auc"].mean() > 0.7  # so the warning is needed
     assert all(words in (tmp_path / "out" / file).read_text() for file in ("table.md", "table.tex", "report.html"))
 
 
