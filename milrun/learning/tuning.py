@@ -87,7 +87,8 @@ class Tuned(BagClassifier):
     best_estimator_ : BagClassifier
         The method, fitted there on all the bags.
     best_score_ : float
-        One minus its error, which for classes is the balanced accuracy; NaN if no folds were run.
+        One minus its error, which for classes is the balanced accuracy; NaN if no folds were run. For the pooling
+        methods it is (1 + correlation) / 2.
     cv_results_ : dict of arrays
         Each grid point's `params`, `mean_test_score` and `rank_test_score`, as in `GridSearchCV`.
     cv_errors_ : array
