@@ -28,6 +28,7 @@ from milrun.experiment.store.database import STORE_NAME, locked
 from milrun.experiment.store.predictions_file import read_predictions, write_predictions
 from milrun.experiment.store.records import OK, Run, read_records, to_frame, write_records
 from milrun.report.output import write_report
+from milrun.report.tables.details import MACHINE
 from milrun.reproduction.claims import judge_claims, write_claims
 from milrun.reproduction.experiments import shipped_experiments
 from milrun.reproduction.published import published_for
@@ -104,7 +105,7 @@ def spliced(old: Run | None, fresh: Run, config: Config) -> Run:
     trials = pd.concat([kept, fresh.trials], ignore_index=True)
     cell = trials.groupby(["dataset", *old.settings], sort=False).ngroup()
     places = pd.DataFrame({"cell": cell, "method": trials["method"].map(order.index), "trial": trials["trial"]})
-    machine = {part: fresh.info[part] for part in ("versions", "hardware")}
+    machine = {part: fresh.info[part] for part in MACHINE}
     methods = old.info["methods"] | {name: facts | machine for name, facts in fresh.info["methods"].items()}
     info = old.info | {
         "config": config.model_copy(update={"methods": specs}).model_dump(mode="json"),

@@ -130,7 +130,8 @@ def predict(
 
         each = by_source(found, target)
         places = np.split(target.coordinates, np.cumsum(list(map(len, each.instance_scores or [])))[:-1])
-        drawn = [write_heatmaps(each.by_target()[position], places, paths) for position, paths in pictures.items()]
+        by_target = each.by_target()
+        drawn = [write_heatmaps(by_target[position], places, paths) for position, paths in pictures.items()]
         say(f"Drew {drawn[0]} bags in {heatmaps}.")
 
 

@@ -22,7 +22,8 @@ def inspect(
     """Show how a file is understood, and check it for leaks."""
     from milrun.learning.model_file import is_model_file
 
-    if is_model_file(file):
+    is_model = is_model_file(file)
+    if is_model:
         if reading:
             raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading bags, and {file} is a model")
         from milrun.data.saved_model import load_model
@@ -36,7 +37,7 @@ def inspect(
         return
     notices, warnings, names = (facts.pop(key, None) or [] for key in ("notices", "warnings", "feature_names"))
     flow = facts.pop("flow", {})
-    if not is_model_file(file):  # the label column shows the targets
+    if not is_model:  # the label column shows the targets
         facts = {
             name: value for name, value in facts.items() if name != "targets" and (name, value) != ("events", None)
         }

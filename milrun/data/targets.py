@@ -22,7 +22,7 @@ from milrun.data.inference.features import decimal_mark
 from milrun.data.inference.ids import MOST_NUMBERED_CLASSES
 from milrun.data.inference.labels import NO_CODING, BagLabels, Coding, bag_labels
 from milrun.data.inference.roles import Search, Study
-from milrun.data.options import option
+from milrun.data.options import SURVIVAL, option
 
 _FLAGS: dict[Label | None, float] = {0.0: 0, 1.0: 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 _PADDED = re.compile(r"0[0-9]+")
@@ -252,7 +252,7 @@ def study_of(search: Search, targets: Targets, covariates: pd.DataFrame | None) 
     table = search.extended
     columns = {
         field: [search.columns[column].name or str(column + 1) for column in search.named[field]]
-        for field in ("time_column", "event_column", "censored_column", "covariates", "subgroups")
+        for field in (*SURVIVAL, "covariates", "subgroups")
         if search.named[field]
     }
     if len(search.named["label_column"]) > 1:

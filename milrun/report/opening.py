@@ -12,12 +12,12 @@ from milrun.report.analysis.cells import shared_means
 from milrun.report.analysis.predictions import Part, Screened
 from milrun.report.analysis.scores import DESCRIPTIVE, FEW_CELLS, Scores, number_format, stand_in_mark
 from milrun.report.document.text import counted, listed
-from milrun.report.tables.cohort import by_cell, by_column, in_cell
+from milrun.report.tables.cohort import by_cell, by_column
 from milrun.report.tables.published import comparisons
 from milrun.report.wording.design import data_in_words, splits_in_words, target_notes
 from milrun.report.wording.names import method_name, metric_name
 from milrun.report.wording.notes import name_of_test
-from milrun.report.wording.rows import RowNames
+from milrun.report.wording.rows import RowNames, in_cell
 
 _ADDING = {
     1: "The instances add to the covariates",
@@ -44,7 +44,7 @@ def _discoveries(scores: Scores, screened: list[Screened]) -> list[str]:
         return []
     said, method = [], _named(scores.run, [scores.subject])
     for ranking in by_cell(screened, scores.subject):
-        where = in_cell(scores, ranking[0].part).replace(":", " of", 1)
+        where = in_cell(scores, ranking[0].part.whole).replace(":", " of", 1)
         if all(np.isnan(row.q) for row in ranking):
             said.append(f"There are too few splits to test the {len(ranking)} targets{where} against chance.")
             continue

@@ -19,6 +19,7 @@ from milrun.experiment.run.trial import draw_split
 from milrun.experiment.store.records import Run, read_records
 from milrun.report.analysis.scores import cell_key
 from milrun.report.joining import OMITTED
+from milrun.report.tables.details import MACHINE
 
 REFERENCE = SHIPPED / "results" / "reference"
 SPLITS_NAME = "splits.json"
@@ -127,7 +128,7 @@ class Stored:
                     known = {key: value for key, value in record.items() if not pd.isna(value)}
                     cells[cell_key(like, settings)].append(known | {name: like[name] for name in settings})
         plan.rows = [row for rows in cells.values() for row in rows]
-        machine = {part: self.run.info[part] for part in ("versions", "hardware")}
+        machine = {part: self.run.info[part] for part in MACHINE}
         specs = {spec["name"]: spec for spec in self.run.info["config"]["methods"]}
         for method in self.methods:
             plan.info["methods"][method] = machine | self.run.info["methods"][method] | {"stored": True}

@@ -18,11 +18,11 @@ from milrun.core.outcomes.several import Several
 from milrun.data.catalogue.assumption_tests import assumption_test
 from milrun.data.formats.registry import read_table
 from milrun.data.formats.source import Expected
-from milrun.data.options import ReadOptions
+from milrun.data.options import SURVIVAL, ReadOptions
 from milrun.data.read import read_bags
 
 _BUNDLED = SHIPPED / "datasets" / "bundled"
-_TARGET_OPTIONS = ("label_column", "positive_label", "task", "time_column", "event_column", "censored_column")
+_TARGET_OPTIONS = ("label_column", "positive_label", "task", *SURVIVAL)
 _FASHION_CLASSES = ("tshirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
 _COREL_CATEGORIES = (
     *("Dogs", "African", "Beach", "Historical", "Buses", "Dinosaurs", "Elephants", "Flowers", "Horses", "Mountains"),

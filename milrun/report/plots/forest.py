@@ -9,8 +9,9 @@ from milrun.report.analysis.predictions import Part, Screened
 from milrun.report.analysis.scores import Scores
 from milrun.report.document.model import Picture
 from milrun.report.plots.canvas import add_legend, label, point_style, render
-from milrun.report.tables.cohort import MOST_SUBGROUPS, MOST_TARGETS, by_cell, by_column, in_cell
+from milrun.report.tables.cohort import MOST_SUBGROUPS, MOST_TARGETS, by_cell, by_column
 from milrun.report.wording.names import method_name, metric_name
+from milrun.report.wording.rows import in_cell
 
 _MOST_LINES = 50
 Line = tuple[str, dict[str, Interval]]  # a label, and each method's interval
@@ -50,7 +51,7 @@ def subgroup_forest(scores: Scores, parts: list[Part]) -> list[Picture]:
     lines: list[Line] = []
     for whole in dict.fromkeys(part.whole for part in parts):
         own = [part for part in parts if part.whole is whole]
-        cells = [(f"all{in_cell(scores, own[0])}", whole)]
+        cells = [(f"all{in_cell(scores, whole)}", whole)]
         for part in (part for column in by_column(own) for part in column[:MOST_SUBGROUPS]):
             if scores.metric in part.cells:
                 cells.append((f"{': '.join(part.names)} ({part.counts['bags']:,})", part.cells[scores.metric]))
@@ -65,7 +66,7 @@ def target_forest(scores: Scores, screened: list[Screened]) -> list[Picture]:
     top = [row for ranking in by_cell(screened, scores.subject) for row in ranking[:MOST_TARGETS]] if screened else []
     lines = [
         (
-            f"{row.part.names[0]} ({row.part.counts['bags']:,}){in_cell(scores, row.part)}",
+            f"{row.part.names[0]} ({row.part.counts['bags']:,}){in_cell(scores, row.part.whole)}",
             {other.method: other.interval for other in screened if other.part is row.part},
         )
         for row in top

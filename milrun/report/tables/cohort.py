@@ -13,7 +13,7 @@ from milrun.report.tables.means import column_names, heading, method_row
 from milrun.report.wording.design import target_in_words
 from milrun.report.wording.names import count_name, dataset_name, method_name, metric_heading
 from milrun.report.wording.notes import interval_note
-from milrun.report.wording.rows import RowNames
+from milrun.report.wording.rows import in_cell
 
 MOST_SUBGROUPS, MOST_TARGETS = 20, 25  # for each column or cell; the CSV files have them all
 
@@ -53,11 +53,6 @@ def _counts(part: Part, kinds: list[str]) -> list[str]:
     return [f"{part.counts.get(kind, part.counts['bags'] if kind == 'groups' else 0):,}" for kind in kinds]
 
 
-def in_cell(scores: Scores, part: Part) -> str:
-    """The end of a title, which names the part's cell if the run has several."""
-    return f": {RowNames(scores).title(part.whole)}" if len(scores.cells) > 1 else ""
-
-
 def by_column(parts: list[Part]) -> list[list[Part]]:
     """The subgroups of each cell and column."""
     return [list(own) for _, own in groupby(parts, lambda part: (part.whole, part.names[0]))]
@@ -81,7 +76,7 @@ def subgroup_tables(scores: Scores, parts: list[Part]) -> list[Table]:
             notes.append(f"The largest {len(rows)} of {len(own)}; subgroups.csv has them all.")
         columns = [*map(count_name, kinds), *column_names(scores)]
         tables.append(
-            Table(f"{heading(scores)} by {column}{in_cell(scores, own[0])}", [column], columns, rows, notes=notes)
+            Table(f"{heading(scores)} by {column}{in_cell(scores, own[0].whole)}", [column], columns, rows, notes=notes)
         )
     return tables
 
@@ -132,6 +127,6 @@ def target_tables(scores: Scores, parts: list[Part], screened: list[Screened]) -
             "q",
             *(method_name(run, n) for n in others),
         ]
-        title = f"{listed(list(map(metric_heading, metrics)), 'or')} by target{in_cell(scores, ranking[0].part)}"
+        title = f"{listed(list(map(metric_heading, metrics)), 'or')} by target{in_cell(scores, whole)}"
         tables.append(Table(title, ["target"], columns, rows, notes=notes))
     return tables

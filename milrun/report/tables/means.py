@@ -14,7 +14,7 @@ from milrun.report.document.text import BLANK, FEWER
 from milrun.report.wording import notes
 from milrun.report.wording.design import protocol_notes
 from milrun.report.wording.names import method_name, metric_heading
-from milrun.report.wording.rows import RowNames
+from milrun.report.wording.rows import RowNames, in_cell
 
 _THE_MEAN = "predicting the mean"
 
@@ -192,9 +192,8 @@ def score_tables(metrics: list[Scores]) -> list[Table]:
 
 def further_tables(metrics: list[Scores]) -> list[Table]:
     """For each cell, the metrics that the config did not ask for, with a row for each."""
-    names, tables = RowNames(metrics[0]), []
+    tables = []
     for number, cell in enumerate(metrics[0].cells):
         table = by_method_table(metrics, number).transposed()
-        where = f": {names.title(cell)}" if len(metrics[0].cells) > 1 else ""
-        tables.append(replace(table, title=f"Further metrics{where}", anchors=[]))
+        tables.append(replace(table, title=f"Further metrics{in_cell(metrics[0], cell)}", anchors=[]))
     return tables

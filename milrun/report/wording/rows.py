@@ -70,3 +70,8 @@ class RowNames:
         """The row's name on one line."""
         settings = [self.said(key, value) for key, value in self.values[cell].items() if value != "none"]
         return ", ".join([dataset_name(self._run, cell.dataset), *settings])
+
+
+def in_cell(scores: Scores, cell: Cell) -> str:
+    """The end of a title, which names the cell if the run has several."""
+    return f": {RowNames(scores).title(cell)}" if len(scores.cells) > 1 else ""
