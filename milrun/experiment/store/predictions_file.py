@@ -21,6 +21,7 @@ from milrun.learning.predictions import Predictions
 PREDICTIONS_NAME = "predictions.parquet"
 _NOTE = b"milrun"  # in the file's metadata: the run that it belongs to, and each trial's number of rows
 _BLOCK_ROWS = 250_000
+_NUMBERS = ("score", "probability", "prediction", "low", "high", "training_mean")
 _GROUP, _SUBGROUP = "group", "subgroup_"
 
 
@@ -125,6 +126,9 @@ def read_predictions(run: Run, folder: Path) -> dict[int, Predictions] | None:
 
 def _by_trial(table: pa.Table, run: Run, sizes: list[list[int]]) -> dict[int, Predictions]:
     columns = {name: table[name].to_numpy() for name in table.column_names[len(run.settings) + 3 :]}
+    # A column of numbers is stored as text if some dataset leaves it blank, or has targets of several kinds.
+    numbers = [name for name in columns if name.startswith(_NUMBERS) and columns[name].dtype == object]
+    columns |= {name: columns[name].astype(float) for name in numbers}
     outcomes = {name: run.outcome(name) for name in run.info["datasets"]}
     datasets, found, end = run.trials["dataset"].tolist(), {}, 0
     for row, size in sizes:
