@@ -61,7 +61,7 @@ bench: deep
 	$(MAKE) docs
 
 results: deep
-	$(BIN)/milrun reproduce all --out $(REFERENCE)
+	$(BIN)/milrun reproduce all --out $(REFERENCE) --force
 	$(BIN)/python -m scripts.record_splits
 	$(BIN)/python -m scripts.benchmark_gaps
 	$(BIN)/python -m scripts.text_studies

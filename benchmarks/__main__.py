@@ -6,7 +6,7 @@ from pathlib import Path
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
-for name in sys.argv[2:] or ["releases", "speed", "forest", "scale", "large_folder"]:
+for name in sys.argv[2:] or ["releases", "speed", "forest", "scale", "large_folder", "false_stops"]:
     table = subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True, stdout=subprocess.PIPE).stdout
     (folder / f"{name}.md").write_bytes(table)
     print(table.decode())

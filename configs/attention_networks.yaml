@@ -3,8 +3,8 @@ title: "Every pooling method and network, on 20 of the splits of rare-witnesses"
 datasets: [fashion_trouser, fashion_dress, fashion_coat, fashion_sandal, fashion_bag,
            fashion_tshirt, fashion_pullover, fashion_shirt, fashion_sneaker, fashion_boot]
 protocol:
-  - {kind: planted-witness, witness_share: 0.02}
-  - {kind: planted-witness, labeled_negatives: 20}
+  - {kind: planted-witness, witness_share: 0.02, test_as_target: true}
+  - {kind: planted-witness, labeled_negatives: 20, test_as_target: true}
 methods:
   - auto
   - mean-pool

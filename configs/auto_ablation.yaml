@@ -5,11 +5,11 @@ datasets: [
   sival_apple, sival_cokecan, sival_goldmedal, sival_wd40can, fashion_tshirt, fashion_sandal, fashion_boot,
   {name: tcga_lung, group_column: site}]
 protocol:
-  - {kind: holdout, datasets: [musk1, musk2, elephant, fox, tiger, tcga_lung]}
+  - {kind: holdout, datasets: [musk1, musk2, elephant, fox, tiger, tcga_lung], test_as_target: true}
   - {kind: negative-unlabeled, split: disjoint, datasets: [corel_bm, sival_ab, atoms, elephant, tiger]}
   - {kind: category-shift, datasets: [corel_dogs, corel_horses, corel_sunset, corel_cars]}
   - {kind: group-shift, datasets: [sival_apple, sival_cokecan, sival_goldmedal, sival_wd40can]}
-  - {kind: planted-witness, witness_share: 0.02, datasets: [fashion_tshirt, fashion_sandal, fashion_boot]}
+  - {kind: planted-witness, witness_share: 0.02, datasets: [fashion_tshirt, fashion_sandal, fashion_boot], test_as_target: true}
 methods:
   - auto
   - {name: no summary forest, method: auto, params: {summary_forest: false}}

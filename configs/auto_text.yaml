@@ -5,6 +5,7 @@ datasets: [
   talk.politics.guns, talk.politics.mideast, talk.politics.misc, comp.windows.x, rec.autos, rec.sport.hockey,
   sci.crypt, misc.forsale, sci.med, sci.electronics, rec.sport.baseball, rec.motorcycles,
   soc.religion.christian, sci.space, talk.religion.misc]
+stand_ins: true
 protocol: {kind: biased-sampling}
 methods: [auto, mi-svm, miles, mi-kernel, migraph, misssvm, mi-svm+, miles+, mics]
 trials: 25

@@ -2,7 +2,7 @@ name: false-alarms
 title: "The share of negative test bags above a conformal threshold"
 datasets: [corel_dogs, corel_horses, corel_mountains, corel_sunset, corel_cars]
 protocol:
-  - {kind: holdout, test_share: 0.6}
+  - {kind: holdout, test_share: 0.6, test_as_target: true}
   # These sets have 600 negative bags, so no negative is a copy of another.
   - {kind: negative-unlabeled, split: disjoint, labeled: 150, unlabeled: 100, test_per_class: 180, noise: 0}
 methods: [auto, milud]

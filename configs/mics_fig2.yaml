@@ -1,6 +1,7 @@
 name: mics-fig2
 title: "MICS, Figure 2: accuracy against the radius of the ε-graph"
 datasets: [alt.atheism, comp.graphics, rec.autos, corel_dogs, corel_mountains, corel_cars]
+stand_ins: true
 protocol:
   - {kind: biased-sampling, datasets: [alt.atheism, comp.graphics, rec.autos]}
   - {kind: category-shift, datasets: [corel_dogs, corel_mountains, corel_cars]}

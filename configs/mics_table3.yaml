@@ -1,7 +1,7 @@
 name: mics-table3
 title: "MICS, Table 3: cross-validation, with no shift"
 datasets: [musk1, musk2, elephant, fox, tiger]
-protocol: {kind: cross-validation, folds: 10}
+protocol: {kind: cross-validation, folds: 10, test_as_target: true}
 methods: [mi-svm, miles, mi-kernel, migraph, misssvm, mics]
 trials: 10
 seed: 0

@@ -4,6 +4,7 @@ datasets: [
   alt.atheism, comp.graphics, rec.autos, sci.med, talk.politics.guns, corel_dogs, corel_horses,
   corel_mountains, corel_sunset, corel_cars, sival_apple, sival_cokecan, sival_goldmedal,
   sival_smileyfacedoll, sival_wd40can]
+stand_ins: true
 protocol:
   - kind: biased-sampling
     datasets: [alt.atheism, comp.graphics, rec.autos, sci.med, talk.politics.guns]

@@ -1,6 +1,6 @@
 name: tcga-survival
 title: "Survival in three TCGA cohorts, on the authors' splits of patients"
-datasets: [tcga_kirc, tcga_kirp, tcga_luad]
+datasets: [{name: tcga_kirc, group_column: case_id}, {name: tcga_kirp, group_column: case_id}, {name: tcga_luad, group_column: case_id}]
 protocol: {kind: given-splits, test_as_target: false}
 methods: [auto, mean-pool, softmax-pool, abmil]
 seed: 0

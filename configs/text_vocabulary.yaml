@@ -16,7 +16,7 @@ datasets: [
   rec.sport.baseball_blind, rec.sport.hockey_blind, sci.crypt_blind, sci.electronics_blind, sci.med_blind,
   sci.space_blind, soc.religion.christian_blind, talk.politics.guns_blind, talk.politics.mideast_blind,
   talk.politics.misc_blind, talk.religion.misc_blind]
-protocol: {kind: holdout, test_share: 0.5}  # biased sampling would draw by the features, which differ
+protocol: {kind: holdout, test_share: 0.5, test_as_target: true}  # biased sampling would draw by the features, which differ
 methods:
   - auto
   - {name: with rarity, method: auto, params: {rarity: true}}

@@ -178,13 +178,13 @@ talk.religion.misc_blind: {<<: *rebuilt, options: {target: talk.religion.misc, f
 tcga_lung:
   loader: cohort
   files: [tcga_lung]
-  options: {table: tcga_lung_subset.csv.zip, label_column: oncotree_code, positive_label: LUSC, group_column: case_id}
+  options: {table: tcga_lung_subset.csv.zip, label_column: oncotree_code, positive_label: LUSC}
   standardize: null
   counts: [958, 466, 192, 42095]
 tcga_kidney:
   loader: cohort
   files: [tcga_kidney]
-  options: {table: tcga_kidney_subset.csv.zip, label_column: oncotree_code, group_column: case_id}
+  options: {table: tcga_kidney_subset.csv.zip, label_column: oncotree_code}
   standardize: null
   counts: [905, 0, 192, 37728]
 

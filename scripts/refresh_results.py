@@ -20,6 +20,7 @@ from pathlib import Path
 import pandas as pd
 
 from milrun.core.errors import InputError
+from milrun.core.files import Outputs
 from milrun.experiment.config.loading import Experiment, load_experiment
 from milrun.experiment.config.schema import Config, located, refuse_unknown
 from milrun.experiment.run.execute import execute
@@ -34,6 +35,7 @@ from milrun.reproduction.experiments import shipped_experiments
 from milrun.reproduction.published import published_for
 from milrun.reproduction.stored import REFERENCE, SPLITS_NAME, check_same_splits
 from milrun.study.console import note, progress
+from milrun.study.outputs import writing_in
 from scripts.record_splits import record
 
 # The keys of a config that the trials of all its methods depend on.
@@ -147,14 +149,16 @@ def refresh(
             folder.mkdir(parents=True, exist_ok=True)
             if (store := folder / STORE_NAME).exists():  # `milrun report` would bring its trials back
                 store.replace(store.with_name(f"{STORE_NAME}.old"))
-            write_predictions(run, folder)  # without any, those of the replaced trials go
-            write_records(run, folder)
+            with writing_in(folder, Outputs({}, force=True)):
+                write_predictions(run, folder)  # without any, those of the replaced trials go
+                write_records(run, folder)
             record(plan, folder)
         records = stored(folder)
         if records and item.slug in _WITH_PREDICTIONS and len(records.predictions or {}) < len(records.trials):
             note(f"{item.slug}: its report is left as it was, since it needs predictions; {_ADVICE}")
         elif records and reports:
-            write_report(records, folder, published_for(records))
+            with writing_in(folder, Outputs({}, force=True)):
+                write_report(records, folder, published_for(records))
         missing = [spec.name for spec in item.config.methods if not records or spec.name not in records.info["methods"]]
         note(f"{item.slug}: no records of {', '.join(missing)}" if missing else f"{item.slug}: done")
 

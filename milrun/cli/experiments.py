@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from milrun.cli import options as opt
 from milrun.core.errors import InputError, unknown
+from milrun.core.files import Outputs, writing
 from milrun.study.console import show
 
 Add = Annotated[list[str] | None, Option(metavar="module:Class", help="A method of your own. May be repeated.")]
@@ -24,6 +25,7 @@ def reproduce(
     jobs: opt.Jobs = None,
     scheduler: opt.Scheduler = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
 ) -> None:
     """Run a shipped experiment, or all of them.
 
@@ -43,18 +45,23 @@ def reproduce(
             raise InputError("--add takes one experiment at a time; `milrun list experiments` has their names")
         stored = Stored.load(name, opt.names(methods))
         experiment = stored.common(load_experiment(shipped[name]), quick, trials, seed, opt.names(datasets))
-        finished = run_experiment(stored.newcomers(experiment, add), out, jobs, scheduler, memory, stored=stored)
+        finished = run_experiment(
+            stored.newcomers(experiment, add), out, jobs, scheduler, memory, stored=stored, force=force
+        )
         raise Exit(0 if finished.complete else 1)
     if name != "all":
-        return run(shipped[name], out, quick, trials, seed, datasets, methods, None, jobs, scheduler, memory)
+        return run(shipped[name], out, quick, trials, seed, datasets, methods, None, jobs, scheduler, memory, force)
     root, runs = out or Path("results"), {}
     experiments = [load_experiment(path) for path in shipped.values()]
     for experiment in narrow_all(experiments, quick, trials, seed, opt.names(datasets), opt.names(methods)):
         # Experiments overlap, and a trial is the same wherever it is run.
         others = [root / other for other in shipped if other != experiment.slug]
-        runs[experiment.slug] = run_experiment(experiment, root / experiment.slug, jobs, scheduler, memory, others)
+        runs[experiment.slug] = run_experiment(
+            experiment, root / experiment.slug, jobs, scheduler, memory, others, force=force
+        )
     claims = judge_claims(runs)
-    write_claims(claims, root)
+    with writing(Outputs({"run": "claims"}, force)):
+        write_claims(claims, root)
     show(claims_table(claims))
     raise Exit(0 if all(finished.complete for finished in runs.values()) else 1)
 
@@ -71,13 +78,14 @@ def run(
     jobs: opt.Jobs = None,
     scheduler: opt.Scheduler = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
 ) -> None:
     """Run the experiment that a config describes. Running it again resumes."""
     from milrun.experiment.config.loading import load_experiment
     from milrun.study.running import run_experiment
 
     experiment = load_experiment(config).narrowed(quick, trials, seed, opt.names(datasets), opt.names(methods))
-    finished = run_experiment(experiment.adding(add or []), out, jobs, scheduler, memory)
+    finished = run_experiment(experiment.adding(add or []), out, jobs, scheduler, memory, force=force)
     raise Exit(0 if finished.complete else 1)
 
 
@@ -89,9 +97,10 @@ def report(
     percent: Annotated[bool | None, Option(help="Print shares as percentages.", show_default=False)] = None,
     digits: Annotated[int | None, Option(min=0, max=9, metavar="N", help="Digits after the point.")] = None,
     transpose: Annotated[bool | None, Option(help="Give each method a row.", show_default=False)] = None,
+    force: opt.Force = False,
 ) -> None:
     """Rebuild the tables and figures from the stored trials. Several runs are joined on the splits that they share."""
     from milrun.study.running import report_runs
 
     style = {"percent": percent, "digits": digits, "transpose": transpose}
-    raise Exit(0 if report_runs(folders, out, opt.names(methods), opt.names(datasets), **style).complete else 1)
+    raise Exit(0 if report_runs(folders, out, opt.names(methods), opt.names(datasets), force, **style).complete else 1)

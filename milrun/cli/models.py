@@ -1,6 +1,8 @@
 """The commands that make and use one model: `fit`, `predict` and `evaluate`."""
 
 import json
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +10,7 @@ from typer import Argument, Option
 
 from milrun.cli import options as opt
 from milrun.core.errors import InputError, unknown
+from milrun.core.files import Outputs, writing
 from milrun.study.console import announce, announce_compiling, note, say, show
 
 if TYPE_CHECKING:
@@ -37,27 +40,34 @@ def fit(
     scale: opt.Scale = True,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Tune, fit and calibrate a model on TRAIN, and save it."""
     from milrun.core.budget import memory_budget
     from milrun.experiment.prediction import Choices, with_unlabeled
-    from milrun.learning.model_file import check_storable, is_model_file
+    from milrun.learning.model_file import check_storable
+    from milrun.study.outputs import study_of_data
 
-    choices = Choices(method or "auto", prior, scale, seed or 0, device)
+    choices = Choices(method or "auto", prior, scale, seed or 0, device, adapt=unlabeled is not None)
     estimator = choices.estimator()
     check_storable(type(getattr(estimator, "estimator", estimator)))
-    if out.exists() and not is_model_file(out):
-        raise InputError(f"{out} exists and is not a model; name another file")
-    out.parent.mkdir(parents=True, exist_ok=True)
     with memory_budget(memory):
         data = read_training(train, reading, has_second=unlabeled is not None)
+        outputs = Outputs(study_of_data(train, reading, data.outcome), force, _inputs(reading, train, unlabeled))
+        outputs.check([out])
+        out.parent.mkdir(parents=True, exist_ok=True)
         if unlabeled:
-            told, data = data.warnings, with_unlabeled(data, _read_like(data, unlabeled, reading))
-            announce([], [text for text in data.warnings if text not in told], f"{train} with {unlabeled}")
+            if not data.one_class and data.table.known.any():  # only the bags that were asked for are a target sample
+                data = data.subset(data.table.known.nonzero()[0])
+            told, data = data, with_unlabeled(data, _read_like(data, unlabeled, reading))
+            announce(
+                data.notices[len(told.notices) :], data.warnings[len(told.warnings) :], f"{train} with {unlabeled}"
+            )
         model = _fit(data, reading, choices, false_alarm_rate)
-    model.save(out)
+    with writing(outputs):
+        model.save(out, force)
     say(f"Wrote {out}.")
 
 
@@ -77,6 +87,7 @@ def predict(
     scale: opt.Scale = True,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -86,12 +97,16 @@ def predict(
     from milrun.evaluation.external_test import drift_warning
     from milrun.experiment.comparison import check_learnable
     from milrun.experiment.config.plug_ins import plug_in_errors
+    from milrun.experiment.config.schema import located
     from milrun.experiment.prediction import Choices, bag_frame, by_source, instance_frame, with_unlabeled
     from milrun.experiment.store.records import write_csv
     from milrun.learning.model_file import is_model_file
+    from milrun.methods.registry import needs_target_sample
+    from milrun.study.outputs import study_of_data
 
-    named = [Path(path) for path in (*reading.get("labels", []), reading.get("splits")) if path]
-    _check_outputs([out, instance_scores] if instance_scores else [out], [train, new, *named])
+    tables = [out, instance_scores] if instance_scores else [out]
+    outputs = Outputs(study_of_data(new, reading), force, _inputs(reading, train, new))
+    _check_tables(tables, outputs)
     choices, at = Choices(method or "auto", prior, scale, seed or 0, device), _times(times)
     with memory_budget(memory):
         if is_model_file(train):
@@ -110,19 +125,22 @@ def predict(
             pictures = _heatmap_paths(target, data.outcome, heatmaps, heatmap_targets)
             if at:
                 data.outcome.at_times(at)  # so that it fails before the fit
-            # With both classes labelled, the new bags are the target sample.
-            model = _fit(
-                data, reading, choices, false_alarm_rate, None if data.one_class else with_unlabeled(data, target)
-            )
+            adapts = needs_target_sample(choices.method) and not data.one_class
+            model = _fit(data, reading, choices, false_alarm_rate, with_unlabeled(data, target) if adapts else None)
+        outputs = replace(outputs, study=study_of_data(new, reading, model.outcome))
+        outputs.check([*tables, *chain(*pictures.values())])
+        with located(new):
+            announce(model.check_new(target), [], new)
         drift = drift_warning(model, target)
         say("Shift: detected." if drift else "Shift: none detected.")
         announce([], drift)
         with plug_in_errors(choices.method):
             found = model.predictions(target, instances=bool(instance_scores or heatmaps), times=at)
-    write_csv(bag_frame(found, target), out)
-    say(f"Wrote {out}: {found.summary()}.")
-    if instance_scores:
-        write_csv(instance_frame(found, target), instance_scores)
+    with writing(outputs):
+        write_csv(bag_frame(found, target), out)
+        say(f"Wrote {out}: {found.summary()}.")
+        if instance_scores:
+            write_csv(instance_frame(found, target), instance_scores)
     if pictures and target.coordinates is not None:
         import numpy as np
 
@@ -131,7 +149,8 @@ def predict(
         each = by_source(found, target)
         places = np.split(target.coordinates, np.cumsum(list(map(len, each.instance_scores or [])))[:-1])
         by_target = each.by_target()
-        drawn = [write_heatmaps(by_target[position], places, paths) for position, paths in pictures.items()]
+        with writing(outputs):
+            drawn = [write_heatmaps(by_target[position], places, paths) for position, paths in pictures.items()]
         say(f"Drew {drawn[0]} bags in {heatmaps}.")
 
 
@@ -146,6 +165,7 @@ def evaluate(
     metric: opt.Metric = None,
     seed: opt.Seed = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -153,12 +173,11 @@ def evaluate(
     from milrun.core.budget import memory_budget
     from milrun.data.saved_model import load_model
     from milrun.evaluation.external_test import evaluate_model
+    from milrun.experiment.config.schema import located
     from milrun.experiment.external_run import check_alike, external_run, model_facts
-    from milrun.report.external_test import as_plain_data, check_folder, write_evaluation
+    from milrun.report.external_test import as_plain_data, write_evaluation
+    from milrun.study.outputs import default_folder, evaluation_study, writing_in
 
-    folder = out or (None if as_json else Path("results") / f"{models[0].stem}-on-{test.resolve().stem}")
-    if folder:
-        check_folder(folder, [*models, test])
     results, facts, stems = {}, {}, {path.stem for path in models}
     with memory_budget(memory):
         for path in models:
@@ -167,7 +186,8 @@ def evaluate(
             name = path.stem if len(stems) == len(models) else str(path)
             if len(models) == 1:
                 name = loaded.about.get("method", name)
-            results[name], facts[name] = evaluate_model(loaded, data, seed or 0), model_facts(loaded, path)
+            with located(test):
+                results[name], facts[name] = evaluate_model(loaded, data, seed or 0), model_facts(loaded, path)
             announce([], results[name].warnings)
             check_alike(results)
     title = f"{', '.join(path.name for path in models)} on {test.resolve().name}"
@@ -175,8 +195,11 @@ def evaluate(
     if as_json:
         plain = {name: as_plain_data(result) for name, result in results.items()}
         print(json.dumps(plain if len(models) > 1 else plain[name], indent=2))
-    if folder:
-        report = write_evaluation(run, results, folder)
+    if out or not as_json:
+        outputs = Outputs(evaluation_study(test, reading, data.outcome), force, _inputs(reading, *models, test))
+        folder = out or default_folder(f"{models[0].stem}-on-{test.resolve().stem}", outputs)
+        with writing_in(folder, outputs):
+            report = write_evaluation(run, results, folder)
         if not as_json:
             show(report)
         note(f"see {folder / 'report.html'}")
@@ -232,6 +255,7 @@ def _fit(
     announce_compiling()
     model = fit_dataset(more or data, reading, choices)
     say("\n".join(fit_remarks(data, model, choices)))
+    announce([], [text for text in model.about["warnings"] if text not in (more or data).warnings])
     return model if rate is None else _at_rate(model, rate)
 
 
@@ -286,17 +310,20 @@ def _heatmap_paths(
     return {names.index(name): paths[n * len(ids) : (n + 1) * len(ids)] for n, name in enumerate(wanted)}
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+def _inputs(reading: dict[str, Any], *paths: Path | None) -> list[Path]:
+    return [Path(path) for path in (*paths, *reading.get("labels", []), reading.get("splits")) if path]
+
+
+def _check_tables(paths: list[Path], outputs: Outputs) -> None:
     """Refuse before the work what would fail, or destroy something, after it."""
-    taken = [path.resolve() for path in inputs]
-    for path in outputs:
+    taken = [path.resolve() for path in outputs.inputs]
+    for path in paths:
         if path.resolve() in taken:
             raise InputError(f"writing {path} would overwrite another of this command's files")
         if any(folder.is_dir() and folder in path.resolve().parents for folder in taken):
             raise InputError(f"{path} is in a folder of bags, where it could replace a bag or pass for one")
         if path.suffix.lower() not in (".csv", ".txt", ""):
             raise InputError(f"the predictions are written as CSV, so {path} should end in .csv")
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file; name a CSV file to write")
+        outputs.check([path])
         path.parent.mkdir(parents=True, exist_ok=True)
         taken.append(path.resolve())

@@ -20,6 +20,7 @@ Methods = Annotated[str | None, Option(metavar="a,b", help="Run these methods.")
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Worker processes. [default: one for each core]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Memory = Annotated[str | None, Option(metavar="SIZE", help="Memory budget of each process. [default: 2GB]")]
+Force = Annotated[bool, Option("--force", help="Replace an output that milrun did not write for this study.")]
 Metric = Annotated[str | None, Option(metavar="NAME", help="The metric that leads the report and is tested.")]
 
 Prior = Annotated[

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from milrun.cli import options as opt
 from milrun.core.errors import InputError, MemoryBudgetError
+from milrun.core.files import Outputs
 from milrun.study.console import announce, note, say, show
 
 
@@ -96,15 +97,17 @@ def compare(
     jobs: opt.Jobs = None,
     scheduler: opt.Scheduler = None,
     memory: opt.Memory = None,
+    force: opt.Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Compare the methods that suit a file, with tuning and significance tests."""
     from milrun.core.budget import memory_budget
+    from milrun.core.outcomes.kinds import to_plain
     from milrun.data.read import read_first, read_second
     from milrun.experiment.comparison import comparison_config, leading_with, save_config
     from milrun.experiment.config.loading import Experiment
-    from milrun.report.external_test import check_folder
+    from milrun.study.outputs import default_folder, evaluation_study, remove_report, study_of_run, writing_in
     from milrun.study.running import run_experiment
 
     with memory_budget(memory):
@@ -117,11 +120,16 @@ def compare(
     if metric:
         content["report"]["metrics"] = leading_with(metric, content["report"]["metrics"], data)
     experiment = Experiment.from_dict(content, Path())
-    folder = out or Path("results") / experiment.slug
+    info = {"config": content, "datasets": {content["name"]: {"outcome": to_plain(data.outcome)}}}
+    folder = out or default_folder(experiment.slug, Outputs(study_of_run(info), force))
     if test:
-        check_folder(folder / "test", [file, test])
+        inputs = [file, test, *map(Path, reading.get("labels", []))]
+        of_test = Outputs(evaluation_study(test, reading, data.outcome), force, inputs)
+        writing_in(folder / "test", of_test)
     say("\n".join([*remarks, ""]))
-    finished = run_experiment(experiment, folder, jobs, scheduler, memory, loaded={content["name"]: data})
+    finished = run_experiment(experiment, folder, jobs, scheduler, memory, loaded={content["name"]: data}, force=force)
+    trained_on = {"training": finished.info["datasets"][content["name"]]["sha256"]}
+    remove_report(folder / "test", unless=trained_on)
     command = shlex.join(["milrun", "run", str(save_config(content, folder)), "--out", str(folder)])
     if test and external:
         from milrun.data.cohort import what_was_read
@@ -148,7 +156,8 @@ def compare(
             lead = metric if any(metric in result.metrics for result in results.values()) else None
             run = external_run(results, fitted, external, test, title, seed or 0, lead, data.warnings)
             announce(external.notices, run.info["datasets"][run.info["config"]["name"]]["warnings"], test)
-            show(write_evaluation(run, results, folder / "test"))
+            with writing_in(folder / "test", Outputs(of_test.study | trained_on, force, inputs)):
+                show(write_evaluation(run, results, folder / "test"))
             note(f"see {folder / 'test' / 'report.html'}")
     say(f"To repeat or change this comparison: {command}")
     raise Exit(0 if finished.complete else 1)

@@ -50,6 +50,8 @@ class Bags:
     on_disk = False  # whether reading the instances means reading files
     checked = False  # whether the values are known to be in range, so that they need not be read to find out
     may_have_missing = True  # False where they are also known to hold no NaN
+    limited = False  # whether their far values have been pulled in, or are to stay
+    known_extremes: tuple[Array, Array] | None = None  # so that `extremes` need not read files
 
     def __init__(self, instances: Array, offsets: Array) -> None:
         self._instances = np.ascontiguousarray(_as_floats(instances))
@@ -184,7 +186,7 @@ class Bags:
         if isinstance(key, int | np.integer):
             return self.read(np.array([range(len(self))[key]]))
         subset = self.take(np.arange(len(self))[key])
-        subset.scaler, subset.feature_names = self.scaler, self.feature_names
+        subset.scaler, subset.feature_names, subset.limited = self.scaler, self.feature_names, self.limited
         return subset
 
     def __repr__(self) -> str:
@@ -261,6 +263,16 @@ class Bags:
     def means(self) -> Array:
         """Each bag's mean instance."""
         return np.concatenate([block.mean(block.instances) for block in self.blocks()])
+
+    def extremes(self) -> tuple[Array, Array]:
+        """Each feature's least and greatest value in each bag, passing over NaN. Both have a row for each bag."""
+        if self.known_extremes is not None:
+            return self.known_extremes
+        lows, highs = np.empty((2, len(self), self.n_features), np.result_type(self.dtype, np.float32))
+        for run in self.runs():
+            block = Bags.from_sizes(np.asarray(self.read(run), lows.dtype), self.sizes[run])  # halves compare slowly
+            lows[run], highs[run] = block._reduce(np.fmin, block.instances), block._reduce(np.fmax, block.instances)
+        return lows, highs
 
     def moments(self) -> tuple[Array, Array]:
         """Each feature's mean and standard deviation over all instances."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +20,14 @@ from milrun.core.target import NEGATIVE, POSITIVE, UNLABELED, Target
 __all__ = ["NEGATIVE", "POSITIVE", "TEST", "TRAIN", "UNLABELED", "UNUSED", "VALIDATION", "Dataset"]
 
 UNUSED, TRAIN, VALIDATION, TEST = range(4)  # a bag's part in a given split
+
+
+class Grouping(Enum):
+    """Where a dataset's groups came from."""
+
+    CHOSEN = auto()  # by the user, who may have chosen to have none
+    FOUND = auto()  # as the patients, if there are any
+    SITES = auto()  # as sites that are related to a target
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +87,12 @@ class Dataset(GainedFields):
         Those of several targets that were left out, because too few bags have one of their labels.
     flow : dict
         How many files, rows and bags were read, and how many were left out for each reason, in order.
+    patients : array of shape (bags,), optional
+        Equal for bags that count as one observation. `groups` may be coarser, such as hospitals.
+    grouping : Grouping, optional
+        Whether `groups` were chosen or found. Those of a dataset that was not read from a file count as chosen.
+    kept : tuple of str
+        The columns whose values are not to stop a command, as the option `keep` names them.
 
     Examples
     --------
@@ -111,6 +126,9 @@ class Dataset(GainedFields):
     empty: tuple[str, ...] = ()
     skipped_targets: tuple[str, ...] = ()
     flow: dict[str, int] = field(default_factory=dict)
+    patients: Array | None = None
+    grouping: Grouping | None = None
+    kept: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         outcome = settled(self.outcome, self.classes)
@@ -121,9 +139,8 @@ class Dataset(GainedFields):
     def table(self) -> BagTable:
         """All that is known of each bag but its instances."""
         ids = self.ids or [str(number + 1) for number in range(len(self.labels))]
-        return BagTable(
-            ids, self.outcome, self.labels, self.groups, self.copies, self.splits, self.covariates, self.subgroups
-        )
+        columns = self.groups, self.copies, self.splits, self.covariates, self.subgroups, self.patients
+        return BagTable(ids, self.outcome, self.labels, *columns)
 
     def with_table(self, table: BagTable, **changes: Any) -> Self:
         """The dataset with another `table`, and with any `changes` to other fields, such as `bags`."""
@@ -143,6 +160,24 @@ class Dataset(GainedFields):
     def together(self) -> Array | None:
         """A number that is equal for bags which share a group or are copies; None if there are no such bags."""
         return merged(self.declared_groups, self.copies)
+
+    @property
+    def groups_are_chosen(self) -> bool:
+        """Whether the user has said which bags belong together, or that none do."""
+        return self.grouping is Grouping.CHOSEN or (self.grouping is None and self.groups is not None)
+
+    def apart_from(self, bags: Array, others: Array) -> Array:
+        """The positions `bags`, without those that belong `together` with any at the positions `others`."""
+        return bags if self.together is None else bags[~np.isin(self.together[bags], self.together[others])]
+
+    def without_found_sites(self) -> Self:
+        """With the patients as its groups, if sites were held out unasked. Splits that are given cannot do so."""
+        return replace(self, groups=self.patients) if self.grouping is Grouping.SITES else self
+
+    def feature_columns(self) -> list[str]:
+        """The column that each feature comes from, as an option names it."""
+        names = self.feature_names or [str(number + 1) for number in range(self.bags.n_features)]
+        return [name.partition("=")[0] if at in self.indicators else name for at, name in enumerate(names)]
 
     @property
     def labeled(self) -> Bags:
@@ -201,12 +236,12 @@ class Dataset(GainedFields):
         return None if self.groups is None or not self.split_by_group else int(as_codes(self.groups).max()) + 1
 
     def digest(self) -> str:
-        """SHA-256 of everything that can change a trial."""
+        """SHA-256 of the bags, their labels, groups, splits and covariates."""
         groups = None if self.groups is None else self.groups.tolist()
         digest = hashlib.sha256(repr((self.counts(), groups, self.test_groups, self.standardize)).encode())
         for run in self.bags.runs():
             digest.update(np.ascontiguousarray(self.bags.read(run)).data)
-        known = self.outcome.checked(self.labels), self.splits, self.together, self.instance_labels
+        known = self.outcome.checked(self.labels), self.splits, self.declared_groups, self.instance_labels
         for array in (self.bags.offsets, *known):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)

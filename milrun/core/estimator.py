@@ -24,9 +24,11 @@ from milrun.core.inputs import (
     checked_labels,
     label_array,
     labels_of,
+    spelled_as,
     unlabeled_bags,
 )
 from milrun.core.labels import is_positive
+from milrun.core.limits import Limits
 from milrun.core.outcomes.classes import TwoClasses, classes_outcome
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.problem import Problem
@@ -225,7 +227,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if codes is not None:
             mixture = codes[len(bags) :] if outcome.one_class(labels[used]) else codes[:0]
             codes = np.r_[codes[: len(bags)][used], mixture]
-        shared, others = context.share(bags, others)
+        tame, self._limits = bags, None
+        if not bags.limited:
+            self._limits = Limits.of(Joined(bags, others) if others and outcome.one_class(labels) else bags)
+            tame, others = self._limits(bags), others and self._limits(others)
+        shared, others = context.share(tame, others)
         self.estimators_ = []
         self._solve(Problem(shared[used], outcome, labels[used], weights[used], others, context=context, groups=codes))
         self._describe(outcome, bags)
@@ -281,7 +287,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "classes_")
         bags = as_bags(bags)
         bags.check_features(self.n_features_in_, self.feature_names_)
-        return bags
+        limits: Limits | None = getattr(self, "_limits", None)  # in a model, the preprocessing has them
+        return limits.checked(bags) if limits else bags
 
     def decision_function(self, bags: BagsLike) -> Array:
         """One score for each of the `bags`. As everywhere in scikit-learn, a score above 0 means `classes_[1]`.
@@ -322,14 +329,14 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             truth = checked_labels(self.outcome_, y, len(predicted))
             counted = ~np.isnan(truth) * bag_weights(sample_weight, len(truth))[:, None]
             return float(np.average(predicted == truth, weights=counted))
+        labels, named = spelled_as(label_array(y, len(predicted)), self.classes_.tolist()), self._named_positive()
         if self.positive_class_ is None:
-            return float(np.average(predicted == label_array(y, len(predicted)), weights=sample_weight))
+            return float(np.average(predicted == labels, weights=sample_weight))
         predicted = predicted == self.positive_class_
-        labels, named = label_array(y, len(predicted)), self._named_positive()
         positive = self.positive_class_ if named is None else named
         if isinstance(labels[0], str) != isinstance(positive, str):
             raise InputError(f"the labels are like {labels.tolist()[0]!r}, but the positive class is {positive!r}")
-        truth = labels == positive
+        truth = spelled_as(labels, [positive]) == positive
         if named is None:  # a fit on one class had to guess how the other is spelled
             unseen = [label for label in set(labels.tolist()) - set(self.classes_.tolist()) if is_positive(label)]
             truth = truth | np.isin(labels, unseen)

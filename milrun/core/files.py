@@ -1,18 +1,121 @@
-"""Where the shipped files are, and how output files are replaced."""
+"""Where the shipped files are, and the one rule for output: replace or delete only what was written for this study.
 
+A hidden list in each folder has the name, hash and study of every file that a command wrote there.
+"""
+
+import hashlib
+import json
 import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from milrun.core.errors import InputError
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries configs/, datasets/ and the stored trials inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
+WRITTEN = ".milrun-written"
+DRAFTS = ".*.milrun-part"
+
+Study = dict[str, str]  # what tells one study from another. Two are the same unless a key that both have differs.
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files that a command may write: none of its `inputs` and, without `force`, only those of its `study`."""
+
+    study: Study
+    force: bool = False
+    inputs: Iterable[Path] = ()
+    _lists: dict[Path, dict[tuple[str, str], Study]] = field(default_factory=dict)
+    _unsaved: dict[Path, list[str]] = field(default_factory=dict)  # the lines that each folder's list is to gain
+
+    def _written_in(self, folder: Path) -> dict[tuple[str, str], Study]:
+        if folder not in self._lists:
+            self._lists[folder] = {}
+            for line in (folder / WRITTEN).read_bytes().splitlines() if (folder / WRITTEN).is_file() else []:
+                with suppress(ValueError, TypeError):  # a crash may have cut it short
+                    name, digest, study = json.loads(line)
+                    self._lists[folder][name, digest] = dict(study)
+        return self._lists[folder]
+
+    def study_of(self, path: Path) -> Study | None:
+        """The study that a file was written for; None if milrun did not write it as it is now."""
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return self._written_in(path.parent).get((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+
+    def is_other(self, study: Study) -> bool:
+        """Whether `study` is another than this one."""
+        return any(self.study.get(key, value) != value for key, value in study.items())
+
+    def count_as_written(self, path: Path, content: bytes, study: Study) -> None:
+        """Take a file as written for a study. Its folder's list gains that with the next file that is written there."""
+        key, written = (path.name, hashlib.sha256(content).hexdigest()), self._written_in(path.parent)
+        if written.get(key) != study:
+            written[key] = study
+            self._unsaved.setdefault(path.parent, []).append("\n" + json.dumps([*key, study]))
+
+    def record(self, path: Path, content: bytes) -> None:
+        """List a file as written for this study."""
+        self.count_as_written(path, content, self.study)
+        with (path.parent / WRITTEN).open("a") as file:
+            file.writelines(self._unsaved.pop(path.parent, []))
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Refuse to replace any of these files, unless the rule allows it."""
+        for path in filter(Path.exists, paths):
+            if not path.is_file():
+                raise InputError(f"{path} is not a regular file; write elsewhere")
+            if any(other.exists() and path.samefile(other) for other in self.inputs):
+                raise InputError(f"writing {path} would overwrite one of this command's inputs; write elsewhere")
+            if self.force or not path.stat().st_size:
+                continue
+            study = self.study_of(path)
+            if study is None or self.is_other(study):
+                whose = "milrun did not write as it is now" if study is None else "is of other data or another target"
+                raise InputError(f"this would overwrite {path}, which {whose}; write elsewhere, or give --force")
+
+
+_outputs: ContextVar[Outputs | None] = ContextVar("outputs", default=None)
+
+
+@contextmanager
+def writing(outputs: Outputs) -> Iterator[None]:
+    """Hold all that is written or removed in this block to the rule."""
+    token = _outputs.set(outputs)
+    try:
+        yield
+    finally:
+        _outputs.reset(token)
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    content = content.encode() if isinstance(content, str) else content
+    draft = path.with_name(f".{os.getpid()}.milrun-part")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        if outputs := _outputs.get():
+            outputs.check([path])
+            outputs.record(path, content)  # first, so that no crash leaves a file unlisted
+        draft.write_bytes(content)
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def remove_stale(paths: Iterable[Path]) -> None:
+    """Delete those of these files that were written for this study or, with `force`, for any."""
+    if outputs := _outputs.get():
+        for path in list(paths):
+            study = outputs.study_of(path)
+            if study is not None and (outputs.force or not outputs.is_other(study)):
+                path.unlink()

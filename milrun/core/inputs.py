@@ -8,8 +8,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from milrun.core.bags import Array, Bags, BagsLike
+from milrun.core.cells import meaning
 from milrun.core.errors import InputError
-from milrun.core.labels import doubt_about_classes, is_positive, usual_pair
+from milrun.core.labels import doubt_about_classes, usual_pair, usual_positive
 from milrun.core.outcomes.classes import TwoClasses, classes_outcome
 from milrun.core.outcomes.outcome import Outcome, as_numbers
 from milrun.core.outcomes.several import Several
@@ -17,8 +18,6 @@ from milrun.core.storage import as_bags
 from milrun.core.target import Target
 
 SMALLEST_SPREAD = 1e-15  # squared distances must stay inside single precision
-_NO_LABEL = ("unlabeled", "unlabelled", "unknown", "?", "")
-_FIRST_IS_POSITIVE = [(True, False), (True, None), (None, False)]
 
 
 class Unlabeled:
@@ -143,8 +142,10 @@ def decode_labels(labels: Array, pos_label: Any) -> Target:
     seen = list(dict.fromkeys(labels.tolist()))
     if len({isinstance(label, str) for label in seen}) > 1:
         raise InputError(f"y mixes text and numbers: {seen[:5]}")
-    if pos_label is None and len(seen) > 1 and any(str(label).lower() in _NO_LABEL for label in seen):
-        raise InputError(f"the labels are {seen[:5]}, but y holds known labels only; pass the rest as `unlabeled`")
+    if blanks := [label for label in seen if _meaning(label) is None]:
+        raise InputError(f"y has {blanks[0]!r}, but holds known labels only; pass the rest as `unlabeled`")
+    labels = spelled_as(labels, seen if pos_label is None else [pos_label, *seen])
+    seen = list(dict.fromkeys(labels.tolist()))
     if pos_label is None and len(seen) > 2:
         return _many_classes(labels, seen)
     if pos_label is None:
@@ -167,19 +168,28 @@ def _many_classes(labels: Array, seen: list[Any]) -> Target:
     return Target(codes, tuple(classes.tolist()))
 
 
+def _meaning(label: Any) -> Any:
+    return meaning(label) if isinstance(label, str) else label
+
+
+def spelled_as(labels: Array, known: list[Any]) -> Array:
+    """Each text as the first of the `known` labels that means the same, as "Yes" and "yes" do in a file."""
+    if not isinstance(labels[0], str):
+        return labels
+    first = {meaning(label): label for label in reversed(known) if isinstance(label, str)}
+    distinct, codes = np.unique(labels.astype(str), return_inverse=True)
+    return np.asarray(np.array([first.get(meaning(label), label) for label in distinct.tolist()])[codes])
+
+
 def _positive_among(seen: list[Any]) -> Any:
-    if len(seen) == 2:
-        if set(seen) == {-1, 0}:
+    """By the rule that files follow: the labels must be of a usual pair, such as 0 and 1, or no and yes."""
+    spelled = {_meaning(label): label for label in seen}
+    if (usual := usual_positive(spelled)) is None:
+        if set(spelled) == {-1, 0}:
             raise InputError("the labels are -1 and 0; pass bags with no label as `unlabeled`, or set pos_label")
-        # As in scikit-learn the later label is positive, unless the names say otherwise.
-        first, second = sorted(seen)
-        named_first = isinstance(first, str) and (is_positive(first), is_positive(second)) in _FIRST_IS_POSITIVE
-        return first if named_first else second
-    if (pair := usual_pair(seen[0])) is None:
-        raise InputError(
-            f"every label is {seen[0]!r}, which could be either class; name the positive one with pos_label"
-        )
-    return pair[1]
+        found = f"the labels are {seen}" if len(seen) > 1 else f"every label is {seen[0]!r}"
+        raise InputError(f"{found}, which could be either class; name the positive one with pos_label")
+    return spelled.get(usual, (usual_pair(seen[0]) or (None, usual))[1])
 
 
 def check_labels(outcome: Outcome, y: Array, unlabeled: Bags | None) -> None:

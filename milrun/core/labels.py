@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from itertools import permutations
 from typing import Any
 
+from milrun.core.cells import Label
 from milrun.core.errors import MULTI_LABEL, REGRESSION
 
 MAX_CLASSES = 100
@@ -45,6 +47,17 @@ def is_positive(label: Any) -> bool | None:
     """Whether `label` is a usual name for the positive class; None if it is usual for neither class."""
     pair = usual_pair(label)
     return None if pair is None else bool(pair[1] == label)
+
+
+def usual_positive(labels: Collection[Label]) -> Label | None:
+    """The positive one of a usual pair that holds these one or two labels; None if no pair does.
+
+    >>> usual_positive(["yes", "no"]), usual_positive([0.0]), usual_positive(["normal", "cancer"])
+    ('yes', 1, None)
+    """
+    pairs: list[tuple[Label, Label]] = [*_NUMBERS, *_WORDS]
+    pairs = [pair for pair in pairs if set(labels) <= set(pair)]
+    return pairs[0][1] if pairs else None
 
 
 def doubt_about_classes(labels: list[Any], counts: list[int]) -> str | None:

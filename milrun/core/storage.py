@@ -81,7 +81,14 @@ class Selection(LazyBags):
         super().__init__(source.sizes[positions], source.n_features, source.dtype)
         self.source, self.positions = source, positions
         self.feature_names, self.on_disk = source.feature_names, source.on_disk
-        self.checked, self.may_have_missing = source.checked, source.may_have_missing
+        self.checked, self.may_have_missing, self.limited = source.checked, source.may_have_missing, source.limited
+
+    def extremes(self) -> tuple[Array, Array]:
+        """The source's own, where that spares reading the instances."""
+        if self.source.known_extremes is None and (not self.on_disk or isinstance(self.source, Mapped)):
+            return super().extremes()
+        lows, highs = self.source.extremes()
+        return lows[self.positions], highs[self.positions]
 
     def _at(self, positions: Array) -> Bags:
         """Other bags of the same source."""
@@ -107,8 +114,13 @@ class Joined(LazyBags):
         super().__init__(np.r_[first.sizes, second.sizes], first.n_features, np.result_type(first.dtype, second.dtype))
         self.first, self.second = first, second
         self.feature_names, self.on_disk = first.feature_names or second.feature_names, first.on_disk or second.on_disk
-        self.checked = first.checked and second.checked
+        self.checked, self.limited = first.checked and second.checked, first.limited and second.limited
         self.may_have_missing = first.may_have_missing or second.may_have_missing
+
+    def extremes(self) -> tuple[Array, Array]:
+        """Those of the two parts."""
+        lows, highs = (np.concatenate(ends) for ends in zip(self.first.extremes(), self.second.extremes(), strict=True))
+        return lows, highs
 
     def _fetch(self, positions: Array) -> Array:
         later = positions >= len(self.first)
@@ -136,7 +148,11 @@ class Merged(LazyBags):
 def merged_bags(source: Bags, counts: Array) -> Bags:
     """One bag for each run of `counts` bags. Nothing is copied or read."""
     merged = Merged(source, counts)
-    return merged if source.on_disk else Bags(source.instances, merged.offsets)
+    bags = merged if source.on_disk else Bags(source.instances, merged.offsets)
+    if source.known_extremes is not None:
+        (lows, highs), starts = source.known_extremes, merged.starts[:-1]
+        bags.known_extremes = np.fmin.reduceat(lows, starts), np.fmax.reduceat(highs, starts)
+    return bags
 
 
 class Mapped(LazyBags):
@@ -147,6 +163,7 @@ class Mapped(LazyBags):
     def __init__(self, source: Bags, function: Callable[[Bags], Array], n_features: int | None = None) -> None:
         super().__init__(source.sizes, n_features or source.n_features, np.dtype(np.float64))
         self.source, self.function, self.on_disk = source, function, source.on_disk
+        self.limited = source.limited
 
     @cached_property
     def instances(self) -> Array:

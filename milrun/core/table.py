@@ -26,6 +26,7 @@ class BagTable:
     splits: Array | None = None  # (splits, bags)
     covariates: pd.DataFrame | None = None
     subgroups: pd.DataFrame | None = None
+    patients: Array | None = None
 
     @staticmethod
     def numbered(outcome: Outcome, labels: Array) -> BagTable:
@@ -35,15 +36,12 @@ class BagTable:
     @staticmethod
     def joined(tables: Sequence[BagTable]) -> BagTable:
         """The rows of several tables of one outcome. Given splits and copies are each table's own, and are dropped."""
-        groups = None
-        if any(table.groups is not None for table in tables):
-            parts = [np.full(len(table), None) if table.groups is None else table.groups for table in tables]
-            groups = np.concatenate(parts, dtype=object)
         return BagTable(
             [name for table in tables for name in table.ids],
             tables[0].outcome,
             np.concatenate([table.labels for table in tables]),
-            groups,
+            _chained([table.groups for table in tables], tables),
+            patients=_chained([table.patients for table in tables], tables),
             covariates=_stacked([table.covariates for table in tables], tables),
             subgroups=_stacked([table.subgroups for table in tables], tables),
         )
@@ -62,6 +60,7 @@ class BagTable:
             splits=None if self.splits is None else self.splits[:, positions],
             covariates=rows_at(self.covariates, positions),
             subgroups=rows_at(self.subgroups, positions),
+            patients=rows_at(self.patients, positions),
         )
 
     @property
@@ -73,6 +72,17 @@ class BagTable:
     def one_class(self) -> bool:
         """Whether all the labelled bags are of one class."""
         return self.outcome.one_class(self.labels)
+
+    def independent_targets(self) -> tuple[Array, Array]:
+        """One bag for each patient and label, since a patient's bags are no independent evidence; and their targets.
+
+        With one class labelled, the target is whether a bag has a label, as that is what a model learns.
+        """
+        targets = self.known[:, None] * 1.0 if self.one_class else self.outcome.variables(self.labels)
+        rows = np.arange(len(self))
+        if self.patients is not None:
+            rows = np.flatnonzero(~pd.DataFrame(targets).assign(patient=self.patients).duplicated())
+        return rows, targets[rows]
 
     def strata(self) -> list[Array]:
         """The bags that a split shares out evenly: the labelled ones by kind, and any that serve as a second class."""
@@ -90,6 +100,13 @@ def rows_at(values: Any, positions: Array) -> Any:
     if isinstance(values, pd.DataFrame):
         return values.iloc[positions].reset_index(drop=True)
     return None if values is None else values[positions]
+
+
+def _chained(names: list[Array | None], tables: Sequence[BagTable]) -> Array | None:
+    if all(own is None for own in names):
+        return None
+    pairs = zip(names, tables, strict=True)
+    return np.concatenate([np.full(len(table), None) if own is None else own for own, table in pairs], dtype=object)
 
 
 def _stacked(frames: list[pd.DataFrame | None], tables: Sequence[BagTable]) -> pd.DataFrame | None:

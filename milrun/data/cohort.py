@@ -6,19 +6,18 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
+from milrun.core.cells import as_value, meaning, natural, tidy
 from milrun.core.dataset import TEST, TRAIN, Dataset
 from milrun.core.errors import InputError
 from milrun.core.table import BagTable
 from milrun.data import splits, targets
-from milrun.data.formats.cells import natural
 from milrun.data.formats.registry import naming
 from milrun.data.formats.table import Form, counted, listed
-from milrun.data.inference import names
-from milrun.data.inference.columns import PerBag, Rows, as_value, meaning, tidy
+from milrun.data.groups import Groups
+from milrun.data.inference.columns import PerBag, Rows
 from milrun.data.inference.labels import of_other_classes
 from milrun.data.inference.roles import Search
 from milrun.data.options import Condition, option
-from milrun.diagnostics import leaks
 
 
 class Cohort:
@@ -42,15 +41,15 @@ class Cohort:
             self.parts, self.whole = self.rows, np.arange(len(self.rows.ids))
             if search.named["merge_by"]:
                 self._merge(self.rows.column(search.named["merge_by"][0]))
-            self.targets, groups = targets.read_targets(search, self.rows, self.parts), self._groups()
+            self.targets = targets.read_targets(search, self.rows, self.parts)
+            labelled = BagTable(self.rows.ids, self.targets.outcome, self.targets.labels)
+            self.groups = groups = Groups(search, self.rows, self.parts, labelled)
             covariates = targets.read_covariates(search, self.rows)
             subgroups = targets.read_subgroups(search, self.rows)
         given = None if self.options.splits is None else self._splits(name)
-        outcome, labels = self.targets.outcome, self.targets.labels
-        self.table = BagTable(self.rows.ids, outcome, labels, groups, None, given, covariates, subgroups)
+        columns = groups.groups, None, given, covariates, subgroups, groups.patients
+        self.table = BagTable(self.rows.ids, self.targets.outcome, self.targets.labels, *columns)
         self._tell_of_unlabelled()
-        if search.like is None:
-            self.remarks.warnings += self._hidden_groups()
 
     def name_of(self, column: int | None) -> str | None:
         """A column's name, if there is such a column and it has one."""
@@ -174,30 +173,6 @@ class Cohort:
             count = counted(len(unlabelled), "file" if is_file else "bag")
             self.remarks.notices.append(f"Unlabelled, with no label in the table: {count}, {listed(unlabelled, 5)}.")
 
-    def _groups(self) -> Array | None:
-        """Each bag's group, as text. A bag with none is a group of its own."""
-        if self.roles.group is None:
-            return None
-        column = self.rows.column(self.roles.group)
-        is_guessed = self.options.group_column is None
-        if len(column.strays) and is_guessed and not len(self.parts.column(column.number).strays):
-            self.roles.group = None  # it is finer than the merged bags
-            return None
-        if len(column.strays) and not self.search.labeled:  # predictions do not need the groups
-            self.remarks.warnings.append(f"The new bags' groups are not used: {column.conflict(column.strays)}.")
-            return None
-        texts = column.agreed(f"a bag belongs to one group, so correct it or change {option('group_column')}")
-        self.remarks.reading["group column"] = column.table.name(column.number)
-        if not (self.search.like and self.search.like.group_name) and [column.number] != self.search.named["merge_by"]:
-            blank = texts.count("")
-            alone = f" It is blank for {counted(blank, 'bag')}, each taken as a group of its own." if blank else ""
-            self.remarks.notices.append(
-                f"Column {column} puts the {counted(len(texts), 'bag')} into "
-                f"{counted(len(column.values) + blank, 'group')}, and is not a feature.{alone} "
-                f"To keep other bags together, give {option('group_column')} another column, or none."
-            )
-        return np.array([text or f"(bag {bag})" for text, bag in zip(texts, self.rows.ids, strict=True)])
-
     def _splits(self, table_name: object) -> Array:
         """The given splits, from a column, a file or a folder. New bags need only their test part."""
         table, given = self.search.extended, self.options.splits or ""
@@ -218,18 +193,6 @@ class Cohort:
         # This is stored with a run, so it must not vary by machine as the whole path does.
         origin = f"the {'folder' if path.is_dir() else 'file'} {path.resolve().name!r}"
         return splits.checked(found, self.rows.ids, origin, needed, self.remarks)
-
-    def _hidden_groups(self) -> list[str]:
-        """Warnings of patients that only the ids show, and of sites that each have one class."""
-        found, other_ids = [], [self.rows.column(column) for column in self.roles.other_ids]
-        has_patients = any(column.plain in names.INDIVIDUALS for column in other_ids)
-        is_chosen = self.options.group_column is not None or self.search.named["merge_by"]
-        if self.table.groups is None and not has_patients and not is_chosen:
-            found += leaks.shared_beginnings(self.rows.ids)
-        for column in other_ids:
-            if column.plain in names.SITES and column.number != self.roles.group and not len(column.strays):
-                found += leaks.one_class_sites(str(column), column.codes, self.table)
-        return found
 
 
 def what_was_read(dataset: Dataset) -> str | None:

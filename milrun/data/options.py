@@ -79,7 +79,8 @@ class ReadOptions(BaseModel):
     coordinates: _Texts = _flag("x,y", "Columns that say where each instance lies; never features.", default=[])
     instance_label_column: _Text = _flag("COLUMN", "The column of instances' own labels; never fitted on.")
     ignore: _Texts = _flag("a,b", "Columns that are not features.", default=[])
-    keep: _Texts = _flag("a,b", "Columns that are features, whatever they look like.", default=[])
+    keep: _Texts = _flag("a,b", "Columns to use whatever their values look like.", default=[])
+    missing: _Texts = _flag("a,b", "Further codes for a blank, such as -999.", default=[])
     header: bool | None = _flag(None, "Whether the table has a row of names.")
     decimal: Literal[".", ","] | None = _flag("MARK", "The decimal mark: . or ,")
     sheet: _Text = _flag("NAME", "The sheet of a workbook.")
@@ -106,7 +107,7 @@ class ReadOptions(BaseModel):
         try:
             if pattern is not None and not re.compile(pattern).groupindex:
                 raise ValueError("it has no named group; write a part of the id as in (?P<patient>P[0-9]+)")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"it is not a regular expression ({error})") from error
         return pattern
 

@@ -34,8 +34,9 @@ def read_bags(
     """Read the bags in a file or DataFrame that has one instance a row, or one of the field's own layouts.
 
     The layout, and the role of each column, are worked out from the content unless an option gives them. Row
-    numbers, ids, folds and copies of the label are not features, nor are coordinates and instance labels. Missing
-    values stay NaN, for a model to impute, and a text column becomes one feature for each category.
+    numbers, ids, folds and columns that are constant within the bags or give the target away are not features, nor are
+    coordinates and instance labels. Missing values stay NaN, for a model to impute, and a text column becomes one
+    feature for each category.
 
     Parameters
     ----------
@@ -56,7 +57,8 @@ def read_bags(
     Raises
     ------
     InputError
-        If the file cannot be read, or could be read in two ways. The message names the place and the remedy.
+        If the file cannot be read, could be read in two ways, or fails a check of docs/leaks.md. The message names the
+        place and the remedy.
 
     See Also
     --------
@@ -68,7 +70,7 @@ def read_bags(
     >>> data.ids, data.labels.tolist(), data.bags[0].tolist()
     (['b', 'a'], [1, -1], [[1.0], [3.0]])
     """
-    return check_leaks(read(Request(source, checked_options(options), Path(relative_to))))
+    return _read_checked(Request(source, checked_options(options), Path(relative_to)))
 
 
 def read_new(
@@ -116,7 +118,7 @@ def read_new(
 def read_first(source: Path, options: dict[str, Any], has_second: bool) -> tuple[Dataset, dict[str, Any]]:
     """`read_bags` for a command's first file, and the options that apply to it. The others must be the second's."""
     request = Request(source, checked_options(options), for_second=[] if has_second else None)
-    dataset = check_leaks(read(request))
+    dataset = _read_checked(request)
     return dataset, {name: value for name, value in options.items() if name not in (request.for_second or [])}
 
 
@@ -135,12 +137,18 @@ def read_second(source: Path, like: Dataset, options: dict[str, Any], labeled: b
     raise min(errors, key=lambda error: any(option(name) in str(error) for name in _HOW_SAVED))
 
 
+def _read_checked(request: Request) -> Dataset:
+    dataset = read(request)
+    with naming(request.source):
+        return check_leaks(dataset)
+
+
 def read(request: Request) -> Dataset:
     """Read training bags, or new bags like them."""
     like, remarks = request.like, request.remarks
     origin = Folder(request) if is_folder(request.source) else TableFile(request)
     cohort = Cohort(origin.search, origin.table_name)
-    found = origin.instances(cohort.parts)  # last, so that a mistake in a table shows before gigabytes are read
+    found = origin.instances(cohort)  # last, so that a mistake in a table shows before gigabytes are read
     bags, sources = found.bags, None
     present, part_counts = np.unique(cohort.whole[found.present], return_counts=True)
     if origin.search.named["merge_by"]:
@@ -159,6 +167,7 @@ def read(request: Request) -> Dataset:
             label_name=cohort.name_of(cohort.roles.label),
             group_name=cohort.name_of(cohort.roles.group),
             study=study_of(origin.search, cohort.targets, cohort.table.covariates),
+            patient_pattern=cohort.groups.pattern,
         )
     bags.feature_names = features.encoded_names(template.names, template.categories)
     own_labels, is_asked_for = None, request.options.instance_label_column is not None
@@ -176,6 +185,8 @@ def read(request: Request) -> Dataset:
         rows=found.rows,
         sources=sources,
         empty=empty,
+        grouping=cohort.groups.grouping,
+        kept=tuple(request.options.keep),
         template=template,
     )
 

@@ -1,10 +1,11 @@
 """What a saved model knows of its training data's columns and classes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
-from milrun.core.dataset import Dataset
+from milrun.core.dataset import Dataset, Grouping
 from milrun.core.errors import InputError
 from milrun.data.formats.table import listed
 from milrun.data.inference.labels import Coding
@@ -16,7 +17,7 @@ from milrun.data.read import checked_options, read
 _KEPT_OPTIONS = (
     *("bag_column", "label_column", "group_column", "id_pattern", "merge_by"),
     *("task", *SURVIVAL, "covariates", "subgroups"),
-    *("coordinates", "instance_label_column", "ignore", "keep", "array"),
+    *("coordinates", "instance_label_column", "ignore", "keep", "missing", "array"),
 )
 _ROLES = ("bag", "label", "features", "instance_label", "group", "coordinates")
 
@@ -53,9 +54,13 @@ class Schema:
         features = self.template.names or []
         if "ignore" in own and (used := [name for name in settings.ignore if name in features]):
             raise InputError(f"{option('ignore')} names {listed(used)}, but the model was fitted on that")
-        if "keep" in own and (unused := [name for name in settings.keep if name not in features]):
+        known = [*features, self.template.label_name, settings.array, *chain(*self.template.study.columns.values())]
+        if "keep" in own and (unused := [name for name in settings.keep if name not in known and not name.isdecimal()]):
             raise InputError(f"{option('keep')} names {listed(unused)}, but the model was not fitted on that")
-        return read(Request(source, settings, like=self.template, labeled=labeled, own=own))
+        both = {name: [*getattr(trained, name), *getattr(settings, name)] for name in own & {"keep", "missing"}}
+        data = read(Request(source, settings.model_copy(update=both), like=self.template, labeled=labeled, own=own))
+        # What was chosen for training does not vouch for these bags.
+        return data if "group_column" in given else replace(data, grouping=Grouping.FOUND)
 
     def to_dict(self) -> dict[str, Any]:
         """Itself as JSON data. Model files hold this, so `from_dict` must go on reading every key as it is."""
@@ -71,6 +76,8 @@ class Schema:
             "study": study.columns,
             "targets": [None if coding is None else _coding_to_dict(coding) for coding in study.codings],
             "covariate_categories": study.categories,
+            "patient_pattern": template.patient_pattern,
+            "axes": template.axes,
             "options": dict(self.options),
         }
 
@@ -90,6 +97,8 @@ class Schema:
                 {int(item["column"]): list(item["levels"]) for item in stored["categories"]},
                 list(stored["unused_columns"]),
                 Study(dict(stored.get("study", {})), codings, dict(stored.get("covariate_categories", {}))),
+                stored.get("patient_pattern"),
+                stored.get("axes"),
             )
             return Schema(template, dict(stored["options"]))
         except (KeyError, TypeError, ValueError) as error:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from milrun.core.bags import Array
+from milrun.core.cells import MISSING, as_number, natural
 from milrun.core.dataset import TEST, TRAIN, UNUSED, VALIDATION
 from milrun.core.errors import InputError
 from milrun.core.labels import is_positive
-from milrun.data.formats.cells import MISSING, as_number, natural
 from milrun.data.formats.registry import naming, read_table
 from milrun.data.formats.source import Expected
 from milrun.data.formats.table import Table, counted, listed

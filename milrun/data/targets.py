@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import LARGEST_VALUE, Array
+from milrun.core.cells import Label, as_number, as_value, meaning
 from milrun.core.dataset import NEGATIVE, POSITIVE
 from milrun.core.errors import InputError
+from milrun.core.findings import Finding, is_kept
 from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.outcomes.several import Several
-from milrun.core.outcomes.survival import Survival, survival_labels
-from milrun.data.formats.cells import as_number
+from milrun.core.outcomes.survival import Survival, refuse_untimed, survival_labels
 from milrun.data.formats.table import counted, listed
-from milrun.data.inference.columns import Label, PerBag, Remarks, Rows, as_value, meaning
+from milrun.data.inference.columns import PerBag, Remarks, Rows
 from milrun.data.inference.features import decimal_mark
 from milrun.data.inference.ids import MOST_NUMBERED_CLASSES
 from milrun.data.inference.labels import NO_CODING, BagLabels, Coding, bag_labels
@@ -25,6 +26,11 @@ from milrun.data.inference.roles import Search, Study
 from milrun.data.options import SURVIVAL, option
 
 _FLAGS: dict[Label | None, float] = {0.0: 0, 1.0: 1, "false": 0, "true": 1, "no": 0, "yes": 1}
+# By its name, whether a column's 1 is an event.
+_FLAG_NAMES = {
+    True: re.compile(r"(?<!no)event(?!free)|dead|death|died|deceased|uncensor|notcensor"),
+    False: re.compile(r"(?<!un)(?<!not)censor|^cens$|cnsr|alive|living|survived"),
+}
 _PADDED = re.compile(r"0[0-9]+")
 
 
@@ -64,26 +70,6 @@ def _is_a_number(search: Search, column: int) -> bool:
     labels = [label for label in map(meaning, search.columns[column].sample) if label is not None]
     numbers = [label for label in labels if isinstance(label, float)]
     return 2 * len(numbers) > len(labels) and not all(number.is_integer() for number in numbers)
-
-
-def leaves_out(search: Search, names: list[str], constant: Array) -> bool:
-    """Whether the features that are `constant` within bags are left out, as they are often other outcomes."""
-    if not constant.any():
-        return False
-    found = listed(list(compress(names, constant)), 50)
-    if has_one_class_label(search) or constant.all():
-        search.remarks.warnings.append(
-            f"Constant within every bag, or nearly, and used as features: {found}. If one is another outcome, or would "
-            f"be unknown for a new bag, the scores will be too high: leave it out with {option('ignore')}. If it tells "
-            f"which bags belong together, give it as {option('group_column')}. To use it without this warning, name "
-            "it in --covariates or --keep."
-        )
-        return False
-    search.remarks.notices.append(
-        f"Constant within every bag, or nearly, and so not features: {found}. To use one, name it in "
-        f"{option('covariates')}."
-    )
-    return True
 
 
 def read_targets(search: Search, rows: Rows, parts: Rows) -> Targets:
@@ -126,16 +112,24 @@ def _survival(search: Search, rows: Rows) -> Array:
         text = next(text for text in time.coded()[1] if (as_number(text) or 0) < 0)
         raise InputError(f"{time.place_of(text)} is {listed([text])}, but a time cannot be negative")
     flag = rows.column([*search.named["event_column"], *search.named["censored_column"]][0], meaning)
+    is_event = bool(search.named["event_column"])
+    says = [kind for kind, name in _FLAG_NAMES.items() if name.search(flag.plain)]
+    if (
+        says == [not is_event]
+        and search.request.insists_on("event_column" if is_event else "censored_column")
+        and not is_kept(flag.name, search.accepted)
+    ):
+        meant = "had its event" if is_event else "is censored"
+        Finding.REVERSED_FLAG.act(
+            f"a 1 in column {flag} would mean that a bag {meant}, but its name says otherwise", flag.name
+        )
     for text in flag.coded()[1]:
         if meaning(text) not in _FLAGS:
             raise InputError(f"{flag.place_of(text)} is {listed([text])}, but the flag must be 0 or 1")
     flags = np.array([_FLAGS.get(meaning(text), np.nan) for text in flag.agreed("a bag has one event")])
-    events = flags if search.named["event_column"] else 1 - flags
-    if len(untimed := events[np.isnan(times) & ~np.isnan(events)]):
-        search.remarks.warnings.append(
-            f"Not used, with a flag but no time: {counted(len(untimed), 'bag')}, {untimed.sum():.0f} with the event. "
-            "A bag without the event needs the time of its last follow-up, or the results will be biased."
-        )
+    events = flags if is_event else 1 - flags
+    if untimed := refuse_untimed(events, times, search.extended.name(search.named["time_column"][0])):
+        search.remarks.notices.append(f"Not used, with a flag but no time: {counted(untimed, 'bag')}.")
     return survival_labels(events, times)
 
 

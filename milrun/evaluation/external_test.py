@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from milrun.core.bags import Array
-from milrun.core.dataset import Dataset
+from milrun.core.dataset import Dataset, Grouping
 from milrun.core.errors import InputError
+from milrun.core.findings import Finding
 from milrun.evaluation.intervals import (
     Interval,
     Measurement,
@@ -17,6 +18,7 @@ from milrun.evaluation.intervals import (
     sample_size,
 )
 from milrun.evaluation.metrics import measure
+from milrun.learning.checks import refuse_wild_targets
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
 
@@ -38,6 +40,8 @@ def evaluate_model(model: Model, test: Dataset, seed: int = 0) -> Evaluation:
     """Score the test bags, and put an interval on each metric by resampling groups, or else bags."""
     if not len(known := np.flatnonzero(test.table.known)):
         raise InputError("the test bags have no labels; name their column with --label-column, or use `milrun predict`")
+    refuse_wild_targets(test.table, test.kept)
+    warnings = seen_in_training(model, test)
     each = None if test.instance_labels is None else test.bags.split(test.instance_labels)
     found = model.predictions(test, instances=each is not None).at(known)
     allowance = iter(range(max(100, _MOST_INSTANCES // test.bags.n_instances)))
@@ -49,12 +53,16 @@ def evaluate_model(model: Model, test: Dataset, seed: int = 0) -> Evaluation:
         return measure(found.at(bags), found.truth[bags], marked)
 
     values, counts = measure_at(np.arange(len(known))), counts_of(found.table)
+    if not values:
+        raise InputError(
+            f"no two test bags can be ordered, so nothing can be measured: {test.outcome.summary(test.labels)}"
+        )
     resamples = resample(found.table, measure_at, seed, resample_count(found.table))
     metrics = {
         name: Measurement.resampled(name, value, resamples.get(name, np.empty(0)), sample_size(name, counts)).interval()
         for name, value in values.items()
     }
-    warnings = [*seen_in_training(model, test), *drift_warning(model, test)]
+    warnings += [*model.check_new(test), *drift_warning(model, test)]
     if len(known) < len(test.labels):
         warnings.append(f"{len(test.labels) - len(known)} test bags have no label, and are not counted.")
     if test.table.one_class:
@@ -66,22 +74,25 @@ def evaluate_model(model: Model, test: Dataset, seed: int = 0) -> Evaluation:
 
 
 def seen_in_training(model: Model, test: Dataset) -> list[str]:
-    """Warnings of test bags, and of test groups, that the model was fitted on."""
+    """Stop at test bags or patients that the model was fitted on. If the user has turned groups off, warn instead."""
     if model.trace is None:
         return []
-    twins = model.trace.seen(model.preprocessing.imputer.filled(test.bags))
-    found = {"test bags were among the training bags": (np.array(test.ids)[twins].tolist(), len(twins))}
-    if test.groups is not None:
-        names = np.unique(test.groups)
-        found["test groups were among the training groups"] = (
+    known = test.table.known
+    twins = model.trace.seen(model.preprocessing.imputer.filled(test.bags)) & known
+    counts = {"test bags were among the training bags": (np.array(test.table.ids)[twins].tolist(), known.sum())}
+    if test.patients is not None:
+        names = np.unique(test.patients[known])
+        counts["test groups were among the training groups"] = (
             names[model.trace.known_groups(names)].tolist(),
             len(names),
         )
-    return [
-        f"{len(seen)} of the {total} {what}, such as {seen[0]!r}, so the scores are too high for new ones."
-        for what, (seen, total) in found.items()
+    found = [
+        f"{len(seen)} of the {total} {what}, such as {seen[0]!r}, which makes the scores too high for new ones"
+        for what, (seen, total) in counts.items()
         if seen
     ]
+    is_meant = test.grouping is Grouping.CHOSEN and test.groups is None and test.patients is None
+    return [f"{text}." if is_meant else Finding.SEEN_IN_TRAINING.act(text) for text in found]
 
 
 def drift_warning(model: Model, new: Dataset) -> list[str]:

@@ -17,7 +17,7 @@ from milrun.data.folders.listing import data_name
 from milrun.evaluation.metrics import measure
 from milrun.evaluation.protocols.grouped import fewest_units
 from milrun.learning.predictions import Predictions
-from milrun.methods.registry import METHOD_INFO, METHODS, make_method
+from milrun.methods.registry import METHOD_INFO, METHODS, make_method, needs_target_sample
 
 _FOLDS, _REPEATS = 5, 3
 _MANY_PAIRS = 2e10  # instances² × features, past which a method that compares all pairs takes minutes
@@ -77,22 +77,23 @@ def comparison_config(
         )
         if prior is None:
             remarks.append("The class prior is estimated in each fold; give it with --prior if you know it.")
-    elif dataset.classes and not dataset.table.known.all():
-        remarks.append("The unlabelled bags are the target sample; the scores are measured on labelled ones.")
-    else:
-        protocol["test_as_target"] = False  # so that it measures the model that `fit` would save
-        if adapting := [name for name in chosen if name in _SHIFT_METHODS]:
+    elif adapting := " and ".join(name for name in chosen if name in METHOD_INFO and needs_target_sample(name)):
+        if dataset.table.known.all():
             remarks.append(
-                f"There are no unlabelled bags for {' and '.join(adapting)} to use. To show the methods each split's "
-                "test bags, set test_as_target to true in the saved config."
+                f"There are no unlabelled bags for {adapting} to use. To show the methods each split's test bags, set "
+                "test_as_target to true in the saved config."
+            )
+        else:
+            remarks.append(
+                f"The unlabelled bags are the target sample of {adapting}; the other methods do not see them."
             )
     if dataset.instance_labels is not None and len(dataset.classes) <= 2:
         metrics.append("instance_auc")
     name, unscaled = data_name(path), {} if scale else {"standardize": False}
     content = {
         "name": name,
-        "datasets": [{"name": name, "path": str(path.resolve()), **unscaled, **options}],
-        "protocol": protocol | ({"prior": prior} if prior else {}),
+        "datasets": [{"name": name, "path": str(path.resolve()), "seed_name": "bags", **unscaled, **options}],
+        "protocol": protocol | {"test_as_target": False} | ({"prior": prior} if prior else {}),
         "methods": chosen,
         "trials": _REPEATS,
         "report": {"metrics": metrics},
@@ -132,9 +133,10 @@ def leading_with(metric: str, metrics: list[str], dataset: Dataset) -> list[str]
 def _protocol(dataset: Dataset) -> tuple[dict[str, Any], str]:
     if dataset.splits is not None:
         return {"kind": "given-splits"}, "Splits: those given, each once."
-    groups = dataset.declared_groups
-    folds = max(2, min(_FOLDS, fewest_units(dataset.table.strata(), groups)))
-    whole = "" if groups is None else f", each {dataset.reading.get('group column', 'group')} on one side"
+    folds = max(2, min(_FOLDS, fewest_units(dataset.table.strata(), dataset.together)))
+    whole = (
+        "" if dataset.declared_groups is None else f", each {dataset.reading.get('group column', 'group')} on one side"
+    )
     return {"kind": "cross-validation", "folds": folds}, f"Splits: {folds}-fold cross-validation{whole}."
 
 

@@ -1,5 +1,6 @@
 """What `fit`, `predict` and `compare --test` share: a model from a user's data and the command line's choices."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.context import FitContext
-from milrun.core.dataset import Dataset
+from milrun.core.dataset import TEST, TRAIN, Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
+from milrun.core.findings import Finding, tells_of_an_action
 from milrun.core.storage import Joined, Selection
 from milrun.core.table import BagTable, rows_at
 from milrun.data.schema import Schema
@@ -25,7 +27,7 @@ from milrun.learning.fitting import Search, fit_model
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
 from milrun.learning.training import TrainingSet
-from milrun.methods.registry import METHOD_INFO
+from milrun.methods.registry import METHOD_INFO, needs_target_sample
 
 _FOLDS = 5
 
@@ -40,6 +42,7 @@ class Choices:
     seed: int = 0
     device: str | None = None
     covariates: bool = True
+    adapt: bool = False  # whether any method is to take the unlabelled bags as a target sample
 
     def estimator(self) -> BagClassifier:
         """The unfitted method."""
@@ -61,9 +64,8 @@ def with_unlabeled(train: Dataset, others: Dataset) -> Dataset:
     if train.groups is None and others.groups is not None and "group column" in others.reading:
         reading["group column"] = others.reading["group column"]
     table = BagTable.joined([train.table, unlabeled])
-    joined = train.with_table(table, bags=Joined(train.bags, others.bags), reading=reading)
-    checked = check_leaks(joined)
-    return replace(checked, warnings=list(dict.fromkeys(checked.warnings)))
+    checked = check_leaks(train.with_table(table, bags=Joined(train.bags, others.bags), reading=reading, rows=None))
+    return replace(checked, notices=[*dict.fromkeys(checked.notices)], warnings=[*dict.fromkeys(checked.warnings)])
 
 
 def part_of_split(data: Dataset, part: int) -> Dataset:
@@ -76,9 +78,15 @@ def part_of_split(data: Dataset, part: int) -> Dataset:
             "or, if a column has the folds, choose the bags with --where COLUMN!=FOLD or --where COLUMN=FOLD"
         )
     chosen, name = np.flatnonzero(data.splits[0] == part), PART_NAMES[part]
-    notice = f"Only the split's {len(chosen):,} {name} bags are used."
+    notices = [*data.notices, f"Only the split's {len(chosen):,} {name} bags are used."]
+    apart = data.without_found_sites().apart_from(chosen, np.flatnonzero(data.splits[0] == TEST))
+    if part == TRAIN and len(apart) < len(chosen):
+        found = (
+            f"{len(chosen) - len(apart):,} of those belong with a test bag, or are copies of one, so they are not used"
+        )
+        chosen, notices = apart, [*notices, Finding.SPLIT_THROUGH_GROUPS.act(found)]
     flow = data.flow | {f"Bags in the split's {name} part": len(chosen)}
-    return replace(data.subset(chosen), splits=None, notices=[*data.notices, notice], flow=flow, empty=())
+    return replace(data.subset(chosen), splits=None, notices=notices, flow=flow, empty=())
 
 
 def bag_frame(found: Predictions, data: Dataset) -> pd.DataFrame:
@@ -114,6 +122,8 @@ def fit_dataset(train: Dataset, reading: dict[str, Any], choices: Choices) -> Mo
     """A tuned, calibrated model of all the training bags, which reads new files as `train` was read."""
     check_learnable(train, choices.prior)
     known, hidden = np.flatnonzero(train.table.known), np.flatnonzero(~train.table.known)
+    if not (train.one_class or choices.adapt or needs_target_sample(choices.method)):
+        hidden = hidden[:0]
     training = TrainingSet(
         Selection(train.bags, known),
         train.y,
@@ -125,11 +135,13 @@ def fit_dataset(train: Dataset, reading: dict[str, Any], choices: Choices) -> Mo
         prior=choices.prior,
         seed=choices.seed,
         covariates=rows_at(train.covariates, known) if choices.covariates else None,
+        kept=(*train.outcome.amounts(train.labels), *([] if train.covariates is None else train.covariates)),  # checked
     )
-    with plug_in_errors(choices.method):
+    with plug_in_errors(choices.method), warnings.catch_warnings(record=True, action="always") as caught:
         model = fit_model(choices.estimator(), training, Search(folds=_FOLDS), FitContext(seed=choices.seed))
-    if model.trace and train.groups is not None:
-        model.trace.remember_groups(train.groups[train.table.known | train.one_class])
+    if model.trace and train.patients is not None:
+        patients = train.patients[train.table.known | train.one_class]
+        model.trace.remember_groups(name for name in patients if name and not name.startswith("(bag "))
     model.schema = Schema.of(train, reading)
     model.about = {
         "method": choices.method,
@@ -142,7 +154,8 @@ def fit_dataset(train: Dataset, reading: dict[str, Any], choices: Choices) -> Mo
         "groups": train.group_count(),
         "prior": choices.prior or (model.prior and model.prior.value),
         "seed": choices.seed,
-        "warnings": train.warnings,
+        "notices": list(filter(tells_of_an_action, train.notices)),
+        "warnings": [*train.warnings, *dict.fromkeys(f"In fitting, {warning.message}." for warning in caught)],
     }
     return model
 

@@ -20,6 +20,8 @@ def prior_estimate(split: Split, seed: int) -> dict[str, float]:
 
 def shift_test(split: Split, seed: int) -> dict[str, float]:
     """Whether the target sample is found to differ from the training bags."""
+    if not split.unlabeled:
+        raise InputError("shift-test needs a target sample; use a shift protocol, or set test_as_target to true")
     prepare = split.training.standardisation if split.scale else split.training.imputation
     found = detect_shift(prepare(split.bags), prepare(split.unlabeled), random_state=seed)
     share = found.effective_sample_size / len(split.bags)

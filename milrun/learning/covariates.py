@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.errors import InputError
+from milrun.core.findings import Finding, is_kept
+from milrun.core.limits import Limits
+from milrun.core.table import BagTable
+from milrun.learning.checks import limits_of, refuse_other_unit, refuse_wild_column
 
 MAX_CATEGORIES = 100
 _MOST_NUMBERED = 10  # more different texts that are all numbers are taken for a slip
@@ -47,19 +51,6 @@ class Covariates:
 
     tag = "covariates/1"
 
-    @staticmethod
-    def of(frame: pd.DataFrame) -> Covariates:
-        """Those of the training bags."""
-        categories = tuple(_categories(frame[name]) for name in frame.columns)
-        parts = [pd.DataFrame(_values(frame[name], own)) for name, own in zip(frame.columns, categories, strict=True)]
-        # A marker keeps its unit, or a rare category would be blown up beyond the reach of the penalty.
-        units = [
-            part.std(ddof=0) if own is None else np.ones(len(own)) for part, own in zip(parts, categories, strict=True)
-        ]
-        origins, spreads = np.concatenate([part.mean() for part in parts]), np.concatenate(units)
-        varies = spreads > 1e-9 * np.abs(origins)
-        return Covariates(tuple(frame.columns), categories, np.nan_to_num(origins), np.where(varies, spreads, 0))
-
     def __call__(self, frame: pd.DataFrame | None) -> Array:
         """A centred row of numbers for each bag."""
         missing = [name for name in self.names if frame is None or name not in frame.columns]
@@ -69,6 +60,65 @@ class Covariates:
             raise InputError(f"the new bags have {frame.shape[1]} covariates, and the training bags {len(self.names)}")
         values = np.hstack([_values(frame[name], own) for name, own in zip(self.names, self.categories, strict=True)])
         return np.asarray(np.nan_to_num(values - self.origins) / np.where(self.units > 0, self.units, np.inf))
+
+    def limits_for(self, position: int) -> Limits:
+        """Those of a covariate that is a number. This record has only its mean and spread, so it is taken as normal."""
+        at = sum(1 if own is None else len(own) for own in self.categories[:position])
+        return limits_of(self.origins[at] + self.units[at] * ndtri(np.linspace(0.005, 0.995, 100)))
+
+    def check_new(self, table: BagTable, kept: Iterable[str]) -> list[str]:
+        """Stop at a covariate of new bags that is wild, in another unit, or mostly of new categories.
+
+        Returns notices of the other new categories.
+        """
+        notices = []
+        for position, (name, categories) in enumerate(zip(self.names, self.categories, strict=True)):
+            if table.covariates is None or name not in table.covariates:  # which scoring refuses
+                continue
+            column, limits = table.covariates[name], self.limits_for(position) if categories is None else None
+            if limits and not is_kept(name, kept):
+                refuse_other_unit(name, values := _values(column, None)[:, 0], limits)
+                refuse_wild_column(name, values, table.ids, limits, "training ")
+            elif categories and (is_new := ~(names := _as_names(column).dropna()).isin(categories)).any():
+                found = (
+                    f"covariate {name!r} has {_some(names[is_new])} for {is_new.sum():,} of the {len(names):,} bags, "
+                    f"where training had {_some(categories)}"
+                )
+                if is_new.mean() > 0.5 and not is_kept(name, kept):
+                    Finding.UNLIKE_COLUMN.act(f"the {found}", name)
+                notices.append(f"The {found}, so it counts as missing there.")
+        return notices
+
+
+@dataclass(frozen=True, eq=False)
+class LimitedCovariates(Covariates):
+    """With the limits of each covariate that is a number."""
+
+    limits: tuple[Limits | None, ...]
+
+    tag = "covariates/2"
+
+    @staticmethod
+    def of(frame: pd.DataFrame) -> LimitedCovariates:
+        """Those of the training bags."""
+        categories = tuple(_categories(frame[name]) for name in frame.columns)
+        parts = [pd.DataFrame(_values(frame[name], own)) for name, own in zip(frame.columns, categories, strict=True)]
+        pairs = list(zip(parts, categories, strict=True))
+        # A marker keeps its unit, or a rare category would be blown up beyond the reach of the penalty.
+        spreads = np.concatenate([part.std(ddof=0) if own is None else np.ones(len(own)) for part, own in pairs])
+        origins = np.concatenate([part.mean() for part in parts])
+        units = np.where(spreads > 1e-9 * np.abs(origins), spreads, 0)
+        limits = tuple(limits_of(part[0].to_numpy()) if own is None else None for part, own in pairs)
+        return LimitedCovariates(tuple(frame.columns), categories, np.nan_to_num(origins), units, limits)
+
+    def limits_for(self, position: int) -> Limits:
+        """Those of a covariate that is a number."""
+        return self.limits[position] or super().limits_for(position)
+
+
+def _some(categories: Iterable[str]) -> str:
+    distinct = sorted(set(categories))
+    return ", ".join(f"{name!r:.40}" for name in distinct[:8]) + (" and more" if distinct[8:] else "")
 
 
 def _categories(column: pd.Series) -> tuple[str, ...] | None:
@@ -104,6 +154,4 @@ def _values(column: pd.Series, categories: tuple[str, ...] | None) -> Array:
         return np.asarray(numbers.to_numpy()[:, None])
     names = _as_names(column)
     known = names.isin(categories).to_numpy()
-    if new := sorted(set(names[~known].dropna())):
-        warnings.warn(f"no training bag has {column.name} = {new[0]!r}, so it counts as missing", stacklevel=2)
     return np.where(known[:, None], names.to_numpy(object)[:, None] == np.array(categories, dtype=object), np.nan)

@@ -15,7 +15,7 @@ from milrun.core.inputs import checked_labels, target_names
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.outcomes.several import Several
-from milrun.core.outcomes.survival import Survival
+from milrun.core.outcomes.survival import Survival, flags_and_times, refuse_untimed
 from milrun.core.storage import as_bags
 from milrun.core.table import rows_at
 from milrun.learning.covariates import as_frame
@@ -34,6 +34,8 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
         A method that takes any outcome, such as "auto", "mean-pool", "softmax-pool" or "abmil".
     random_state : int
         The seed of every random choice.
+    keep : list of str
+        The covariates, and "y" for the target, whose values are not to stop `fit` or a prediction.
 
     Attributes
     ----------
@@ -45,8 +47,8 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
         super().__init_subclass__(**kwargs)
         cls.__doc__ = with_inherited(cls)
 
-    def __init__(self, method: str = "auto", random_state: int = 0) -> None:
-        self.method, self.random_state = method, random_state
+    def __init__(self, method: str = "auto", random_state: int = 0, keep: Sequence[str] = ()) -> None:
+        self.method, self.random_state, self.keep = method, random_state, keep
 
     def _outcome(self, y: Any) -> Outcome:
         raise NotImplementedError
@@ -76,6 +78,7 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
             groups=rows_at(group_codes(groups, len(checked), 0), known),
             outcome=outcome,
             covariates=None if covariates is None else rows_at(as_frame(covariates, len(checked)), known),
+            kept=tuple(self.keep),
         )
         estimator = make_method(self.method, random_state=self.random_state)
         self.model_ = fit_model(estimator, training, Search(), FitContext(seed=self.random_state))
@@ -84,7 +87,7 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _predictions(self, bags: BagsLike, covariates: Any, **options: Any) -> Predictions:
         check_is_fitted(self)
-        return self.model_.predictions(bags, covariates=covariates, **options)
+        return self.model_.predictions(bags, covariates=covariates, keep=self.keep, **options)
 
     def predict(self, bags: BagsLike, covariates: Any = None) -> Array:
         """The number or, for survival, the risk of each of the `bags`, given any `covariates` that the fit had."""
@@ -146,6 +149,7 @@ class AutoSurvival(_ModelEstimator):
     """
 
     def _outcome(self, y: Any) -> Outcome:
+        refuse_untimed(*flags_and_times(y), "y")
         return Survival()
 
     def predict_survival(self, bags: BagsLike, times: Sequence[float], covariates: Any = None) -> Array:

@@ -13,6 +13,8 @@ from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.held_out import HeldOut
 from milrun.core.inputs import Labels
+from milrun.core.table import BagTable
+from milrun.learning.checks import check_table
 from milrun.learning.last_stage import fit_last_stage
 from milrun.learning.model import Model
 from milrun.learning.preprocessing import Preprocessing
@@ -67,7 +69,8 @@ def fit_model(
     context : FitContext, optional
         Models that are fitted on one training set with one context share their distances.
     trace : bool
-        Whether to keep summaries of the training bags, by which the model knows them again and notices drift.
+        Whether the model is to be used, and not only measured. Its targets and covariates are then checked, and it
+        keeps summaries of the training bags, by which it knows them again and notices drift and wild values.
     covariates : bool
         Whether to use the training set's covariates, if it has any.
 
@@ -92,6 +95,8 @@ def fit_model(
         estimate = training.estimated_prior  # the same for every method
         estimator = clone(estimator).set_params(prior=estimate.value)
     frame = training.covariates if covariates else None
+    if trace and not training.one_class:
+        check_table(replace(BagTable.numbered(training.outcome, training.y), covariates=frame), training.kept)
     if estimator.needs_covariates and frame is None:
         raise InputError("this method uses only covariates, and there are none; name their columns with --covariates")
     if frame is None and not training.outcome.needs_last_stage:

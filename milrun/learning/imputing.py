@@ -1,4 +1,4 @@
-"""Filling in missing values, and setting aside categories that training did not see."""
+"""Filling in missing values, pulling in far ones, and setting aside categories that training did not see."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,13 +8,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from milrun.core.bags import Array, Bags, BagsLike
+from milrun.core.limits import Limits
 from milrun.core.storage import Mapped, Selection, as_bags
 
 
 class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Replace each missing value (NaN) by its feature's mean over the training instances.
 
-    A feature that no training instance has a value for is set to 0 in all bags.
+    A feature that no training instance has a value for is set to 0 in all bags. A value that lies far outside the range
+    of nearly all training bags is pulled in, so that it cannot dominate a fit.
 
     Parameters
     ----------
@@ -28,12 +30,16 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         What is filled in.
     unseen_ : array of int
         The features that are set to 0.
+    limits_ : Limits
+        Which values are far.
 
     Examples
     --------
     >>> BagImputer().fit([[[1], [3]]]).transform([[[np.nan], [7]]]).instances.tolist()
     [[2.0], [7.0]]
     """
+
+    limits_: Limits | None = None  # a model that an earlier version saved has none
 
     def __init__(self, indicators: Sequence[int] = ()) -> None:
         self.indicators = indicators
@@ -42,7 +48,8 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         sums, counts = np.zeros((2, bags.n_features))
-        for block in bags.blocks():
+        self.limits_ = None if bags.limited else Limits.of(bags)
+        for block in (self.limits_(bags) if self.limits_ else bags).blocks():
             if bags.may_have_missing:
                 present = ~np.isnan(block.instances)
                 sums += block.instances.sum(axis=0, where=present)
@@ -59,11 +66,12 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.means_), self.feature_names_)
+        bags = self.limits_(bags) if self.limits_ else bags
+        filled: Bags = Mapped(bags, self._fill_block)
         if bags.on_disk and not (bags.may_have_missing or len(self.unseen_)):
-            as_stored = Selection(bags, np.arange(len(bags)))  # there is nothing to fill in, and they are read faster
-            as_stored.feature_names = None
-            return as_stored
-        return Mapped(bags, self._fill_block)
+            filled = Selection(bags, np.arange(len(bags)))  # there is nothing to fill in, and they are read faster
+        filled.feature_names, filled.limited = None, True
+        return filled
 
     def _fill_block(self, block: Bags) -> Array:
         missing = np.isnan(block.instances)

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, minimize
 from milrun.core.bags import Array
 from milrun.core.held_out import HeldOut
 from milrun.core.outcomes.outcome import Outcome
-from milrun.learning.covariates import Covariates
+from milrun.learning.covariates import Covariates, LimitedCovariates
 from milrun.learning.folds import tuning_folds
 
 _FOLDS = 5
@@ -47,7 +47,7 @@ def fit_last_stage(
 ) -> tuple[LastStage, HeldOut]:
     """The stage for a method's held-out scores, and those scores after it."""
     scores, y = held_out.scores, held_out.labels
-    covariates = None if frame is None else Covariates.of(frame)
+    covariates = None if frame is None else LimitedCovariates.of(frame)
     numbers = covariates(frame) if covariates else np.empty((len(y), 0))
     stage = LastStage(*_solve(outcome, scores, numbers, y, balance), covariates)
     final = stage._joined(scores, numbers)

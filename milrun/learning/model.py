@@ -18,13 +18,17 @@ from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
+from milrun.core.files import Outputs
 from milrun.core.held_out import HeldOut
+from milrun.core.limits import Limits
 from milrun.core.outcomes.classes import settled
 from milrun.core.outcomes.outcome import Outcome
+from milrun.core.storage import as_bags
 from milrun.core.table import BagTable
+from milrun.learning.checks import check_features
 from milrun.learning.covariates import as_frame
 from milrun.learning.last_stage import LastStage
-from milrun.learning.model_file import read_model_file, refusing_damage, write_model_file
+from milrun.learning.model_file import is_model_file, read_model_file, refusing_damage, write_model_file
 from milrun.learning.predictions import Predictions
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
@@ -133,6 +137,7 @@ class Model(GainedFields):
         *,
         covariates: Any = None,
         times: Sequence[float] = (),
+        keep: Sequence[str] = (),
     ) -> Predictions:
         """All that the model says about some bags.
 
@@ -148,16 +153,22 @@ class Model(GainedFields):
             A row for each bag, if the model uses covariates and `new` does not bring them.
         times : list of float
             For survival, the times at which to give each bag's chance of no event so far.
+        keep : list of str
+            The columns whose values are not to stop it, by name. Features with no names go by number, from 1.
         """
         outcome = self.outcome.at_times(times) if np.size(times) else self.outcome
         if isinstance(new, str | os.PathLike) or hasattr(new, "columns"):
             if self.schema is None:
                 raise InputError("this model was not fitted on a file, so it takes bags; milrun.read_new reads them")
-            new = self.schema.read(new)
+            new = self.schema.read(new, keep=list(keep) or None)
         bags = new.bags if isinstance(new, Dataset) else new
         bags = bags if isinstance(bags, Bags) or hasattr(bags, "__len__") else list(bags)
         scores = self.estimator.decision_function(self._prepared(bags, context))
         table = self._rows(new, len(scores), covariates)
+        if self.trace:
+            data = new if isinstance(new, Dataset) else Dataset(as_bags(bags, allow_missing=True), table.labels, [])
+            names = data.feature_names or self.preprocessing.imputer.feature_names_
+            self.check_new(data.with_table(table, feature_names=names, kept=(*data.kept, *keep)))
         if self.last_stage:
             scores = self.last_stage(scores, table.covariates)
         if self.false_alarm_rate and self.trace and self.held_out and not (self.validated or self.covariates):
@@ -168,6 +179,15 @@ class Model(GainedFields):
         each = self._instance_scores(bags) if instances else None
         calibrated = outcome.calibrated(scores, self.calibration) if self.calibration else None
         return Predictions.of(replace(table, outcome=outcome), scores - self.threshold, calibrated, each)
+
+    def check_new(self, data: Dataset) -> list[str]:
+        """Stop at a value in `data` that would make its scores meaningless. Returns notices of lesser findings."""
+        limits = self.preprocessing.imputer.limits_
+        # A model of an earlier version has no limits, so the new bags are judged by each other.
+        notices = check_features(data, limits, "training ") if limits else check_features(data, Limits.of(data.bags))
+        if self.last_stage and self.last_stage.covariates:
+            notices += self.last_stage.covariates.check_new(data.table, data.kept)
+        return notices
 
     def _instance_scores(self, bags: BagsLike) -> list[Array]:
         each = [
@@ -221,8 +241,13 @@ class Model(GainedFields):
             raise InputError(f"no false-alarm rate can be set: {_NO_HELD_OUT}")
         return replace(self, threshold=self.held_out.threshold(rate), false_alarm_rate=rate)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to `path`, whole or not at all. The file holds data and no code; `load_model` reads it."""
+    def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
+        """Write the model to `path`, whole or not at all. The file holds data and no code; `load_model` reads it.
+
+        A file that is not a model is replaced only with `force`.
+        """
+        if not is_model_file(Path(path)):
+            Outputs({}, force).check([Path(path)])
         state = {name: getattr(self, name) for name in _SAVED}
         versions = {name: version(name) for name in ("milrun", "numpy", "scipy", "scikit-learn")}
         about = self.about | {"versions": versions | {"python": platform.python_version()}}

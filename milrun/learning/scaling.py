@@ -8,12 +8,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from milrun.core.bags import Array, Bags, BagsLike
+from milrun.core.limits import Limits
 from milrun.core.storage import Mapped, as_bags
 
 
 class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Give each feature mean 0 and variance 1 over all instances. A constant feature becomes 0, and NaN stays.
 
+    A far value is first pulled in, as `BagImputer` does, since it would swamp its feature's variance.
     In a `Pipeline`, the method that follows scales `unlabeled=Unlabeled(bags)` with this scaler too.
 
     Attributes
@@ -29,12 +31,15 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     [[-1.0, 0.0], [1.0, 0.0]]
     """
 
+    _limits: Limits | None = None  # in a model, the imputer has them
+
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
         """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         self.scaler_, self.feature_names_ = StandardScaler(), bags.feature_names
+        self._limits = None if bags.limited else Limits.of(bags)
         with np.errstate(invalid="ignore", divide="ignore"):  # a feature may be missing in every instance
-            for block in bags.blocks():
+            for block in self._pulled_in(bags).blocks():
                 self.scaler_.partial_fit(block.instances)
         return self
 
@@ -53,9 +58,12 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.scale_), self.feature_names_)
-        scaled = Mapped(bags, self._scale_block)
+        scaled = Mapped(self._pulled_in(bags), self._scale_block)
         scaled.may_have_missing = bags.may_have_missing
         return scaled
+
+    def _pulled_in(self, bags: Bags) -> Bags:
+        return self._limits(bags) if self._limits else bags
 
     def _scale_block(self, block: Bags) -> Array:
         scaled = block.instances - self.mean_

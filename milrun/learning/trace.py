@@ -93,11 +93,12 @@ class Trace:
 
     def remember_groups(self, names: Iterable[Any]) -> None:
         """Keep a digest of each training group's name."""
-        self.group_digests = sorted(set(map(_digest, names)))
+        self.group_digests = sorted({_digest(str(name).casefold()) for name in names})
 
     def known_groups(self, names: Iterable[Any]) -> Array:
         """Whether each name is that of a training group."""
-        return np.isin([_digest(name) for name in names], self.group_digests)
+        spellings = [[_digest(name), _digest(str(name).casefold())] for name in names]  # earlier models kept the case
+        return np.asarray(np.isin(spellings, self.group_digests).any(axis=1))
 
 
 def _embed(bags: Bags, positions: Array, groups: Array | None, waves: Array, phases: Array) -> Array:

@@ -53,6 +53,8 @@ class TrainingSet:
         The kind of target, which says how `y` is coded. By default, that of `classes`.
     covariates : DataFrame, dict of columns or array, optional
         A row for each labelled bag, of numbers or categories. The model joins them to the method's scores.
+    kept : tuple of str
+        The targets and covariates whose values are not to stop `fit_model`. A target with no name is "y".
 
     Examples
     --------
@@ -74,6 +76,7 @@ class TrainingSet:
     seed: int = 0
     outcome: Outcome = None  # type: ignore[assignment]
     covariates: Any = None
+    kept: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         bags, outcome = as_bags(self.bags, allow_missing=True), settled(self.outcome, self.classes)

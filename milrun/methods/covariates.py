@@ -20,7 +20,8 @@ class CovariatesAlone(Method):
     --------
     >>> import milrun
     >>> age, bags = np.arange(20.0, 80), [np.zeros((1, 1))] * 60
-    >>> model = milrun.fit_model(CovariatesAlone(), milrun.TrainingSet(bags, age > 50, covariates={"age": age}))
+    >>> y = age + np.tile([-15, 15], 30) > 50
+    >>> model = milrun.fit_model(CovariatesAlone(), milrun.TrainingSet(bags, y, covariates={"age": age}))
     >>> model.predict(bags[:2], covariates={"age": [30, 70]}).tolist()
     [0, 1]
     """

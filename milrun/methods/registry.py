@@ -178,3 +178,9 @@ def make_method(name: str, **params: Any) -> BagClassifier:
     if strangers:
         raise InputError(unknown(f"{name} parameter", min(strangers), known))
     return METHODS[name](**{key: value for key, value in params.items() if key in known})
+
+
+def needs_target_sample(name: str) -> bool:
+    """Whether choosing this method asks for unlabelled bags to be used. A plug-in gets them if it takes them."""
+    settings = METHOD_INFO[name].settings if name in METHOD_INFO else (SHIFT,)
+    return SHIFT in settings and ONE_CLASS not in settings

@@ -24,7 +24,8 @@ class Lesson(NamedTuple):
     @property
     def positive(self) -> Array:
         """The bags above the mean. Each tree draws equally from them and from the rest."""
-        return np.asarray(self.values * self.weights.sum() > self.values @ self.weights)
+        # A residual may equal the mean but for rounding, which must not decide its side.
+        return np.asarray((self.values - 1e-9) * self.weights.sum() > self.values @ self.weights)
 
 
 def summaries(axes: Axes, bags: Bags) -> Array:

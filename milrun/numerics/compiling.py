@@ -29,9 +29,28 @@ def compiled(**options: Any) -> Callable[[F], F]:
         with suppress(RuntimeError):  # numba has found no folder that it can write to
             dispatcher.enable_caching()
             dispatcher.compile = partial(_compile_in_turn, dispatcher, dispatcher.compile)
-        return cast(F, dispatcher)
+        return cast(F, _Interruptible(dispatcher))
 
     return decorate
+
+
+class _Interruptible:
+    """A compiled function from which Ctrl-C comes as a `KeyboardInterrupt`. numba buries that in a `SystemError`."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def __getattr__(self, name: str) -> Any:  # which also gives numba its type, so that compiled code can call it
+        return getattr(self._dispatcher, name)
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self._dispatcher(*arguments)
+        except SystemError as error:
+            cause: BaseException | None = error
+            while cause and not isinstance(cause, KeyboardInterrupt):
+                cause = cause.__cause__
+            raise cause or error from None
 
 
 def inner(**options: Any) -> Callable[[F], F]:

@@ -7,25 +7,12 @@ import numpy as np
 import pandas as pd
 from rich.console import RenderableType
 
-from milrun.core.errors import InputError
 from milrun.core.files import write_atomically
 from milrun.evaluation.external_test import Evaluation
 from milrun.experiment.store.records import Run, write_csv
-from milrun.report.document.files import REPORT_FILES
 from milrun.report.output import write_report
-from milrun.report.sheets import SHEETS
 
 _INDEX = "evaluation.json"
-_OUTPUTS = [_INDEX, "predictions.csv", *SHEETS, *REPORT_FILES]
-
-
-def check_folder(folder: Path, inputs: list[Path]) -> None:
-    """Refuse, before the work, to replace an input or a file that no earlier evaluation wrote."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; --out needs a folder")
-    for path in (path for pattern in _OUTPUTS for path in folder.glob(pattern)):
-        if not (folder / _INDEX).is_file() or path.resolve() in map(Path.resolve, inputs):
-            raise InputError(f"the results would overwrite {path}; choose another folder with --out")
 
 
 def as_plain_data(result: Evaluation) -> dict[str, dict[str, float | None]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from rich.console import RenderableType
 
+from milrun.core.findings import tells_of_an_action
 from milrun.experiment.store.records import Run
 from milrun.report import sheets
 from milrun.report.analysis.predictions import ByMethod, add_resamples, by_trial, screen, subgroups, targets
@@ -32,7 +33,11 @@ from milrun.report.wording.cautions import dataset_findings, find_cautions
 from milrun.report.wording.names import method_name, method_title
 from milrun.report.wording.rows import RowNames
 
-OUTPUTS = ("trials.csv", *sheets.SHEETS, *REPORT_FILES)  # what a run may write beside its store and run.json
+OUTPUTS = (
+    "trials.csv",
+    *sheets.SHEETS,
+    *REPORT_FILES,
+)  # what a run may write beside its figures, its store and run.json
 
 
 class Findings:
@@ -76,7 +81,9 @@ class Findings:
         ]
         said = opening(first, self.subgroups, self.screened)
         notices = dataset_findings(run, "notices") + missing_predictions(first)
-        return Report(title(run), said, sections, find_cautions(run), notices, self._latex_names())
+        actions = dataset_findings(run, "notices", tells_of_an_action)
+        notices = [text for text in notices if text not in actions]
+        return Report(title(run), said, sections, find_cautions(run), notices, self._latex_names(), actions)
 
     def _further(self) -> list[Table]:
         asked = [scores.metric for scores in self.metrics]

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from milrun.core.errors import InputError
+from milrun.core.files import remove_stale
 from milrun.experiment.store.records import Run, write_csv
 from milrun.report.analysis.cells import Cell, Estimate
 from milrun.report.analysis.predictions import Part, Screened
@@ -91,19 +91,7 @@ def write_sheets(
         "targets.csv": _targets(metrics[0], screened),
     }
     for name, frame in frames.items():
-        path, wanted = folder / name, len(frame) or name == "differences.csv"
-        if wanted and path.exists() and not _is_sheet(path):
-            raise InputError(f"the report would overwrite {path}, which is not milrun's; move it away")
-        if wanted:
-            write_csv(frame, path)
-        elif _is_sheet(path):
-            path.unlink()
-
-
-def _is_sheet(path: Path) -> bool:
-    """Whether a file is one of these that a report wrote. Users have tables of the same names."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        header = file.readline(10_000)
-    return b"method" in header and b",low,high" in header
+        if len(frame) or name == "differences.csv":
+            write_csv(frame, folder / name)
+        else:
+            remove_stale([folder / name])

@@ -26,6 +26,7 @@ def run_config(
     jobs: int | None = None,
     scheduler: str | None = None,
     memory: str | None = None,
+    force: bool = False,
 ) -> pd.DataFrame:
     """Run a config as `milrun run` does, and return its summary. Calling it again resumes.
 
@@ -51,6 +52,8 @@ def run_config(
         The address of a Dask scheduler to run on.
     memory : str, optional
         Each process's memory budget, such as "8GB".
+    force : bool, default False
+        Replace files that milrun did not write for this study.
 
     Returns
     -------
@@ -72,5 +75,5 @@ def run_config(
             raise InputError(f"{name} is {value}, but should be at least {least}")
     datasets, methods, add = ([names] if isinstance(names, str) else names or [] for names in (datasets, methods, add))
     experiment = load_experiment(Path(config)).narrowed(quick, trials, seed, datasets, methods).adding(add)
-    run = run_experiment(experiment, Path(out) if out else None, jobs, scheduler, memory, from_python=True)
+    run = run_experiment(experiment, Path(out) if out else None, jobs, scheduler, memory, from_python=True, force=force)
     return Findings(run, published_for(run)).summary()

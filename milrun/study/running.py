@@ -7,25 +7,28 @@ from typing import Any
 from milrun.core.budget import memory_budget
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
+from milrun.core.files import Outputs
 from milrun.experiment.config.loading import Experiment
 from milrun.experiment.config.schema import located
 from milrun.experiment.run.execute import execute
 from milrun.experiment.run.local import keep_freed_memory
 from milrun.experiment.run.plan import make_plan
 from milrun.experiment.store.database import STORE_NAME, holds_run, load_run, locked
-from milrun.experiment.store.predictions_file import refuse_foreign_predictions, write_predictions
-from milrun.experiment.store.records import Run, read_info, write_records
+from milrun.experiment.store.predictions_file import write_predictions
+from milrun.experiment.store.records import Run, write_records
 from milrun.report.analysis.scores import Scores, missing_predictions
 from milrun.report.document.text import counted
-from milrun.report.joining import JOINED_FROM, join_runs
-from milrun.report.output import OUTPUTS, write_report
+from milrun.report.joining import join_runs
+from milrun.report.output import write_report
 from milrun.report.tables.details import tracebacks, troubles
 from milrun.report.wording.names import method_title
 from milrun.reproduction.published import own_figures, published_for
 from milrun.reproduction.stored import Stored
 from milrun.study.console import announce, announce_compiling, note, progress, show
+from milrun.study.outputs import study_of_run, writing_in
 
 _MOST_NOTES = 20
+_OF_AN_EVALUATION = ("predictions.csv",)
 _PART_FOLDER = "selection"
 
 
@@ -39,6 +42,7 @@ def run_experiment(
     loaded: dict[str, Dataset] | None = None,
     stored: Stored | None = None,
     from_python: bool = False,
+    force: bool = False,
 ) -> Run:
     """Run what `folder` and the folders `borrow_from` have not stored yet, and publish the results.
 
@@ -48,12 +52,14 @@ def run_experiment(
     with located("report.published"):
         figures = own_figures(experiment)
     inputs = [experiment.config.report.published, *(spec.path for spec in experiment.config.datasets)]
-    _refuse_to_replace(folder, {experiment.file(path).resolve() for path in inputs if path})
+    inputs += [table for spec in experiment.config.datasets for table in (*spec.labels, spec.splits)]
     with memory_budget(memory):
         plan = make_plan(experiment, loaded)
         plan.info |= figures
         if stored:
             stored.join(plan)
+        outputs = Outputs(study_of_run(plan.info), force, [experiment.file(path) for path in inputs if path])
+        guarded = writing_in(folder, outputs, _OF_AN_EVALUATION)
         if plan.fallback_warning:
             note(f"warning: {plan.fallback_warning}")
         for name, cause in plan.unavailable.items():
@@ -66,7 +72,7 @@ def run_experiment(
             announce_compiling()
         if not scheduler and not from_python:
             keep_freed_memory()  # with one job, this process is the worker
-        with locked(folder):
+        with locked(folder), guarded:
             try:
                 with progress(experiment.config.name) as on_progress:
                     run = execute(plan, folder, jobs, scheduler, borrow_from, on_progress)
@@ -79,19 +85,12 @@ def run_experiment(
     return run
 
 
-def _refuse_to_replace(folder: Path, inputs: set[Path]) -> None:
-    """Refuse to replace one of the `inputs`, or any file that no earlier run wrote."""
-    for path in (path for pattern in OUTPUTS for path in folder.glob(pattern)):
-        if path.resolve() in inputs or not holds_run(folder):
-            raise InputError(f"the results would overwrite {path}; choose another folder with --out")
-    refuse_foreign_predictions(folder)
-
-
 def report_runs(
     folders: list[Path],
     out: Path | None,
     methods: list[str] | None = None,
     datasets: list[str] | None = None,
+    force: bool = False,
     **style: Any,
 ) -> Run:
     """Publish one folder's run again in place or, in `out`, the runs of all the folders as one.
@@ -106,17 +105,17 @@ def report_runs(
     elif len(folders) == 1 and (out is None or (out.exists() and out.samefile(folders[0]))):
         with locked(folders[0]):
             run = _styled(load_run(folders[0]), style)
-            publish(run, folders[0])
+            with writing_in(folders[0], Outputs(study_of_run(run.info), force), _OF_AN_EVALUATION):
+                publish(run, folders[0])
         return run
     if out is None:
         raise InputError("name a folder for the joint report with --out")
     if out.exists() and any(map(out.samefile, folders)):
         raise InputError(f"{out} is one of the runs to join; choose another folder with --out")
-    if (out / STORE_NAME).exists() or (holds_run(out) and JOINED_FROM not in read_info(out)):
+    if (out / STORE_NAME).exists():  # whose trials the report would no longer describe
         raise InputError(f"the report would overwrite the run in {out}; choose another folder with --out")
-    _refuse_to_replace(out, set())
     run = _styled(join_runs({folder: load_run(folder) for folder in folders}, methods, datasets), style)
-    with locked(out):
+    with writing_in(out, Outputs(study_of_run(run.info), force), _OF_AN_EVALUATION), locked(out):
         publish(run, out)
     note(f"see {out}")
     return run

@@ -61,7 +61,7 @@ def test_a_model_of_patients_is_fitted_and_tested_on_one_published_split(cli):
     assert pd.read_csv("out.csv", dtype=str)[["bag", "label"]].fillna("").values.tolist() == [["P3", "1"], ["P99", ""]]
     rows = pd.read_csv("each.csv")[["bag", "file", "instance"]].values.tolist()
     assert rows == [["P3", f"P3-DX{slide}", instance] for slide in (0, 1) for instance in (1, 2)]
-    assert sorted(path.name for path in Path("maps").iterdir()) == ["P3-DX0.png", "P3-DX1.png"]
+    assert sorted(path.name for path in Path("maps").glob("*.png")) == ["P3-DX0.png", "P3-DX1.png"]
     assert "is for reading bags" in cli("inspect", "model", "--merge-by", "patient").err
 
 

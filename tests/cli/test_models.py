@@ -57,7 +57,7 @@ def test_new_data_has_its_own_encoding_and_decimal_mark(ok):
     assert pd.read_csv("out.csv")["bag"][0] == "Zürich"
 
 
-def test_evaluate_gives_intervals_and_a_report(ok, tmp_path):
+def test_evaluate_gives_intervals_and_a_report(ok, cli, tmp_path):
     ok("fit train.csv --method mi-kernel --out m")
     result = ok("evaluate m new.csv --json --out scores")
     metrics, rows = json.loads(result.out), pd.read_csv("scores/predictions.csv")
@@ -69,10 +69,12 @@ def test_evaluate_gives_intervals_and_a_report(ok, tmp_path):
     assert {"brier", "sensitivity", "specificity", "average_precision"} <= set(metrics)
     assert "warning" not in result.err
     assert (tmp_path / "scores/report.html").read_text().count("<img") == 3
-    assert "50 of the 50 test bags were among the training bags" in ok("evaluate m train.csv").err
+    refused, meant = cli("evaluate", "m", "train.csv"), ok("evaluate m train.csv --group-column none")
+    assert refused.status == 2
+    assert all("50 of the 50 test bags were among the training bags" in each.err for each in (refused, meant))
 
 
-def test_groups_widen_the_interval_and_are_recognised_from_training(ok, tmp_path):
+def test_groups_widen_the_interval_and_are_recognised_from_training(ok, cli, tmp_path):
     bags, y, groups = patient_bags(24, 8)
     frame = pd.read_csv(write_table(tmp_path / "all.csv", bags, y)).assign(patient=np.repeat(groups, 5))
     frame["patient"] = "p" + frame["patient"].astype(str)
@@ -80,8 +82,11 @@ def test_groups_widen_the_interval_and_are_recognised_from_training(ok, tmp_path
     frame[500:].to_csv("second.csv", index=False)
     frame[500:].drop(columns="patient").to_csv("nameless.csv", index=False)
     ok("fit first.csv --method citation-knn --out m")
-    grouped, plain = (ok(f"evaluate m {name}.csv --json") for name in ("second", "nameless"))
-    assert "1 of the 12 test groups were among the training groups, such as 'p12'" in grouped.err
+    refused = cli("evaluate", "m", "second.csv")
+    assert (
+        refused.status == 2 and "1 of the 12 test groups were among the training groups, such as 'p12'" in refused.err
+    )
+    grouped, plain = ok("evaluate m second.csv --json --where patient!=p12"), ok("evaluate m nameless.csv --json")
     wide, narrow = (json.loads(result.out)["accuracy"] for result in (grouped, plain))
     assert wide["high"] - wide["low"] > 1.5 * (narrow["high"] - narrow["low"])
 
@@ -112,14 +117,13 @@ def test_compare_hides_the_test_bags_from_the_fit_as_a_saved_model_has_to(ok, tm
     assert hidden.rows[0]["key"] != shown.rows[0]["key"]
 
 
-def test_given_splits_that_leak_into_validation_or_test_one_class_are_warned_of(ok):
+def test_given_splits_that_leak_into_validation_or_test_one_class_are_told_of(ok):
     frame = pd.read_csv("train.csv")
     number = pd.factorize(frame["bag"])[0]
-    part = np.where(number < 5, "test", np.where(number % 2, "train", "val"))
+    part = np.where(number < 5, "test", np.where(number % 4, "train", "val"))
     frame.assign(split=part, patient=[f"p{(n + 1) // 2}" for n in number]).to_csv("given.csv", index=False)
     told = ok("compare given.csv --splits split --methods citation-knn --jobs 1 --out out").err
-    assert ("in both training and validation" in told, "test on one class only" in told) == (True, True)
-    assert "cut through" not in told
+    assert ("up to 11 training or validation bags" in told, "test on one class only" in told) == (True, True)
 
 
 @pytest.mark.parametrize(("rate", "message"), [(5, "0.05 for 5%"), (0.01, "at least 99 negative bags")])
@@ -171,11 +175,11 @@ def test_instance_scores_carry_their_place_and_are_drawn(ok, tmp_path):
     each = pd.read_csv("each.csv")
     assert each.loc[each["score"].idxmax(), ["instance", "x", "y"]].tolist() == [1, 0, 0]
     assert each["row"].tolist() == list(range(2, 18))
-    assert sorted(path.name for path in (tmp_path / "maps").iterdir()) == ["A-2.png", "a-3.png", "a.png", "up.png"]
+    assert sorted(path.name for path in (tmp_path / "maps").glob("*.png")) == ["A-2.png", "a-3.png", "a.png", "up.png"]
     brightness = np.asarray(Image.open(tmp_path / "maps/up.png").convert("L"))
     height, width = brightness.shape
     assert brightness[height // 3, width // 4] > 50 + brightness[2 * height // 3, width // 2 + width // 8]
-    assert json.loads(ok("evaluate m t.csv --json").out)["instance_auc"]["value"] > 0.95
+    assert json.loads(ok("evaluate m t.csv --json --group-column none").out)["instance_auc"]["value"] > 0.95
 
 
 PLUG_IN = """
@@ -217,7 +221,7 @@ def test_a_plug_in_is_compared_and_predicts_but_is_not_saved(ok, cli, tmp_path, 
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("fit train.csv --out new.csv", "is not a model"),
+        ("fit train.csv --out new.csv", "would overwrite new.csv"),
         ("fit train.csv --out m2 --false-alarm-rate 5", "0.05 for 5%"),
         ("predict m new.csv --out out.csv --method mics", "this model is fitted"),
         ("predict m new.csv --out out.csv --heatmaps maps", "--coordinates"),
@@ -257,13 +261,13 @@ def test_a_second_workbook_need_not_have_the_first_ones_sheet(ok):
 def test_a_pile_is_checked_for_leaks_and_keeps_its_own_groups(ok, cli):
     clean, pile = pd.read_csv("train.csv").query("label == 'no'"), pd.read_csv("new.csv").drop(columns="label")
     number = pd.factorize(pile["bag"])[0]
-    pile = pile.assign(patient=[f"p{n // 3}" for n in number], scanner=5 + number / 100)
-    clean.assign(scanner=pd.factorize(clean["bag"])[0] / 100).to_csv("clean.csv", index=False)
+    pile = pile.assign(patient=[f"p{n // 3}" for n in number], clock=5 + number / 100)
+    clean.assign(clock=pd.factorize(clean["bag"])[0] / 100).to_csv("clean.csv", index=False)
     pd.concat([pile, pile[number == 0].assign(bag="copy", patient="p99")]).to_csv("pile.csv", index=False)
     result = ok("fit clean.csv --unlabeled pile.csv --method citation-knn --out m")
-    assert ("'scanner' is constant within a bag" in result.err, "exact copy" in result.err) == (True, True)
+    assert ("'clock', constant within the bags" in result.err, "exact copy" in result.err) == (True, True)
     assert "(estimated" in result.out
     groups = milrun.load_model("m").held_out.groups
     assert (len(set(groups)), groups[-1]) == (25 + 20, groups[25])
     clean.drop(columns="label").to_csv("bare.csv", index=False)
-    assert "add a column `label`" in cli("fit", "bare.csv", "--unlabeled", "new.csv", "--out", "m").err
+    assert "add a column `label`" in cli("fit", "bare.csv", "--unlabeled", "new.csv", "--out", "m2").err

@@ -52,7 +52,7 @@ def test_a_model_is_fitted_evaluated_and_used(cli, tmp_path, options, metric, co
     assert json.loads(ran(cli("evaluate", "model", "test.csv", "--json")).out)[metric]["value"] > 0.65
     ran(cli("predict", "model", "new.csv", "--out", "out.csv", "--instance-scores", "tiles.csv", "--heatmaps", "maps"))
     said, tiles = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(tmp_path / "tiles.csv")
-    assert list(said) == ["bag", *columns] and len(list((tmp_path / "maps").iterdir())) == len(said)
+    assert list(said) == ["bag", *columns] and len(list((tmp_path / "maps").glob("*.png"))) == len(said)
     first = tiles.filter(like="score").iloc[:, 0]
     assert np.corrcoef(first, pd.read_csv(tmp_path / "new.csv")["f1"])[0, 1] > 0.5
 
@@ -88,7 +88,7 @@ def test_survival_is_given_at_times_within_the_follow_up(cli, tmp_path):
     truth = np.exp(-12 / 24 * np.exp(1.5 * (bags["size"] - 30) / 5 + 1.5 * (bags["age"] - 60) / 10))
     assert np.abs(said["survival_12"].to_numpy() - truth).mean() < 0.12
     for times, message in [("9999", "longest follow-up"), ("soon", "takes numbers"), ("-1", "0 or more")]:
-        result = cli("predict", "model", "new.csv", "--out", "out.csv", "--times", times)
+        result = cli("predict", "model", "new.csv", "--out", "other.csv", "--times", times)
         assert result.status == 2 and message in result.err
 
 
@@ -112,3 +112,10 @@ def test_a_config_reports_its_outcomes_own_metrics(tmp_path):
     )
     summary = milrun.run_config(tmp_path / "study.yaml", out=tmp_path / "out", jobs=1).set_index("metric")["mean"]
     assert summary["rmse"] < summary["rmse_of_mean"] / 2 and "RMSE" in (tmp_path / "out/table.md").read_text()
+
+
+def test_test_times_that_cannot_be_ordered_are_refused(cli):
+    ran(cli("fit", "train.csv", "--out", "model", "--method", "mean-pool", *KINDS["survival"][0]))
+    pd.read_csv("test.csv").assign(**{KINDS["survival"][0][3]: 0}).to_csv("censored.csv", index=False)
+    result = cli("evaluate", "model", "censored.csv")
+    assert (result.status, "no two test bags can be ordered" in result.err) == (2, True)

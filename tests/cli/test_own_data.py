@@ -106,7 +106,7 @@ def test_compare_replaces_none_of_the_users_files(cli, tmp_path):
     (tmp_path / "out/config.yaml").write_text("edited")
     assert "milrun run out/config-2.yaml" in compare("a.csv", "out").out
     (tmp_path / "out/summary.csv").write_text(data)
-    assert "would overwrite out/summary.csv" in compare("out/summary.csv", "out").err
+    assert "would overwrite out/summary.csv" in compare("a.csv", "out").err
     kept = [(tmp_path / name).read_text() for name in ("table.tex", "out/config.yaml", "out/summary.csv")]
     assert kept == ["mine", "edited", data]
 

@@ -47,7 +47,7 @@ def test_a_refit_past_the_budget_costs_only_its_own_external_test(cli, monkeypat
 
     monkeypatch.setattr(prediction, "fit_dataset", fit)
     study(bags=12).to_csv("bags.csv", index=False)
-    flags = ["--methods", "mi-kernel,citation-knn", "--quick", "--jobs", 1, "--out", "run"]
+    flags = ["--methods", "mi-kernel,citation-knn", "--quick", "--jobs", 1, "--out", "run", "--group-column", "none"]
     result = cli("compare", "bags.csv", "--test", "bags.csv", *flags)
     assert "mi-kernel is left out of this test: it needs 3 GB" in result.err
     assert Path("run/test/report.html").is_file()

@@ -89,12 +89,17 @@ def test_every_pinned_file_has_an_address(name, slides):
     }
 
 
-def test_lung_has_patients_as_groups_and_the_official_splits():
+def test_lung_has_patients_in_hospitals_and_the_official_splits():
     data = load_or_skip("tcga_lung")
-    assert (len(set(data.groups)), data.splits.shape, data.standardize) == (862, (10, 958), None)
+    assert (len(set(data.patients)), data.group_count(), data.splits.shape, data.standardize) == (
+        862,
+        66,
+        (10, 958),
+        None,
+    )
     assert any("75 ids without a bag" in warning for warning in data.warnings)
     # The authors split slides, not patients.
-    seen = [np.isin(data.groups[split == TEST], data.groups[split == TRAIN]) for split in data.splits]
+    seen = [np.isin(data.patients[split == TEST], data.patients[split == TRAIN]) for split in data.splits]
     assert (np.concatenate(seen).sum(), len(np.concatenate(seen))) == (94, 864)
 
 

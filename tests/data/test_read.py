@@ -100,7 +100,7 @@ def test_any_rows_match_a_plain_grouping(tmp_path_factory, rows):
     groups = {}
     for row in rows:
         groups.setdefault(str(row[0]), []).append(row)
-    data = read_bags(path)
+    data = read_bags(path, keep="a")
     assert data.ids == list(groups)
     assert data.labels.tolist() == [any(row[1] for row in group) for group in groups.values()]
     assert [bag[:, 0].tolist() for bag in data.bags] == [[row[2] for row in group] for group in groups.values()]

@@ -117,6 +117,7 @@ def test_published_splits_of_patients(read, tmp_path, merge_by):
         ({"where": "arm>=1"}, "COLUMN=a,b"),
         ({"id_pattern": "(?P<patient>Q)"}, "matches none of the bags' ids"),
         ({"id_pattern": "P[0-9]"}, "no named group"),
+        ({"id_pattern": "(?P<patient>a{99999999999})"}, "not a regular expression"),
         ({"id_pattern": "(?P<patient>P"}, "not a regular expression"),
         ({"merge_by": "arm"}, "bag 'x, y' has two values in column 'label'"),
         ({"merge_by": "label"}, "holds the labels"),
@@ -224,3 +225,10 @@ def test_a_wide_table_gives_its_late_columns(folder):
     wide = pd.DataFrame(0, range(6), [f"g{n}" for n in range(300)]).assign(Schnitt=SLIDES["slide"])
     data = folder(wide.assign(relapse=SLIDES["label"], case_id=SLIDES["case_id"]), label_column="Relapse")
     assert (data.labels.tolist(), data.groups.tolist()) == (SLIDES["label"].tolist(), SLIDES["case_id"].tolist())
+
+
+def test_a_pattern_that_would_never_finish_is_refused(monkeypatch):
+    monkeypatch.setattr("milrun.data.inference.ids._SECONDS_FOR_AN_ID", 0.05)
+    frame = pd.DataFrame({"bag": ["TCGA-55-7816-01Z-00-DX1" * 4 + ".svs_1", "b"], "label": [0, 1], "a": [0.5, 1.5]})
+    with pytest.raises(InputError, match="takes too long"):
+        read_bags(frame, id_pattern=r"^(?P<patient>(\w|\w\w|\w-|-)+)\1_")

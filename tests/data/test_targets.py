@@ -57,7 +57,21 @@ def test_survival_uses_no_other_column_of_the_bags(source):
     data = read_bags(**source(BAGS[:38]), **SURVIVAL)
     assert data.labels.tolist() == list(zip(BAGS["dead"][:38] == 1, BAGS["months"][:38], strict=True))
     assert (data.outcome.task, data.bags.instances.tolist()) == ("survival", FEATURES[:38].reshape(-1, 2).tolist())
-    assert read_bags(**source(), time_column="months", censored_column="dead").counts()["events"] == 14
+
+
+@pytest.mark.parametrize(("name", "option"), [("dead", "censored_column"), ("censorship", "event_column")])
+def test_a_flag_whose_name_says_the_opposite_stops(source, name, option):
+    given = source(BAGS.rename(columns={"dead": name})) | {"time_column": "months", option: name}
+    with pytest.raises(InputError, match=f"its name says otherwise.*--keep {name}"):
+        read_bags(**given)
+    assert read_bags(**given, keep=name).counts()["events"] == (14 if name == "dead" else 26)
+
+
+def test_censored_bags_are_not_dropped_for_lack_of_a_time(source):
+    given = source(BAGS.assign(months=BAGS["months"].where(BAGS["dead"] == 1))) | SURVIVAL
+    with pytest.raises(InputError, match=r"14 of the 14 censored bags have no time in 'months'.*'months!=NA'"):
+        read_bags(**given)
+    assert len(read_bags(**given, where="months!=NA").ids) == 26
 
 
 @pytest.mark.parametrize(
@@ -79,8 +93,10 @@ def test_fractions_or_the_option_mean_regression(source, options, task):
         assert (data.labels.tolist(), data.bags.n_features) == (BAGS[options["label_column"]].tolist(), 2)
 
 
-def test_many_whole_numbers_are_classes_with_a_warning(source):
-    assert said(read_bags(**source(), label_column="age").warnings, "13 different numbers", "--task regression")
+def test_many_whole_numbers_need_a_task(source):
+    with pytest.raises(InputError, match=r"13 whole numbers.*--task regression or --task classification"):
+        read_bags(**source(), label_column="age")
+    assert len(read_bags(**source(), label_column="age", task="classification").classes) == 13
     with pytest.raises(InputError, match="--task regression"):
         read_bags(**source(BAGS.assign(age=NUMBERS)), label_column="age")
 
@@ -111,7 +127,7 @@ def test_covariates_and_subgroups_are_no_features(source):
     ids=["survival", "number", "several"],
 )
 def test_new_bags_are_read_as_in_training(source, options):
-    options = options | {"covariates": ["Stage"], "subgroups": ["dead"]}
+    options = options | {"covariates": ["Stage"], "subgroups": ["dead"], "keep": "stage"}
     train, schema = read_bags(**source(), **options), saved(source, **options)
     turned = source(BAGS.iloc[:, ::-1].rename(columns=str.upper))
     for test in (schema.read(**turned, labeled=True), read_new(**turned, like=train, labeled=True, **options)):
@@ -184,16 +200,16 @@ def test_a_clinical_tables_code_for_a_blank_is_no_label_time_or_covariate(source
         **source(changed("months", code).assign(age=changed("age", code)["age"])), **SURVIVAL, covariates="age"
     )
     assert (data.table.known.sum(), data.covariates["age"].count()) == (39, 39)
-    assert said(data.warnings, "a flag but no time: 1 bag, 1 with the event")
+    assert said(data.notices, "a flag but no time: 1 bag")
 
 
 def test_covariates_keep_their_training_kinds_and_spellings(source):
-    bags = BAGS.assign(site=[f"{number % 3:02}" for number in NUMBERS], grade=NUMBERS % 3)
+    bags = BAGS.assign(site=[f"{number // 3 % 3:02}" for number in NUMBERS], grade=NUMBERS // 2 % 3)
     options = SURVIVAL | {"covariates": ["site", "stage", "grade"]}
     train = read_bags(**source(bags), **options)
     assert train.reading["covariates"] == "site (3 categories), stage (3 categories), grade (a number)"
     assert said(train.notices, "'grade' is used as a number")
-    resaved = bags.assign(site=NUMBERS % 3, stage=bags["stage"].str.lower())
+    resaved = bags.assign(site=NUMBERS // 3 % 3, stage=bags["stage"].str.lower())
     assert (
         Schema.from_dict(Schema.of(train, options).to_dict())
         .read(**source(resaved))
@@ -201,10 +217,14 @@ def test_covariates_keep_their_training_kinds_and_spellings(source):
     )
 
 
-def test_a_covariate_that_tells_the_outcome_is_named(source):
-    bags = BAGS.assign(days=BAGS["months"].where(BAGS["dead"] == 1), status=BAGS["dead"].map({0: "Alive", 1: "Dead"}))
-    [warning] = read_bags(**source(bags), **SURVIVAL, covariates=["age", "days", "stage", "status"]).warnings
-    assert warning.startswith("Each of the columns 'days', 'status' nearly decides")
+@pytest.mark.parametrize("name", ["days", "status", "asked"])
+def test_a_covariate_that_tells_the_outcome_stops(source, name):
+    status, asked = BAGS["dead"].map({0: "Alive", 1: "Dead"}), BAGS["age"].where(BAGS["dead"] == 0)
+    given = source(BAGS.assign(days=BAGS["months"] * 30.4, status=status, asked=asked)) | SURVIVAL
+    with pytest.raises(InputError, match=f"the covariate '{name}' nearly decide.*--keep {name}"):
+        read_bags(**given, covariates=["age", "stage", name])
+    data = read_bags(**given, covariates=["age", name], keep=name)
+    assert (list(data.covariates), data.bags.n_features) == (["age", name], 2)
 
 
 def test_predicting_a_number_does_not_read_it(source):
@@ -234,4 +254,4 @@ def test_another_outcome_is_no_feature_though_it_has_a_slip_or_is_in_the_bags_fi
     folder = {"source": tmp_path / "cells", "labels": tmp_path / "labels.csv"}
     assert read_bags(**folder, **SURVIVAL).feature_names == ["f", "rare"]
     assert read_bags(**folder, **SURVIVAL, keep="days").feature_names == ["days", "f", "rare"]
-    assert said(read_bags(**folder, label_column="dead").warnings, "used as features: 'days'")
+    assert read_bags(**folder, label_column="dead").feature_names == ["f", "rare"]

@@ -144,11 +144,12 @@ def test_grouped_folds_partition_the_bags():
     assert [fold.test_y.sum() for fold in folds] == [6] * 5
 
 
-def test_too_few_groups_are_refused_but_too_few_distinct_bags_are_not():
+def test_too_few_groups_or_distinct_bags_are_refused():
     protocol, few = PROTOCOLS["cross-validation"](folds=5), np.arange(40) % 6
     with pytest.raises(InputError, match=r"at least 5 groups .* one kind is in 3; use fewer folds"):
         protocol.check(tagged(few % 2, groups=few))
-    assert len(draw("cross-validation", tagged(few % 2, copies=few), folds=5).test) == 8
+    with pytest.raises(InputError, match="5 bags of each kind that are not copies of each other, and one kind has 3"):
+        protocol.check(tagged(few % 2, copies=few))
 
 
 def test_copies_on_both_sides_are_counted():
@@ -168,7 +169,11 @@ def test_given_splits_are_used_as_given_and_once():
     ]
     assert (second.validation, sources(second.test).tolist()) == (None, [0, 1])
     assert (protocol.trial_count(dataset, 10), protocol.cautions(dataset)) == (2, [])
-    assert "1 of the 2 given splits cut" in protocol.cautions(replace(dataset, groups=np.array([*"abcdefegh"])))[0]
+    cut = replace(dataset, groups=np.array([*"abcdefghi"]), copies=np.array([0, 1, 2, 3, 4, 5, 6, 2, 7]))
+    assert "1 of the 2 given splits cut" in protocol.notices(cut)[0]
+    assert sources(draw("given-splits", cut).bags).tolist() == [0, 1, 3]
+    assert sources(draw("given-splits", cut, allow_overlap=True).bags).tolist() == [0, 1, 2, 3]
+    assert "scores may be too high" in PROTOCOLS["given-splits"](allow_overlap=True).cautions(cut)[0]
     for changed, message in ((None, "no splits"), (splits.clip(max=VALIDATION), "no labelled test bag")):
         with pytest.raises(InputError, match=message):
             protocol.check(replace(dataset, splits=changed))

@@ -22,6 +22,7 @@ datasets: [sci.med, sci.space]
 protocol: {kind: holdout, datasets: [sci.med, sci.space]}
 methods: [{method: mi-kernel, selection: none}]
 trials: 2
+stand_ins: true
 report: {groups: {medicine: [sci.med]}}
 """
 REAL, STAND_INS = ["sci.med", "sci.space"], ["sci.med_leaky", "sci.space_leaky"]
@@ -113,3 +114,9 @@ def test_only_one_download_is_waited_for(server, monkeypatch):  # noqa: F811
     plan = make_plan(load_experiment(TEXT).narrowed(trials=1, methods=["mi-kernel"]))
     assert len(server.replies) == 19
     assert len(plan.datasets) == 20 and all(facts["stand_in"] for facts in plan.info["datasets"].values())
+
+
+def test_no_stand_in_replaces_a_dataset_unasked(cli, supply, tmp_path):
+    (tmp_path / "own.yaml").write_text(STUDY.replace("stand_ins: true\n", ""))
+    result = cli("run", "own.yaml", "--jobs", 1, "--out", "out")
+    assert (result.status, list(read_records(tmp_path / "out").info["datasets"])) == (1, REAL)

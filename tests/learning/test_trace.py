@@ -100,7 +100,7 @@ def test_an_outlier_in_training_spoils_neither_the_scores_nor_the_drift_test():
 def test_covariates_count_for_a_training_bag_at_a_false_alarm_rate():
     bags, y = witness_bags(30, 30, shift=0)
     age = 50 + 10 * y + np.random.default_rng(0).normal(size=60)
-    model = fit_model(MIKernel(), TrainingSet(bags, y, covariates={"age": age})).at_false_alarm_rate(0.1)
+    model = fit_model(MIKernel(), TrainingSet(bags, y, covariates={"age": age}, kept=["age"])).at_false_alarm_rate(0.1)
     assert model.predict([bags[0], bags[0]], covariates={"age": [45, 65]}).tolist() == [0, 1]
 
 
@@ -111,6 +111,6 @@ def test_higher_values_of_a_number_are_no_drift_but_another_change_is():
     def draw(values, offset=0.0):
         return Bags.from_list(rng.normal(size=(200, 4, 3)) + np.c_[values, np.full((200, 2), offset)][:, None])
 
-    training = TrainingSet(draw(values), values, outcome=Number(), covariates={"same": values})
+    training = TrainingSet(draw(values), values, outcome=Number(), covariates={"same": values}, kept=["same"])
     trace = fit_model(make_method("covariates"), training).trace
     assert [trace.drift(bags)[0] for bags in (draw(new), draw(np.abs(new)), draw(new, 0.6))] == [False, False, True]

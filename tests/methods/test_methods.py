@@ -212,7 +212,7 @@ def test_importance_weighted_tuning_serves_the_target():
 
 @pytest.mark.parametrize(
     ("labels", "positive"),
-    [(["active", "decoy"], "active"), (["cancer", "no"], "cancer"), (["a", "b"], "b"), ([1, 2], 2)],
+    [(["active", "inactive"], "active"), (["no", "Yes"], "Yes"), (["1", "0"], "1"), ([1, -1], 1)],
 )
 def test_which_label_is_positive(labels, positive):
     assert MIKernel().fit(BAGS, np.array(labels)[Y]).positive_class_ == positive

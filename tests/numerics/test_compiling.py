@@ -82,3 +82,27 @@ print(double(2), sum(double.stats.cache_misses.values()))
     for process in processes:
         print(file=process.stdin, flush=True)
     assert sorted(process.communicate()[0] for process in processes) == ["4 0\n", "4 1\n"]
+
+
+def test_ctrl_c_inside_a_compiled_loop_is_a_keyboard_interrupt(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import signal\n"
+        "import numpy as np\n"
+        "from milrun.numerics.compiling import compiled\n"
+        "@compiled()\n"
+        "def slow(count):\n"
+        "    found = np.ones(2)\n"
+        "    for _ in range(count):\n"
+        "        found[0] = np.cos(found[0])\n"
+        "    return found, found.copy()\n"
+        "slow(1)\n"
+        "signal.signal(signal.SIGALRM, signal.default_int_handler)\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0.02)\n"
+        "try:\n"
+        "    while True:\n"
+        "        slow(10**7)\n"
+        "except KeyboardInterrupt:\n"
+        "    print('interrupted')\n"
+    )
+    result = subprocess.run([sys.executable, "slow.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert result.stdout == "interrupted\n", result.stderr

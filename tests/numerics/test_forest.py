@@ -3,6 +3,7 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
 from milrun.core.bags import Bags, singletons
+from milrun.numerics.bag_forests import Lesson
 from milrun.numerics.forest import balanced_draws, grow_forest
 
 
@@ -46,3 +47,8 @@ def test_draws_are_balanced_and_follow_the_weights():
     for side in (positive, ~positive):
         assert ((draws[:, side] > 0).sum(axis=1) == 6).all()
         assert draws[:, side & (weights == 3)].sum(axis=1).mean() == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize("rounding", [-1e-16, 0, 1e-16])
+def test_rounding_does_not_choose_the_side_of_a_value_at_the_mean(rounding):
+    assert Lesson(np.array([0, 0.5 + rounding, 1]), np.ones(3)).positive.tolist() == [False, False, True]

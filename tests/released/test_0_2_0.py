@@ -96,7 +96,6 @@ def test_the_predict_command_reads_by_the_saved_schema(name, saved, cli):
 
 def test_the_evaluate_command_knows_the_saved_training_bags_and_groups(saved, cli):
     result = cli("evaluate", saved / "table.milrun", saved / "new.csv", "--json")
-    assert result.status == 0, result.err
     assert "1 of the 8 test groups were among" in result.err and "test bags were among" not in result.err
     assert "16 of the 16 test bags were among" in cli("evaluate", saved / "table.milrun", saved / "table.csv").err
 

@@ -64,7 +64,9 @@ def test_the_run_folder_opens_with_its_predictions(cli, stored, lost):
     assert result.status == 0 and "no predictions" not in result.err, result.err
     pd.testing.assert_frame_equal(numbers(folder)[trials.columns], trials)
     pd.testing.assert_frame_equal(pd.read_csv(folder / "summary.csv")[means], summary[means])
-    pd.testing.assert_frame_equal(pd.read_parquet(folder / "predictions.parquet")[bags.columns], bags)
+    as_numbers = dict.fromkeys(["low", "high", "training_mean"], float)  # which that version wrote as text
+    again = pd.read_parquet(folder / "predictions.parquet")[bags.columns]
+    pd.testing.assert_frame_equal(again.astype(as_numbers), bags.astype(as_numbers))
 
 
 def test_the_config_extends_its_run_folder_on_the_same_splits(cli, stored):

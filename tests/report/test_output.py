@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from milrun.core.files import Outputs, writing
 from milrun.core.outcomes.kinds import to_plain
 from milrun.core.outcomes.survival import Survival
 from milrun.experiment.store.records import read_records, write_records
@@ -24,6 +25,7 @@ def test_summary_counts_successes_and_joins_the_published_figures():
     assert auc["metric"] == "auc" and np.isnan(auc["published_mean"])
 
 
+@writing(Outputs({}))
 def test_stale_figures_go_and_the_users_files_stay(tmp_path):
     figures = [{"name": "curve", "x": "n"}]
     write_report(make_run({("d", n): {"a": [0.5]} for n in (1, 2)}, ["n"], figures=figures), tmp_path)
@@ -32,6 +34,7 @@ def test_stale_figures_go_and_the_users_files_stay(tmp_path):
     (tmp_path / "figure-mine.png").write_bytes(b"mine")
     write_report(make_run({("d", 1): {"a": ["failed: x"], "b": ["pending"]}}, ["n"], figures=figures), tmp_path)
     assert set(contents(tmp_path)) == {
+        ".milrun-written",
         "kept.png",
         "figure-mine.png",
         "summary.csv",

@@ -11,6 +11,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from milrun.core.errors import InputError
+from milrun.core.files import Outputs, writing
 from milrun.core.outcomes.class_metrics import calibration_slope
 from milrun.core.outcomes.classes import TwoClasses
 from milrun.core.outcomes.number import Margin, Number
@@ -27,6 +28,7 @@ def in_folds(found, repeats=2):
     return [found.at(fold) for _ in range(repeats) for fold in np.array_split(rng.permutation(len(found.ids)), 5)]
 
 
+@writing(Outputs({}))
 def test_a_subgroup_in_which_the_model_fails_shows(tmp_path):
     rng = np.random.default_rng(0)
     truth, kinds = rng.integers(2, size=400), np.repeat(["luminal", "=basal", None], [280, 118, 2])
@@ -48,7 +50,7 @@ def test_a_subgroup_in_which_the_model_fails_shows(tmp_path):
     write_report(make_run({"d": {"m": [0.5]}}), tmp_path)
     assert not list(tmp_path.glob("*subgroups*"))
     (tmp_path / "subgroups.csv").write_text("slide,subtype")
-    with pytest.raises(InputError, match="not milrun's"):
+    with pytest.raises(InputError, match="milrun did not write"):
         write_report(run_of({"m": trials}, curves=False), tmp_path)
 
 

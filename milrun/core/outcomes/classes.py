@@ -82,6 +82,9 @@ class Classes(Outcome):
         counts = enumerate(np.bincount(y[self.known(y)]))
         return ", ".join(f"{count} of class {self.classes[code]}" for code, count in counts if count)
 
+    def variables(self, y: Array) -> Array:
+        return np.where(self.known(y), y, np.nan)[:, None]
+
     def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
         known, positive = self.known(y), np.column_stack(self.against_rest(y))
         own = np.tile((known * (1.0 if weights is None else weights))[:, None], self.width)

@@ -96,6 +96,9 @@ class Number(Outcome):
             return np.zeros_like(ranges)
         return ranges
 
+    def amounts(self, y: Array) -> Columns:
+        return {self.name or "y": y}
+
     def setting(self, y: Array) -> str | None:
         return "supervised" if len(np.unique(y[self.known(y)])) > 1 else None
 

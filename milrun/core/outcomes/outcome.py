@@ -127,6 +127,14 @@ class Outcome:
         """A number for each labelled bag, such that a split of whole `groups` should share out each number evenly."""
         raise NotImplementedError
 
+    def amounts(self, y: Array) -> Columns:
+        """The measured numbers in the labels, such as times, by name. An unknown one is NaN."""
+        return {}
+
+    def variables(self, y: Array) -> Array:
+        """All that the labels say, as columns of numbers that other columns can be set against. Unknown is NaN."""
+        return np.column_stack(list(self.amounts(y).values()))
+
     def one_class(self, y: Array) -> bool:
         """Whether the labelled bags are all of one class, so that the unlabelled ones must serve as the other."""
         return False

@@ -100,6 +100,12 @@ class Several(Outcome):
         sizes = group_counts(kinds, groups)
         return np.where(sizes[kinds] < STRATUM_GROUPS, sizes.argmax(), kinds) if len(y) else kinds
 
+    def amounts(self, y: Array) -> Columns:
+        return {name: own for part, labels, _ in self.targets(y) for name, own in part.amounts(labels).items()}
+
+    def variables(self, y: Array) -> Array:
+        return y
+
     def setting(self, y: Array) -> str | None:
         varied = (len(np.unique(column[~np.isnan(column)])) > 1 for column in y.T)
         return "supervised" if any(varied) else None

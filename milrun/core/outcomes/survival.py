@@ -11,9 +11,11 @@ import pandas as pd
 from milrun.core.bags import Array
 from milrun.core.budget import blocks
 from milrun.core.errors import InputError
+from milrun.core.findings import Finding
 from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Metric, Objective, Outcome, as_numbers, shares
 
 LABELS = np.dtype([("event", bool), ("time", np.float64)])
+_FEW_UNTIMED = 0.02  # so many are taken for gaps in the records
 _ORDER = "y must hold an event flag and then a time for each bag, as two fields or two columns"
 
 
@@ -33,6 +35,26 @@ def survival_labels(event: Any, time: Any) -> Array:
     known, labels = ~np.isnan(flags + times), np.empty(len(times), LABELS)
     labels["event"], labels["time"] = known & (flags == 1), np.where(known, times, np.nan)
     return labels
+
+
+def flags_and_times(y: Any) -> tuple[Array, Array]:
+    """From two fields or columns: those named event and time, or else the event and then the time."""
+    table = y if isinstance(y, pd.DataFrame) else np.asarray(y)
+    names = list(table.columns if isinstance(table, pd.DataFrame) else table.dtype.names or ())
+    if len(names) != 2 and table.shape[1:] != (2,):
+        raise InputError(_ORDER)
+    names = ["event", "time"] if set(names) == {"event", "time"} else names
+    flags, times = [table[name] for name in names] if names else table.T
+    return as_numbers(flags, "event flags"), as_numbers(times, "times")
+
+
+def refuse_untimed(flags: Array, times: Array, column: str) -> int:
+    """How many bags have a flag but no time. Stops if so many of one kind lack it that the rest are a biased sample."""
+    for flag, kind in ((0, "censored bags"), (1, "bags with an event")):
+        untimed, count = np.isnan(times[flags == flag]).sum(), (flags == flag).sum()
+        if untimed > max(1, _FEW_UNTIMED * count) or untimed == count > 0:
+            Finding.UNTIMED_BAGS.act(f"{untimed:,} of the {count:,} {kind} have no time in {column!r}", column)
+    return int((np.isnan(times) & ~np.isnan(flags)).sum())
 
 
 def concordance(risks: Array, y: Array) -> float | None:
@@ -127,15 +149,9 @@ class Survival(Outcome):
     metric_info = MappingProxyType({"c_index": Metric("c-index", chance=0.5, bounds=(0, 1))})
 
     def checked(self, y: Any) -> Array:
-        """It takes two fields or columns: those named event and time, or else the event and then the time."""
-        table = y if isinstance(y, pd.DataFrame) else np.asarray(y)
-        names = list(table.columns if isinstance(table, pd.DataFrame) else table.dtype.names or ())
-        if set(names) == {"event", "time"}:
-            return survival_labels(table["event"], table["time"])
-        if len(names) != 2 and table.shape[1:] != (2,):
-            raise InputError(_ORDER)
+        flags, times = flags_and_times(y)
         try:
-            return survival_labels(*([table[name] for name in names] if names else table.T))
+            return survival_labels(flags, times)
         except InputError as error:
             raise InputError(f"{error}; {_ORDER}") from None
 
@@ -150,6 +166,14 @@ class Survival(Outcome):
         censored = np.flatnonzero(~y["event"])
         count = len(np.unique(censored if groups is None else groups[censored]))
         return np.asarray(y["event"] if count >= STRATUM_GROUPS else np.ones(len(y)), dtype=np.int64)
+
+    def amounts(self, y: Array) -> Columns:
+        return {self.name or "y": y["time"]}
+
+    def variables(self, y: Array) -> Array:
+        """The flag, the time, and the time of the bags with an event alone."""
+        flags, event_times = np.where(self.known(y), y["event"], np.nan), np.where(y["event"], y["time"], np.nan)
+        return np.column_stack([flags, y["time"], event_times])
 
     def setting(self, y: Array) -> str | None:
         return "supervised" if y["event"].any() else None

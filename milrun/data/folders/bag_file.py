@@ -1,6 +1,6 @@
 """One bag's file, and the reference that stands for it while it stays on disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any
@@ -14,6 +14,7 @@ from milrun.data.folders.text_bags import read_text_file
 from milrun.data.formats.arrays.registry import read_array_file
 from milrun.data.formats.arrays.stored import Contents
 from milrun.data.formats.registry import naming
+from milrun.data.formats.table import are_codes
 from milrun.data.options import ReadOptions
 
 
@@ -29,7 +30,10 @@ def read_bag(path: Path, options: ReadOptions, names: list[str] | None, places: 
     """The bag in a file. If it names its columns, `names` may choose and order them. `places` has its coordinates."""
     if path.suffix.lower() in TABLE_ENDINGS:
         return read_text_file(path, options, names)
-    return read_array_file(path, options.array, places)
+    found = read_array_file(path, options.array, places)
+    if options.missing:
+        return replace(found, instances=np.where(are_codes(found.instances, options.missing), np.nan, found.instances))
+    return found
 
 
 @dataclass(frozen=True, slots=True)

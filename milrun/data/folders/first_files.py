@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from milrun.core.cells import as_number
 from milrun.core.errors import InputError
 from milrun.data.folders.listing import TEXT_ENDINGS
 from milrun.data.folders.text_bags import read_bag_table
-from milrun.data.formats.cells import as_number
 from milrun.data.formats.table import Table, listed
 from milrun.data.inference import names
 from milrun.data.inference.features import numbers

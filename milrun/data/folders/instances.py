@@ -8,49 +8,51 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from milrun.core.bags import LARGEST_VALUE, Array, Bags, all_finite
+from milrun.core.bags import LARGEST_VALUE, Array, Bags
 from milrun.core.budget import budget
 from milrun.core.errors import InputError
+from milrun.core.findings import is_kept
 from milrun.core.storage import BagList
+from milrun.data.bag_columns import Summary, left_out
+from milrun.data.cohort import Cohort
 from milrun.data.folders.bag_file import BagFile, read_bag, stamp
-from milrun.data.folders.listing import places_file
+from milrun.data.folders.listing import TABLE_ENDINGS, places_file
 from milrun.data.formats.arrays.stored import Contents
 from milrun.data.formats.registry import naming
 from milrun.data.formats.table import counted, listed
 from milrun.data.inference.columns import Remarks
-from milrun.data.inference.features import bag_level
-from milrun.data.inference.roles import Instances, Search, Template
+from milrun.data.inference.roles import Instances, Template
 from milrun.data.options import ReadOptions
-from milrun.data.targets import leaves_out
 
 _LOADED_SHARE = 1 / 8  # of the memory budget; a fit makes copies in double precision
 
 
-def open_bags(files: dict[str, Path], options: ReadOptions, search: Search) -> Instances:
+def open_bags(files: dict[str, Path], options: ReadOptions, cohort: Cohort, screen: bool = True) -> Instances:
     """Check the files, and load them or refer to them. Named columns are put in the training bags' order, if any."""
     parts: dict[str, BagFile] = {}
     loaded: list[Array] = []
     places: dict[str, Array | None] = {}
     own_labels: dict[str, pa.Array] = {}
-    left_out: set[str] = set()
+    unused: set[str] = set()
     missing: Counter[str] = Counter()
-    names, size, extremes, like, remarks = None, 0, [], search.like, search.remarks
+    summaries: list[Summary] = []
+    names, size, like, remarks, rng = None, 0, cohort.search.like, cohort.remarks, np.random.default_rng(0)
     for bag, path in files.items():
         with naming(path):
             before = stamp(path)
             found = read_bag(path, options, like.names if like else None, places_file(path))
             if not len(found.instances):
                 continue
-            missing[bag] = _count_missing(found)
             if names and found.names and found.names != names:
                 found = _reordered(found, names)
+            summaries.append(Summary.of(Bags.from_sizes(found.instances, [len(found.instances)]), rng))
+            _check_values(found, summaries[-1])
+            missing[bag] = int(summaries[-1].blanks.sum())
         names, values, places[bag] = names or found.names, found.instances, found.coordinates
         parts[bag] = BagFile(path, before, values.shape, values.dtype, options, found.names)
-        if found.names and not like:
-            extremes.append((np.fmin.reduce(values), np.fmax.reduce(values)))
         if found.instance_labels:
             own_labels[bag] = pa.array(found.instance_labels)
-        left_out.update(found.left_out)
+        unused.update(found.left_out)
         size += values.nbytes
         if size <= _LOADED_SHARE * budget():
             loaded.append(values)
@@ -59,13 +61,14 @@ def open_bags(files: dict[str, Path], options: ReadOptions, search: Search) -> I
     _check_widths(list(parts.values()), next(iter(files.values())))
     bags = _as_bags(list(parts.values()), loaded)
     bags.checked, bags.may_have_missing = True, missing.total() > 0
-    if names and len(extremes) == len(parts):
-        lows, highs = np.stack(extremes, axis=1)
-        kept = {name.casefold() for name in options.keep}
-        constant = bag_level(lows, highs, bags.sizes) & [name.casefold() not in kept for name in names]
-        if leaves_out(search, names, constant):
-            ignored = [*options.ignore, *compress(names, constant)]
-            return open_bags(files, options.model_copy(update={"ignore": ignored}), search)
+    summary = Summary(*map(np.concatenate, zip(*summaries, strict=True)))
+    bags.known_extremes, present = (summary.lows, summary.highs), np.flatnonzero([bag in parts for bag in files])
+    # A file without a header is a bare matrix, whose columns are all features as an array's are.
+    if screen and names and not like and next(iter(files.values())).suffix.lower() in TABLE_ENDINGS:
+        kept = np.array([is_kept(name, options.keep) for name in names])
+        if (gone := left_out(summary, cohort, present, names, kept)).any():
+            ignored = [*options.ignore, *compress(names, gone)]
+            return open_bags(files, options.model_copy(update={"ignore": ignored}), cohort, screen=False)
 
     if not loaded:
         remarks.notices.append(f"The bags ({size / 1e6:,.0f} MB) stay on disk, and are read when they are needed.")
@@ -81,8 +84,7 @@ def open_bags(files: dict[str, Path], options: ReadOptions, search: Search) -> I
         each = [own_labels[bag] if bag in own_labels else pa.repeat("", part.shape[0]) for bag, part in parts.items()]
         codes, texts = pa.chunked_array(each).to_pandas().factorize()
         labels = codes, list(texts)
-    present = np.flatnonzero([bag in parts for bag in files])
-    template = Template(bags.n_features, names, unused=sorted(left_out))
+    template = Template(bags.n_features, names, unused=sorted(unused))
     return Instances(bags, present, template, _coordinates(places, remarks), labels)
 
 
@@ -93,25 +95,18 @@ def _reordered(found: Contents, names: list[str]) -> Contents:
     return replace(found, instances=found.instances[:, [columns[name] for name in names]], names=names)
 
 
-def _count_missing(found: Contents) -> int:
-    """The number of NaNs. Refuses an infinite or huge value, and a bag with no value at all."""
+def _check_values(found: Contents, summary: Summary) -> None:
+    """Refuse an infinite or huge value, and a bag with no value at all."""
     values = found.instances
-    if values.dtype == np.float16:  # NumPy compares these slowly, and every finite one is within the limit
-        is_plain = all_finite(values)
-    else:
-        is_plain = -LARGEST_VALUE <= float(values.min()) <= float(values.max()) <= LARGEST_VALUE
-    if is_plain:
-        return 0
-    if (unusable := np.abs(values) > min(LARGEST_VALUE, float(np.finfo(values.dtype).max))).any():
+    if summary.blanks.sum() == values.size:
+        raise InputError("every value is missing (NaN); write the file again, or move it out of the folder")
+    if (summary.lows < -LARGEST_VALUE).any() or (summary.highs > LARGEST_VALUE).any():
+        unusable = np.abs(values, dtype=np.float64) > LARGEST_VALUE
         row, column = divmod(int(unusable.argmax()), values.shape[1])
         raise InputError(
             f"row {row + 1} of the instances, column {repr(found.names[column]) if found.names else column + 1} is "
             f"{values[row, column]:g}; values must be finite and within ±{LARGEST_VALUE:g}"
         )
-    count = int(np.isnan(values).sum())
-    if count == values.size:
-        raise InputError("every value is missing (NaN); write the file again, or move it out of the folder")
-    return count
 
 
 def _check_widths(parts: list[BagFile], any_file: Path) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
+from milrun.core.cells import MISSING, as_number
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import MISSING, as_number
 from milrun.data.formats.registry import naming
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import Table, listed

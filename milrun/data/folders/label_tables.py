@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
+from milrun.core.cells import as_number
 from milrun.core.errors import InputError
 from milrun.data.folders import joins
-from milrun.data.formats.cells import as_number
 from milrun.data.formats.registry import naming, read_table
 from milrun.data.formats.table import Declared, Table, counted, listed
 from milrun.data.inference import names
@@ -83,7 +83,7 @@ def _read(path: Path, request: Request, lookup: IdLookup, parts: list[str], is_o
 
 def _may_have_role(name: str, first_cell: str, lookup: IdLookup) -> bool:
     plain = names.plain(name)
-    if plain in names.ANY_ID or plain in names.ANY_LABEL or plain in names.SITES or names.is_split_name(name):
+    if plain in names.ANY_ID or plain in names.ANY_LABEL or names.is_site_name(name) or names.is_split_name(name):
         return True
     return not names.ID_WORDS.isdisjoint(names.words(name)) or (
         as_number(first_cell) is None and lookup.knows(first_cell)

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from posixpath import split
 
+from milrun.core.cells import natural
 from milrun.core.errors import InputError
 from milrun.data.formats.arrays.registry import READERS
-from milrun.data.formats.cells import natural
 from milrun.data.formats.table import counted, listed
 
 MAX_FILES = 200_000

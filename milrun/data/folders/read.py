@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from milrun.core.errors import InputError
+from milrun.data.cohort import Cohort
 from milrun.data.folders.first_files import settled
 from milrun.data.folders.instances import open_bags
 from milrun.data.folders.label_tables import label_table
 from milrun.data.folders.listing import TABLE_ENDINGS, list_bags
 from milrun.data.formats.registry import naming
 from milrun.data.formats.table import listed
-from milrun.data.inference.columns import Rows
+from milrun.data.inference.columns import columns_named
 from milrun.data.inference.roles import Instances, Request, Search
 from milrun.data.inference.rules import find_roles
 from milrun.data.options import NEVER_GUESSED, option
@@ -43,7 +44,7 @@ class Folder:
         endings = sorted({"." + file.rpartition(".")[2].lower() for file in self.files.values()})
         remarks.reading["layout"] = f"folder of {' and '.join(endings)} files"
         remarks.flow["Files in the folder"] = len(self.files)
-        has_columns = endings[0] in TABLE_ENDINGS
+        self.has_columns = has_columns = endings[0] in TABLE_ENDINGS
         self._refuse_idle_options(paths, has_columns)
 
         of_table = _OF_THE_FILES | ({"header": None} if has_columns else {})
@@ -60,6 +61,7 @@ class Folder:
         with naming(self.table_name):
             request = replace(request, options=request.options.model_copy(update={"bag_column": None}))
             self.search = find_roles(Search(table, request, unlisted))
+            self.search.accepted = options.keep
         remarks.reading["label tables"] = str(self.table_name) if paths else "none"
         if not paths and request.like is None and self.search.roles.label is None:
             remarks.notices.append(f"No bag has a label, as no table was given with {option('labels')}.")
@@ -72,7 +74,8 @@ class Folder:
         if has_columns:
             idle["array"] = "the files are tables, and hold no arrays"
         else:
-            idle |= dict.fromkeys(_OF_THE_FILES, "every column of an array is a feature, and none of a label table")
+            why = "every column of an array is a feature, and none of a label table"
+            idle |= {name: why for name in _OF_THE_FILES if name != "keep"}
         if not tables:
             needs = ["bag_column", "unlisted"]
             if options.id_pattern is None:
@@ -84,11 +87,15 @@ class Folder:
             if self.request.like is None or name not in ("positive_label", "classes"):  # which describe the model
                 self.request.refuse_idle(name, why)
 
-    def instances(self, rows: Rows) -> Instances:
-        """Open the files of the bags in `rows`."""
-        like, remarks = self.request.like, self.request.remarks
-        files = {bag: self.root / self.files[bag] for bag in rows.ids}
-        found = open_bags(files, settled(files.values(), self.request), self.search)
+    def instances(self, cohort: Cohort) -> Instances:
+        """Open the files of the cohort's bags."""
+        like, remarks, options = self.request.like, self.request.remarks, self.request.options
+        files = {bag: self.root / self.files[bag] for bag in cohort.parts.ids}
+        keep = [name for name in options.keep if not columns_named(self.search.table, name)]
+        if keep and not self.has_columns and not all(map(str.isdecimal, keep)):
+            self.request.refuse_idle("keep", "it names no column of a label table, and an array's go by their numbers")
+        of_files = replace(self.request, options=options.model_copy(update={"keep": keep}))
+        found = open_bags(files, settled(files.values(), of_files), cohort)
         if like and found.bags.n_features != like.width:
             raise InputError(
                 f"{self.request.source}: there are {found.bags.n_features} features, but the training bags have "

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from milrun.core.cells import MISSING, as_number
 from milrun.core.errors import InputError
 from milrun.data.formats import delimited, fcs
 from milrun.data.formats.arrays.stored import Contents
-from milrun.data.formats.cells import MISSING, as_number
 from milrun.data.formats.source import Expected, Source
 from milrun.data.formats.table import Table
 from milrun.data.inference import names
@@ -35,6 +35,8 @@ def read_text_file(path: Path, options: ReadOptions, wanted: list[str] | None) -
     table = read_bag_table(path, options)
     if table is None:
         return Contents(np.empty((0, 0)))
+    if options.missing:
+        table.blank_out(options.missing)
     features, axes = _named(table, wanted, options) if wanted and table.names else _roles(table, options)
     if not features:
         raise InputError("there are no feature columns")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from milrun.core.cells import as_number
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import as_number
 from milrun.data.formats.source import Source, check_shape
 from milrun.data.formats.table import counted
 

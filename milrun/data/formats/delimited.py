@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from milrun.core.bags import Array
+from milrun.core.cells import as_number
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import as_number
 from milrun.data.formats.header import SAMPLED_ROWS, Row, find_top
 from milrun.data.formats.source import Expected, Source, check_shape
 from milrun.data.formats.table import Declared, Table

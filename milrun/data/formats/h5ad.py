@@ -1,5 +1,6 @@
 """AnnData's .h5ad files, with one cell a row: the columns of `obs`, and then the features."""
 
+import hashlib
 import warnings
 from typing import Any
 
@@ -44,12 +45,18 @@ def read(source: Source) -> Table:
             else:
                 names = make_index_unique(read_elem(file["var"]).index.astype(object))
             features = pd.DataFrame(values.toarray() if issparse(values) else values, columns=names, copy=False)
-        origin = stored.name.lstrip("/")
+        origin, axes = stored.name.lstrip("/"), None
+        if origin.startswith(
+            "obsm/"
+        ):  # two parts of one analysis share their principal axes, and nothing else shows it
+            basis = file["varm/PCs"][()] if name == "X_pca" and "varm/PCs" in file else features
+            axes = hashlib.sha256(pd.util.hash_pandas_object(pd.DataFrame(basis)).to_numpy()).hexdigest()
     if len(features) != len(cells):
         raise InputError(f"{origin} has {len(features):,} rows, but obs has {len(cells):,}")
     table = pd.concat([cells, features], axis=1).set_axis(range(1, len(cells) + 1))
     declared = Declared(features=tuple(range(cells.shape[1], table.shape[1])))
-    return Table(table, [str(column).strip() for column in table.columns], declared, notes={"features from": origin})
+    names = [str(column).strip() for column in table.columns]
+    return Table(table, names, declared, notes={"features from": origin}, axes=axes)
 
 
 def _chosen(file: Any, name: str) -> Any:

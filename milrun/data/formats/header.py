@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median_high
 
+from milrun.core.cells import MISSING, as_number
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import MISSING, as_number
 from milrun.data.formats.source import Source
 
 Row = list[str]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from milrun.core.cells import natural
 from milrun.core.errors import InputError
 from milrun.data.formats.arrays.registry import READERS, opened
-from milrun.data.formats.cells import natural
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import Declared, Table, counted, listed
 

@@ -1,13 +1,16 @@
 """What every reader returns: cells with one instance a row, before anything is made of them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from milrun.core.bags import Array
+from milrun.core.cells import as_number, as_value
 from milrun.core.errors import InputError
 from milrun.data.formats.source import check_shape
 
@@ -44,6 +47,7 @@ class Table:
     usual_decimal: str = "."  # the decimal mark that settles a number such as 1,234
     notes: dict[str, str] = field(default_factory=dict)  # how the bytes were understood, for `milrun inspect`
     warnings: list[str] = field(default_factory=list)  # what the file holds that is not used
+    axes: str | None = None  # if the features are an embedding of this file's own, a digest that tells it from others
 
     def __post_init__(self) -> None:
         if self.cells.empty:
@@ -85,11 +89,31 @@ class Table:
         text = pc.cast(pa.array(cells, from_pandas=True), pa.large_string())
         return pc.utf8_trim_whitespace(text.fill_null(""))
 
+    def blank_out(self, codes: list[str], spared: Collection[int | None] = ()) -> None:
+        """Make a blank of every cell that means the same as one of the `codes`, but for those in `spared` columns."""
+        meant = set(map(as_value, codes))
+        for column in set(range(self.width)).difference(spared):
+            cells = self.cells[column]
+            if cells.dtype.kind in "iuf":
+                found = are_codes(cells.to_numpy(), codes)
+            else:
+                positions, texts = self.distinct(column)
+                found = np.array([as_value(text) in meant for text in texts])[positions]
+            if found.any():
+                self.cells[column] = cells.mask(found)
+
     def distinct(self, column: int) -> tuple[Array, list[str]]:
         """A column's distinct texts in order of first appearance, after each row's position among them."""
         text = self.text(column)
         values = pc.unique(text)
         return pc.index_in(text, values).to_numpy(), values.to_pylist()
+
+
+def are_codes(values: Array, codes: list[str]) -> Array:
+    """Which numbers equal one of the `codes`, in their own precision."""
+    numbers = np.array([number for number in map(as_number, codes) if number is not None])
+    with np.errstate(over="ignore"):
+        return np.isin(values, numbers.astype(values.dtype) if values.dtype.kind == "f" else numbers)
 
 
 def listed(values: list[str], most: int = 8) -> str:

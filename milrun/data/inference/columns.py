@@ -1,7 +1,6 @@
 """What do a column's values show, and which column does an option name?"""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
@@ -12,43 +11,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from milrun.core.bags import Array
+from milrun.core.cells import MISSING, Label, as_number, meaning, tidy
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import MISSING, as_number
 from milrun.data.formats.table import Table, listed
 from milrun.data.inference import names
 from milrun.data.options import option
 
-Label = float | str
-
-_NOT_KNOWN = {"unknown", "not reported", "not available", "not applicable", "not evaluated", "."}
-_NO_LABEL = MISSING | _NOT_KNOWN | {"unlabeled", "unlabelled"}
 _WHOLE = re.compile(r"([-+]?[0-9]+)[.,]0*")
-
-
-def meaning(text: str) -> Label | None:
-    """What the spellings of one label have in common; None for no label.
-
-    >>> meaning("+1.0"), meaning("Yes"), meaning("NA")
-    (1.0, 'yes', None)
-    """
-    value = as_value(text)
-    if isinstance(value, str):
-        value = as_value(value.strip("'\""))
-    return None if value in _NO_LABEL else value
-
-
-def as_value(text: str) -> Label | None:
-    """What the spellings of one value have in common; None for a blank. Unlike a label, "unknown" is a value."""
-    text = tidy(text).casefold()
-    if text in MISSING:
-        return None
-    number = as_number(text)
-    return text if number is None else number
-
-
-def tidy(text: str) -> str:
-    """Text with single spaces, and with its accents stored in one way."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def plain_id(text: str) -> str:
@@ -157,6 +126,11 @@ class Column:
         """Whether it is named as an id. A plural may be a count."""
         is_usual = (self.plain in names.ANY_ID or self.plain in names.SITES) and not self.plain.endswith("s")
         return is_usual or bool(self.words & names.ID_WORDS)
+
+    @property
+    def is_site(self) -> bool:
+        """Whether it is named as hospitals, batches or the like."""
+        return names.is_site_name(self.name)
 
     def is_constant_within(self, other: "Column") -> bool:
         """Whether the rows that share a value of `other` agree, apart from blanks."""

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from milrun.core.bags import LARGEST_VALUE, Array
+from milrun.core.cells import MISSING, NUMBER, as_number, natural
 from milrun.core.errors import InputError
-from milrun.data.formats.cells import MISSING, NUMBER, as_number, natural
+from milrun.core.findings import Finding, is_kept
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import Table, counted, listed
 from milrun.data.inference.columns import Column, Remarks, Rows, plain_id
@@ -41,31 +42,15 @@ def decimal_mark(table: Table, columns: list[int]) -> str:
     return mark
 
 
-def bag_level(lows: Array, highs: Array, sizes: Array) -> Array:
-    """Which columns have one value for each bag, but for a few slips, given their extremes in each bag."""
-    several = sizes > 1  # only these bags can show it
-    if 2 * several.sum() < len(sizes):
-        return np.zeros(lows.shape[1], dtype=bool)
-    lows, varies = lows[several], (lows < highs)[several]
-    found = varies.mean(axis=0) <= 0.05
-    for column in np.flatnonzero(found):
-        # A feature that is nearly always 0 also varies in few bags, but then has one value in all the others.
-        _, counts = np.unique(lows[~varies[:, column], column], return_counts=True)
-        found[column] = counts.sum() - counts.max() > 4 * varies[:, column].sum()
-    return np.asarray(found)
-
-
-def extremes(table: Table, columns: list[int], matrix: Array, owner: Array) -> tuple[Array, Array]:
-    """Each column's least and greatest value in each bag. `matrix` has the numbers, bag by bag; text is numbered."""
-    order, sizes = np.argsort(owner, kind="stable"), np.bincount(owner)
-    starts = np.cumsum(sizes) - sizes
-    lows, highs = np.fmin.reduceat(matrix, starts), np.fmax.reduceat(matrix, starts)
-    for at in np.flatnonzero(np.isnan(lows).any(axis=0)).tolist():
-        if _unread(table, columns[at], matrix[:, at], order).any():
-            codes, _ = Rows(table, owner, [""] * len(sizes)).column(columns[at]).coded()
-            values = np.where(codes >= 0, codes, np.nan)[order]
-            lows[:, at], highs[:, at] = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    return lows, highs
+def with_texts_numbered(table: Table, columns: list[int], matrix: Array, owner: Array) -> tuple[Array, list[int]]:
+    """The columns' numbers, bag by bag, with a number for each value of a text column; and where those columns are."""
+    order, holed = np.argsort(owner, kind="stable"), np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist()
+    texts = [at for at in holed if _unread(table, columns[at], matrix[:, at], order).any()]
+    numbered = matrix.copy() if texts else matrix
+    for at in texts:
+        codes, _ = Rows(table, owner, [""] * (owner.max() + 1)).column(columns[at]).coded()
+        numbered[:, at] = np.where(codes >= 0, codes, np.nan)[order]
+    return numbered, texts
 
 
 def read_features(
@@ -76,6 +61,7 @@ def read_features(
     owner: Array,
     trained: Categories | None,
     remarks: Remarks,
+    kept: list[str],
 ) -> tuple[Array, Categories]:
     """The instances, from the columns' numbers, and the text columns' categories. A new file has the `trained` ones."""
     order = np.argsort(owner, kind="stable")
@@ -88,7 +74,7 @@ def read_features(
             if has_text and (levels := _find_categories(Column(table, columns[position]), owner, remarks)):
                 categories[position] = levels
     for position, levels in categories.items():
-        matrix[:, position] = _category_codes(Column(table, columns[position]), levels, remarks)[order]
+        matrix[:, position] = _category_codes(Column(table, columns[position]), levels, remarks, kept)[order]
     _refuse_unusable(table, columns, matrix, decimal, order)
     check_shape(len(matrix), len(columns) + sum(len(levels) - 1 for levels in categories.values()))
     _tell_of_gaps(table, columns, np.isnan(matrix), owner, remarks)
@@ -217,12 +203,18 @@ def _find_categories(column: Column, owner: Array, remarks: Remarks) -> list[str
     return found
 
 
-def _category_codes(column: Column, levels: list[str], remarks: Remarks) -> Array:
+def _category_codes(column: Column, levels: list[str], remarks: Remarks, kept: list[str]) -> Array:
     """Each row's position in `levels`; -1 for another value, and NaN for none."""
     codes, texts = column.table.distinct(column.number)
     positions = {level: position for position, level in enumerate(levels)}
     found = [positions.get(plain_id(text), np.nan if text.lower() in MISSING else -1) for text in texts]
     rows = np.array(found, dtype=np.float64)[codes]
+    name = column.name or str(column.number + 1)
+    if (rows < 0).sum() > (rows >= 0).sum() and not is_kept(name, kept):
+        new = [text for text, position in zip(texts, found, strict=True) if position < 0]
+        Finding.UNLIKE_COLUMN.act(
+            f"column {column} mostly has {listed(new)}, where training had {listed(levels)}", name
+        )
     if unseen := int((rows < 0).sum()):
         remarks.notices.append(
             f"Column {column} has a category unseen in training, and so none, in {counted(unseen, 'row')}."
@@ -234,10 +226,10 @@ def _encoded(matrix: Array, categories: Categories) -> Array:
     """The matrix with each text column's codes replaced by one column for each category."""
     if not categories:
         return matrix
-    sources = _sources(matrix.shape[1], categories)
-    matrix = matrix.take(sources, axis=1)
+    origins = sources(matrix.shape[1], categories)
+    matrix = matrix.take(origins, axis=1)
     for position, levels in categories.items():
-        start = np.searchsorted(sources, position)
+        start = np.searchsorted(origins, position)
         block = matrix[:, start : start + len(levels)]
         block[:] = np.where(np.isnan(block), np.nan, block == np.arange(len(levels)))
     return matrix
@@ -256,8 +248,9 @@ def encoded_names(names: list[str] | None, categories: Categories) -> list[str] 
 
 def indicators(width: int, categories: Categories) -> tuple[int, ...]:
     """Which of the features that are made of `width` columns mark a category."""
-    return tuple(np.flatnonzero(np.isin(_sources(width, categories), list(categories))).tolist())
+    return tuple(np.flatnonzero(np.isin(sources(width, categories), list(categories))).tolist())
 
 
-def _sources(width: int, categories: Categories) -> Array:
+def sources(width: int, categories: Categories) -> Array:
+    """For each feature, which of the `width` columns it is made of."""
     return np.repeat(np.arange(width), [len(categories.get(position, [""])) for position in range(width)])

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from milrun.core.bags import Array
+from milrun.core.cells import tidy
 from milrun.core.errors import InputError
 from milrun.data.formats.table import Table, counted, listed
 from milrun.data.inference import names
-from milrun.data.inference.columns import Column, Remarks, Rows, only, plain_id, tidy
+from milrun.data.inference.columns import Column, Remarks, Rows, only, plain_id
 from milrun.data.options import option
 
 BOTH_OPTIONS = f"{option('bag_column')} and {option('label_column')}"
 MOST_NUMBERED_CLASSES = 10  # more whole numbers than these may well be a measurement
 
+_SECONDS_FOR_AN_ID = 1
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 _RIVAL_SHARE = 0.8  # a column that names nearly as many bags as the best could be the right one
 # Only known endings, since ids such as TCGA's have a full stop of their own.
@@ -144,8 +147,14 @@ def bag_rows(table: Table, column: int, remarks: Remarks) -> Rows:
 
 def id_parts(ids: list[str], pattern: str, must_match: bool, remarks: Remarks) -> dict[str, list[str]]:
     """The text of each of the pattern's named groups in each id. It is blank where the id does not match."""
-    compiled = re.compile(pattern)
-    matches = [compiled.search(text) for text in ids]
+    compiled = regex.compile(pattern)  # which, unlike `re`, can give up
+    try:
+        matches = [compiled.search(text, timeout=_SECONDS_FOR_AN_ID) for text in ids]
+    except TimeoutError:
+        raise InputError(
+            f"{option('id_pattern')} takes too long on ids such as {listed(ids, 1)}; write it without a repeat inside "
+            "a repeat"
+        ) from None
     unmatched = [text for text, match in zip(ids, matches, strict=True) if match is None]
     if must_match and len(unmatched) == len(ids):
         raise InputError(f"{option('id_pattern')} matches none of the bags' ids, such as {listed(ids, 2)}")

@@ -6,12 +6,20 @@ from typing import Literal
 import numpy as np
 
 from milrun.core.bags import Array
+from milrun.core.cells import Label, meaning, natural
 from milrun.core.dataset import NEGATIVE, POSITIVE, UNLABELED
 from milrun.core.errors import MULTI_LABEL, InputError
-from milrun.core.labels import MAX_CLASSES, compound_labels, doubt_about_classes, is_positive, usual_pair
-from milrun.data.formats.cells import natural
+from milrun.core.findings import Finding
+from milrun.core.labels import (
+    MAX_CLASSES,
+    compound_labels,
+    doubt_about_classes,
+    is_positive,
+    usual_pair,
+    usual_positive,
+)
 from milrun.data.formats.table import listed
-from milrun.data.inference.columns import Label, PerBag, Remarks, meaning
+from milrun.data.inference.columns import PerBag, Remarks
 from milrun.data.inference.ids import MOST_NUMBERED_CLASSES
 from milrun.data.inference.names import BAG_LABELS
 from milrun.data.options import ReadOptions, option
@@ -113,10 +121,7 @@ def bag_labels(
         remarks.reading["classes"] = ", ".join(coding.classes)
         is_chosen = trained or options.task or options.classes
         if not is_chosen and sum(isinstance(label, float) for label in spelling) > MOST_NUMBERED_CLASSES:
-            remarks.warnings.append(
-                f"Column {column} has {len(spelling)} different numbers, which are taken for so many classes. If they "
-                "are amounts, give --task regression (task in a config); --task classification confirms the classes."
-            )
+            Finding.NUMBERED_CLASSES.act(f"column {column} has {len(spelling)} whole numbers: amounts, or classes")
     else:
         for side, code in (("positive", POSITIVE), ("negative", NEGATIVE)):
             spelled = [text for label, text in spelling.items() if classes[label] == code]
@@ -230,10 +235,8 @@ def _positive(spelling: Spelling, options: ReadOptions, column: str) -> Label:
         if len(spelling) == 1 and (not is_positive(next(iter(spelling))) or is_positive(named) is False):
             return named  # only negatives are labelled
         raise InputError(f"{given}, but {found}")
-    for label in spelling:
-        pair = usual_pair(label)
-        if pair and set(spelling) <= set(pair):
-            return label if is_positive(label) else pair[1]
+    if (usual := usual_positive(spelling)) is not None:
+        return usual
     if options.classes and len(spelling) == 2:
         plainly = [label for label in spelling if isinstance(label, str) and len(label) > 1 and is_positive(label)]
         return plainly[0] if len(plainly) == 1 else list(spelling)[-1]

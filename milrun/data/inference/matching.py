@@ -181,9 +181,9 @@ def by_training_order(search: Search) -> None:
                 f"{old.bag + 1}; put the columns in the same order, or give both files a header"
             )
     if any(place[column] is not places[0][column] for place in places for column in old.features):
-        search.remarks.warnings.append(
-            "The new file has no header and fewer columns than the training file. It is taken to lack the label, "
-            "and to have the columns that are not features; if that is wrong, give both files a header."
+        raise InputError(
+            "the file has no header and fewer columns than the training file, so it may lack the label or a column "
+            "that is not a feature; give both files a header, or give this one the same columns"
         )
     new = {before: column.number for before, column in places[0].items()}
     roles = search.roles
@@ -233,10 +233,11 @@ def check_new(search: Search) -> None:
         extra = [table.name(column.number) for column in search.free() if column.name.casefold() not in expected]
         if extra and table.declared.features is None:
             search.remarks.reading["extra columns"] = ", ".join(extra)
-        if known.names and roles.group == roles.bag and known.roles.group != known.roles.bag:
-            search.remarks.warnings.append(
-                f"The new file has no column {known.names[known.roles.bag]!r}, so each {table.name(roles.bag)!r} is "
-                "one bag, where in training it was a group of bags."
+        is_guessed = search.options.bag_column is None
+        if known.names and is_guessed and roles.group == roles.bag and known.roles.group != known.roles.bag:
+            raise InputError(
+                f"there is no column {known.names[known.roles.bag]!r}, and in training each {table.name(roles.bag)!r} "
+                f"was a group of bags; add that column or, to score each as one bag, give it as {option('bag_column')}"
             )
     if not search.labeled:
         roles.label = roles.instance_label = None

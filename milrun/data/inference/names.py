@@ -55,17 +55,25 @@ def _each(*things: str) -> frozenset[str]:
     return frozenset([thing + ending for thing in things for ending in endings] + ["id" + thing for thing in things])
 
 
-INDIVIDUALS = _each(
+INDIVIDUAL_WORDS = (
     *("patient", "subject", "subj", "donor", "case", "participant", "person", "individual", "volunteer", "proband"),
     *("animal", "mouse", "rat"),
-) | {"pid", "ptid", "patid", "mrn", "usubjid"}
+)
+INDIVIDUALS = _each(*INDIVIDUAL_WORDS) | {"pid", "ptid", "patid", "mrn", "usubjid"}
 SAMPLES = _each("sample", "specimen", "biopsy", "scan", "wsi", "recording")
 GROUP = _ids("group")  # as often an arm of a study as a patient
 HOLDERS = INDIVIDUALS | GROUP | _ids("patient", "subject")  # what may have several bags
 FILES = BAGS | _ids("file", "slide", "wsi", "image") | {"path", "filepath", "slidepath", "wsipath", "imagepath"}
-SITES = _each(
-    "site", "centre", "center", "hospital", "clinic", "institution", "lab", "batch", "plate", "scanner", "cohort"
+_SITE_WORDS = frozenset(
+    ["site", "centre", "center", "hospital", "clinic", "institution", "batch", "plate", "scanner", "cage", "litter"]
 )
+# With one of these, a name is that of a place in the body or of a measurement.
+_NOT_OF_A_SITE = {
+    *("tumor", "tumour", "primary", "biopsy", "anatomic", "anatomical", "metastatic", "disease", "body", "resection"),
+    *("x", "y", "z", "size", "count", "days", "stay", "death", "admission", "admitted", "in"),
+}
+MAYBE_CLASSES = _each("lab", "cohort")  # which may name sites, or be the labels again
+SITES = _each(*_SITE_WORDS, "tss", "run", "operator", "instrument", "machine", "flowcell") | MAYBE_CLASSES
 ANY_ID = FILES | BAG_THINGS | SAMPLES | INDIVIDUALS
 ANY_LABEL = BAG_LABELS | LABELS | MAYBE_LABELS
 
@@ -86,6 +94,16 @@ PART_FLAGS = {"istrain": TRAIN, "istraining": TRAIN, "istest": TEST, "isval": VA
 _SPLITS = re.compile(
     r"(?:(?:k|cv|test|val|data|outer|traintest)?(?:fold|split)s?(?:id|no|number|index|idx)?\d*|partition)"
 )
+
+
+def is_site_name(name: str) -> bool:
+    """Whether this is a usual name for a column of hospitals, batches or the like.
+
+    >>> is_site_name("Site ID"), is_site_name("tissue_source_site"), is_site_name("tumor_site")
+    (True, True, False)
+    """
+    own = set(words(name))
+    return plain(name) in SITES or bool(own & _SITE_WORDS and not own & _NOT_OF_A_SITE)
 
 
 def is_split_name(name: str) -> bool:

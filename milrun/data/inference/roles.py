@@ -13,7 +13,7 @@ from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.data.formats.table import Table
 from milrun.data.inference.columns import Column, Remarks, Rows
-from milrun.data.inference.features import Categories
+from milrun.data.inference.features import Categories, sources
 from milrun.data.inference.ids import bag_rows, id_parts
 from milrun.data.inference.labels import NO_CODING, Coding
 from milrun.data.options import ReadOptions, is_off, option
@@ -79,6 +79,8 @@ class Template:
     categories: Categories = field(default_factory=dict)
     unused: list[str] = field(default_factory=list)  # the other columns of a folder's text files
     study: Study = _NO_STUDY
+    patient_pattern: str | None = None  # if the ids gave the patients
+    axes: str | None = None  # as `Table` has it
 
     @staticmethod
     def of(dataset: Dataset) -> "Template":
@@ -95,6 +97,13 @@ class FileDataset(Dataset):
     """A dataset that remembers how it was read."""
 
     template: Template | None = None
+
+    def feature_columns(self) -> list[str]:
+        """In a table with no header, a column goes by its number among all of them."""
+        table = self.template and self.template.columns
+        if not self.template or not table or table.names or len(table.roles.features) < self.template.width:
+            return super().feature_columns()
+        return [str(table.roles.features[at] + 1) for at in sources(self.template.width, self.template.categories)]
 
 
 @dataclass(frozen=True)
@@ -151,6 +160,7 @@ class Search:
         self.named: dict[str, list[int]] = {}  # the columns that options name, by option
         self.ignored: set[int] = set()
         self.kept: set[int] = set()
+        self.accepted = request.options.keep  # the names of the columns whose values are not to stop the command
         self.left_out: dict[int, str] = {}  # with the reason for each, if there is one to tell
         self.wants_label = True  # whether a rule may still guess the label column
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from enum import Flag, auto
+from itertools import product
 
+from milrun.core.cells import as_number
 from milrun.core.errors import InputError
 from milrun.core.labels import is_positive
-from milrun.data.formats.cells import as_number
 from milrun.data.formats.table import Form, Table, listed
 from milrun.data.inference import ids, matching, names, screening
 from milrun.data.inference.columns import (
@@ -34,7 +35,7 @@ _FEWEST_GROUPS, _MOST_BAGS_IN_A_GROUP = 8, 10
 def _by_options(search: Search) -> None:
     table, options, roles = search.table, search.options, search.roles
     search.ignored = {column for name in options.ignore for column in given(table, name, "ignore")}
-    search.kept = {column for name in options.keep for column in given(table, name, "keep")}
+    search.kept = {column for name in options.keep if name != options.array for column in given(table, name, "keep")}
     extended = search.extended
 
     def named(field: str, among: Table) -> list[int]:
@@ -145,12 +146,23 @@ def _bag_by_name(search: Search) -> None:
         )
 
 
+def _missing_codes(search: Search) -> None:
+    """The option `missing` makes blanks in every column but those of ids, where 999 may well be one."""
+    if codes := search.options.missing:
+        ids = {search.roles.bag, search.roles.group, *search.named["merge_by"]}
+        ids.update(column.number for column in search.columns if column.has_id_name and not column.is_site)
+        search.table.blank_out(codes, ids)
+        del search.columns, search.extended  # which have kept the former cells
+
+
 def _label_by_name(search: Search) -> None:
     roles, free = search.roles, search.free()
     if roles.label is not None or not search.wants_label or search.table.declared.form is not Form.FREE:
         return
-    for usual in (names.BAG_LABELS, names.LABELS, names.MAYBE_LABELS, names.INSTANCE_LABELS):
-        found = [column for column in free if column.plain in usual]
+    kept = [search.columns[column] for column in sorted(search.kept - search.left_out.keys())]  # for its wild values
+    usual_names = (names.BAG_LABELS, names.LABELS, names.MAYBE_LABELS, names.INSTANCE_LABELS)
+    for among, usual in [*product([free], usual_names), *product([kept], usual_names[:2])]:
+        found = [column for column in among if column.plain in usual]
         if usual is names.MAYBE_LABELS and not search.is_label_table:
             found = [column for column in found if _holds_labels(search, column, free)]
         if found:
@@ -248,31 +260,24 @@ def _groups_and_giveaways(search: Search) -> None:
         free = {column.number for column in search.free()}
         verdicts = {column.number: screen.verdict(column) for column in suspects if column.number in free}
         search.left_out |= {column: why for column, why in verdicts.items() if why}
-    hold_ids = [c for c in suspects if c.has_id_name or search.left_out.get(c.number) == screening.IDS]
-    roles.other_ids = tuple(column.number for column in hold_ids if column.is_id_like and column.is_constant)
+    hold_ids = [c for c in suspects if c.has_id_name or c.is_site or search.left_out.get(c.number) == screening.IDS]
+    roles.other_ids = tuple(column.number for column in hold_ids if column.is_id_like and not column.mostly_varies)
 
 
 def _find_group(search: Search, columns: list[PerBag]) -> int | None:
     """The column that plainly holds groups: by its name, or failing that as an id. Of several, the coarsest."""
-    named = [column for column in columns if screening.names_individuals(column)]
-    found = [column for column in named if column.is_shared] or list(filter(_is_an_id_of_groups, columns))
-    if found:
-        return min(found, key=lambda column: len(column.values)).number
-    for column in named:
-        if search.is_label_table and len(column.strays):
-            return column.number  # so that the slip is refused, if it is among the chosen bags
-        if not column.mostly_varies and len(column.strays):
-            search.remarks.warnings.append(
-                f"Column {column} is not used for groups, so one patient may be on both sides of a split: "
-                f"{column.conflict(column.strays)}."
-            )
-    return None
+    named = [column for column in columns if screening.names_individuals(column) and not column.mostly_varies]
+    # A slip in a few cells does not unmake the column. It is refused, if it is among the chosen bags.
+    found = [column for column in named if column.is_shared or len(column.strays)]
+    found = found or list(filter(_is_an_id_of_groups, columns))
+    return min(found, key=lambda column: len(column.values)).number if found else None
 
 
 def _is_an_id_of_groups(column: PerBag) -> bool:
-    if column.plain in names.SITES or column.words & names.CATEGORY_WORDS or names.is_split_name(column.name):
+    if column.is_site or column.words & names.CATEGORY_WORDS or names.is_split_name(column.name):
         return False
-    if not column.is_id_like or not column.is_shared:
+    has_slips = column.has_id_name and not column.mostly_varies and 0 < len(column.strays) <= len(column.codes) / 20
+    if not column.is_id_like or not (column.is_shared or (has_slips and len(column.values) < len(column.codes))):
         return False
     if len(column.values) < max(_FEWEST_GROUPS, len(column.codes) / _MOST_BAGS_IN_A_GROUP):
         return False
@@ -295,7 +300,7 @@ def _only_possible_label(search: Search) -> None:
 
 
 def _the_rest_are_features(search: Search) -> None:
-    """If none is left, columns that were taken for coordinates or giveaways are features after all."""
+    """If none is left, columns that were taken for coordinates are features after all."""
     roles, unscreened = search.roles, search.roles.screened_out
     features = search.kept.union(column.number for column in search.free())
     if search.table.declared.features is not None:  # the layout's other columns describe the instances
@@ -304,14 +309,12 @@ def _the_rest_are_features(search: Search) -> None:
     if not features and not search.options.coordinates:
         features, roles.coordinates = set(roles.coordinates), []
     if not features:
-        features = {column for column in unscreened if search.left_out.get(column)}
-        for column in sorted(features):
-            why = search.left_out.pop(column)
-            search.remarks.warnings.append(
-                f"Column {search.columns[column]} is used, as no other feature would be left, but {why}."
-            )
-    if not features:
-        raise InputError("there are no feature columns")
+        why = [
+            f"column {search.columns[c]} is left out, as {search.left_out[c]}"
+            for c in unscreened
+            if search.left_out.get(c)
+        ]
+        raise InputError("there are no feature columns" + (f": {why[0]}; {option('keep')} puts it back" if why else ""))
     roles.features, roles.screened_out = sorted(features), tuple(c for c in unscreened if c not in features)
     if search.table.names:
         check_names(search.table, roles.features, search.kept)
@@ -328,6 +331,8 @@ def _one_role_each(search: Search) -> None:
     for column in roles.coordinates:
         if column in (roles.bag, roles.label, roles.instance_label):
             raise InputError(f"{option('coordinates')} names {table.name(column)!r}, which has another role")
+    # To keep a target or a covariate is only to accept its values.
+    search.kept -= targets.union(*(search.named[field] for field in (*SURVIVAL, "covariates")))
     for column in search.kept:
         if column in search.ignored or column in roles.used() or column in search.left_out:
             raise InputError(f"{option('keep')} names {table.name(column)!r}, which is ignored or has another role")
@@ -349,7 +354,7 @@ def _tell(search: Search) -> None:
         offer = ""
         if why == screening.SPLITS and options.splits is None and column.is_constant:
             offer = f" To test on those splits, give it as {option('splits')}."
-        if why == screening.IDS and options.group_column is None and column.is_shared:
+        if why == screening.IDS and options.group_column is None and column.is_shared and not column.is_site:
             offer = f" To keep bags with the same value together in every split, give it as {option('group_column')}."
         if not search.is_label_table:
             notices.append(f"Column {column} is left out, as {why}; {option('keep')} puts it back.{offer}")
@@ -380,6 +385,7 @@ RULES: list[tuple[Callable[[Search], None], Kind]] = [
     (_by_layout, _ALL),
     (_by_position, _OF_INSTANCES),
     (_bag_by_name, _OF_INSTANCES),
+    (_missing_codes, _ALL),
     (_label_by_name, _ALL),
     (_one_role_each, _ALL),
     (_one_label_of_several, _ALL),

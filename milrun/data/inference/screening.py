@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.special import gammaln
 
 from milrun.core.bags import Array
+from milrun.core.cells import meaning
 from milrun.core.dataset import TRAIN
 from milrun.core.labels import usual_pair
 from milrun.data.inference import names
-from milrun.data.inference.columns import Column, PerBag, Rows, meaning
+from milrun.data.inference.columns import Column, PerBag, Rows
 from milrun.data.inference.features import numbers
 
 ROW_NUMBERS = "it numbers the rows"
@@ -55,7 +56,7 @@ class Screen:
         return [
             self.rows.column(column.number)
             for column, by_values in zip(self.columns, self._suspect_by_values(), strict=True)
-            if by_values or column.has_id_name or names.is_split_name(column.name)
+            if by_values or column.has_id_name or column.is_site or names.is_split_name(column.name)
         ]
 
     def _suspect_by_values(self) -> Array:

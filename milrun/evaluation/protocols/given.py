@@ -3,14 +3,16 @@
 import numpy as np
 
 from milrun.core.bags import Array
-from milrun.core.dataset import TEST, TRAIN, VALIDATION, Dataset
+from milrun.core.dataset import TEST, TRAIN, VALIDATION, Dataset, Grouping
 from milrun.core.errors import InputError
-from milrun.evaluation.protocols.grouped import cut_groups
-from milrun.evaluation.protocols.split import Partition, Split, split_at, strata_of
+from milrun.core.findings import Finding
+from milrun.evaluation.protocols.split import Partition, Split, kept_apart, split_at, strata_of
 
 
 class GivenSplits(Partition):
     """Each of the dataset's own `splits`, once. Validation bags serve for tuning only."""
+
+    allow_overlap: bool = False  # whether to train on a test patient's other bags, as some published splits do
 
     def parts(self, dataset: Dataset) -> int:
         return 0 if dataset.splits is None else len(dataset.splits)
@@ -23,30 +25,39 @@ class GivenSplits(Partition):
         if not self.parts(dataset):
             raise InputError("it has no splits; name a column, a file or a folder of them with `splits`")
         dataset.outcome.check_learnable(dataset.labels)
-        for number, (train, _, test) in enumerate(_sides(dataset), start=1):
+        for number, (given, validation, test) in enumerate(_sides(dataset), start=1):
+            train = (
+                given if self.allow_overlap else kept_apart(dataset.without_found_sites(), given, validation, test)[0]
+            )
             try:
                 dataset.outcome.check_learnable(dataset.labels[train])
             except InputError as error:
-                raise InputError(f"in the training bags of split {number}: {error}") from None
+                gone = f", of which {len(given) - len(train):,} are left out as they share a group with a test bag"
+                raise InputError(
+                    f"in the training bags of split {number}{gone * (len(train) < len(given))}: {error}"
+                ) from None
             if not len(test):
                 raise InputError(f"split {number} has no labelled test bag; validation bags serve for tuning only")
 
+    def notices(self, dataset: Dataset) -> list[str]:
+        if self.allow_overlap or not (overlap := _overlap(dataset)):
+            return []
+        return [Finding.SPLIT_THROUGH_GROUPS.act(f"{overlap}, so they are not used in that split")]
+
     def cautions(self, dataset: Dataset) -> list[str]:
-        sides, groups = _sides(dataset), dataset.together
-        cuts = [cut_groups(groups, np.r_[train, tuning], test) for train, tuning, test in sides]
-        tuning_cuts = [cut_groups(groups, train, tuning) for train, tuning, _ in sides]
+        sides, cautions = _sides(dataset), []
         one_kind = sum(dataset.outcome.setting(dataset.labels[test]) is None for _, _, test in sides)
-        some, cautions = f"of the {len(sides)} given splits", []
-        if any(cuts):
+        some = f"of the {len(sides)} given splits"
+        if self.allow_overlap and (overlap := _overlap(dataset)):
+            cautions.append(f"With allow_overlap, {overlap}, so the scores may be too high.")
+        if dataset.grouping is Grouping.SITES and any(
+            np.isin(dataset.groups[test], dataset.groups[train]).any()
+            for train, _, test in sides
+            if dataset.groups is not None
+        ):
             cautions.append(
-                f"{np.count_nonzero(cuts)} {some} cut through groups or copies of bags: up to {max(cuts)} are on both "
-                "sides, so the scores may be too high."
-            )
-        if any(tuning_cuts):
-            cautions.append(
-                f"{np.count_nonzero(tuning_cuts)} {some} put up to {max(tuning_cuts)} groups or copies of bags in both "
-                "training and validation, so tuning may favour a model that overfits, and its probabilities may be "
-                "too sure."
+                f"The given splits test on values of {dataset.reading['group column']} that they train on. Those "
+                "are related to the target, so the scores may be too high for new ones."
             )
         if one_kind:
             cautions.append(
@@ -57,7 +68,20 @@ class GivenSplits(Partition):
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         train, validation, test = _sides(dataset)[part]
-        return split_at(dataset, train, test, self.prior, validation, self.test_as_target)
+        options = self.prior, validation, self.test_as_target, self.allow_overlap
+        return split_at(dataset.without_found_sites(), train, test, *options)
+
+
+def _overlap(dataset: Dataset) -> str | None:
+    """How many of the splits cut through groups, and how far; None if none does."""
+    by_patient = dataset.without_found_sites()
+    counts = [sum(map(len, sides[:2])) - sum(map(len, kept_apart(by_patient, *sides))) for sides in _sides(dataset)]
+    if not any(counts):
+        return None
+    return (
+        f"{np.count_nonzero(counts)} of the {len(counts)} given splits cut through groups: up to {max(counts):,} "
+        "training or validation bags belong with a bag of a later part, or are copies of one"
+    )
 
 
 def _sides(dataset: Dataset) -> list[list[Array]]:

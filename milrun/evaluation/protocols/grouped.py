@@ -11,14 +11,14 @@ _ATTEMPTS = 30
 
 
 def groups_for(dataset: Dataset, strata: list[Array], needed: int) -> Array | None:
-    """The groups to keep together, given that each stratum must lie in `needed` of them.
-
-    Copies of a bag are let go where they alone would leave too few; the leak check has warned of them.
-    """
-    found = 0
-    for groups in (dataset.together, dataset.declared_groups):
-        if groups is None or (found := fewest_units(strata, groups)) >= needed:
-            return groups
+    """The groups to keep together, copies among them, given that each stratum must lie in `needed` of them."""
+    groups = dataset.together
+    if groups is None or (found := fewest_units(strata, groups)) >= needed:
+        return groups
+    if dataset.declared_groups is None or fewest_units(strata, dataset.declared_groups) >= needed:
+        raise InputError(
+            f"it needs {needed} bags of each kind that are not copies of each other, and one kind has {found}"
+        )
     fewer = "use fewer folds, " if found > 1 else ""
     raise InputError(
         f"it needs bags of each kind in at least {needed} groups ({dataset.reading.get('group column', 'groups')}), "
@@ -44,8 +44,3 @@ def hold_out_groups(strata: list[Array], groups: Array, share: float, rng: np.ra
 
     splitter = GroupShuffleSplit(_ATTEMPTS, test_size=count, random_state=int(rng.integers(2**31)))
     return np.asarray(members[min((test for _, test in splitter.split(members, groups=groups[members])), key=misfit)])
-
-
-def cut_groups(groups: Array | None, first: Array, second: Array) -> int:
-    """How many groups have bags on both sides."""
-    return 0 if groups is None else len(np.intersect1d(groups[first], groups[second]))

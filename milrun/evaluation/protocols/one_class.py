@@ -1,6 +1,7 @@
 """MILUD's protocol (section 3.1), and its mirror image with labelled positives."""
 
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +10,7 @@ from milrun.core.bags import Array, Bags
 from milrun.core.budget import require
 from milrun.core.dataset import NEGATIVE, POSITIVE, Dataset
 from milrun.core.errors import InputError
+from milrun.core.limits import Limits
 from milrun.evaluation.protocols.grouped import groups_for, hold_out_groups
 from milrun.evaluation.protocols.split import Protocol, Split, classes_of
 from milrun.learning.scaling import BagScaler
@@ -38,16 +40,27 @@ class _OneClass(Protocol):
     unlabeled: Count = 180
     test_per_class: Count = 100
     noise: float = Field(0.1, ge=0)  # a standard deviation: the paper's variance is 0.01
-    split: Literal["paper", "disjoint"] = "paper"
+    split: Literal["paper", "disjoint"] = "disjoint"  # the paper copies bags first, so training and test share copies
     test_share: Share = 0.3
 
     @property
     def prior(self) -> float:
         raise NotImplementedError
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """With `split` unless it is the paper's, which is how the stored trials' splits were drawn."""
+        options = {name: value for name, value in super().identity.items() if name != "split"}
+        return options if self.split == "paper" else options | {"split": self.split}
+
+    def _groups(self, dataset: Dataset) -> Array | None:
+        return groups_for(
+            replace(dataset, copies=None) if self.split == "paper" else dataset, list(classes_of(dataset)), 2
+        )
+
     def check(self, dataset: Dataset) -> None:
         super().check(dataset)
-        groups_for(dataset, list(classes_of(dataset)), 2)
+        self._groups(dataset)
         if dataset.bags.on_disk:
             count = self.labeled + self.unlabeled + 2 * self.test_per_class
             require(
@@ -56,8 +69,12 @@ class _OneClass(Protocol):
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         # The noise needs a scale, so here the source is standardised for every method.
-        source = dataset.bags if dataset.standardize is False else BagScaler().fit(dataset.bags).scaled(dataset.bags)
-        members, groups = classes_of(dataset), groups_for(dataset, list(classes_of(dataset)), 2)
+        source = dataset.bags
+        if dataset.standardize is not False:
+            source = BagScaler().fit(source).scaled(source)
+        elif not source.limited:
+            source = Limits.of(source)(source)
+        members, groups = classes_of(dataset), self._groups(dataset)
         set_aside = None if groups is None else hold_out_groups(list(members), groups, self.test_share, rng)
         known, other, hidden = self.labeled_class, 1 - self.labeled_class, round(self.prior * self.unlabeled)
         known_train, known_test = self._deal(source, members[known], set_aside, self.labeled + hidden, rng)
@@ -65,10 +82,13 @@ class _OneClass(Protocol):
         # Shuffled, so that a bag's position says nothing of its class.
         train = known_train.join(other_train).at(np.r_[: self.labeled, self.labeled + rng.permutation(self.unlabeled)])
         test = known_test.join(other_test).at(rng.permutation(2 * self.test_per_class))
+        labeled, unlabeled = train.bags[: self.labeled], train.bags[self.labeled :]
+        # Far values were judged in the source, since the noise hides which features are sparse.
+        labeled.limited = unlabeled.limited = True
         return Split(
-            train.bags[: self.labeled],
+            labeled,
             np.full(self.labeled, known),
-            train.bags[self.labeled :],
+            unlabeled,
             test.bags,
             dataset.labels[test.origins],
             self.prior,

@@ -31,6 +31,7 @@ class PlantedWitness(Protocol):
     labeled_negatives: Annotated[int, Field(ge=2, le=MAX_BAGS, strict=True)] | None = None  # None labels every bag
     drift: float = Field(0.0, ge=0)  # of all test bags at once, in units of each feature's spread
     offsets: float = Field(0.0, ge=0)  # of each bag by itself, in the same units
+    test_as_target: bool = False  # whether the test bags are the target sample, where every bag has a label
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -66,8 +67,11 @@ class PlantedWitness(Protocol):
         for bags, shift in ((train, 0.0), (test, drift)):
             moves = shift + self.offsets * spread * rng.normal(size=(len(bags), len(spread)))
             bags.instances[:] += moves.astype(np.float32)[bags.owner]
+        train.limited = dataset.bags.limited
         if self.labeled_negatives is None:
-            return Split(train, y, test, test, test_y, test_instance_labels=planted).scaled_as(dataset)
+            return Split(
+                train, y, test if self.test_as_target else test[:0], test, test_y, test_instance_labels=planted
+            ).scaled_as(dataset)
         known = np.isin(np.arange(len(y)), rng.choice(np.flatnonzero(y == 0), self.labeled_negatives, replace=False))
         prior = float(np.mean(y[~known] == 0))
         split = Split(train[known], y[known], train[~known], test, test_y, prior, test_instance_labels=planted)

@@ -7,6 +7,9 @@ from milrun.evaluation.protocols.resampling import CrossValidation, Holdout
 from milrun.evaluation.protocols.shift import BiasedSampling, CategoryShift, GroupShift
 from milrun.evaluation.protocols.split import Protocol
 
+# A stored run that does not name one of these keys had this value. Runs now name them, since the defaults differ.
+EARLIER_DEFAULTS = {"split": "paper", "test_as_target": True, "allow_overlap": True}
+
 PROTOCOLS: dict[str, type[Protocol]] = {
     "negative-unlabeled": NegativeUnlabeled,
     "positive-unlabeled": PositiveUnlabeled,

@@ -1,5 +1,6 @@
 """Protocols whose training and test bags come from different distributions."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from milrun.core.bags import Array
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
+from milrun.core.findings import Finding
 from milrun.core.groups import as_codes
 from milrun.evaluation.protocols.grouped import groups_for
 from milrun.evaluation.protocols.one_class import Share
 from milrun.evaluation.protocols.split import Protocol, Split, classes_of, split_at, strata_of
 
-_CUTS = "can put a group's bags, or copies of a bag, on both sides of a split, so its scores may be too high."
+_APART = "a bag that belongs with a test bag, or is a copy of one, is left out of training"
 
 
 def _biased_halves(members: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -35,10 +37,10 @@ class BiasedSampling(Protocol):
         members = np.flatnonzero(dataset.table.known)
         weights = np.where(self._above(dataset)[members], self.bias, 1 - self.bias)
         if (groups := groups_for(dataset, strata_of(dataset), 2)) is None:
-            return split_at(dataset, *_biased_halves(members, weights, rng))
+            return split_at(dataset, *_biased_halves(members, weights, rng), test_as_target=True)
         codes = as_codes(groups[members])
         chosen, _ = _biased_halves(np.arange(codes.max() + 1), np.bincount(codes, weights) / np.bincount(codes), rng)
-        return split_at(dataset, members[np.isin(codes, chosen)], members[~np.isin(codes, chosen)])
+        return split_at(dataset, members[np.isin(codes, chosen)], members[~np.isin(codes, chosen)], test_as_target=True)
 
     def check(self, dataset: Dataset) -> None:
         if dataset.outcome.positive_class is not None:
@@ -67,8 +69,8 @@ class CategoryShift(Protocol):
         if self.bag_shift and not dataset.test_groups:
             raise InputError("`bag_shift` needs negative bags in categories, as corel_dogs and its like have")
 
-    def cautions(self, dataset: Dataset) -> list[str]:
-        return [] if dataset.together is None else [f"The protocol category-shift {_CUTS}"]
+    def notices(self, dataset: Dataset) -> list[str]:
+        return [] if dataset.together is None else [Finding.SPLIT_THROUGH_GROUPS.act(_APART)]
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         negatives, positives = classes_of(dataset)
@@ -79,6 +81,8 @@ class CategoryShift(Protocol):
             for_test = np.isin(dataset.groups[negatives], dataset.test_groups)
         else:
             for_test = rng.permutation(len(negatives)) % 2 == 0
+        if dataset.test_groups:  # the groups are then categories, and the positives' one is on both sides
+            dataset = replace(dataset, split_by_group=False)
         return _with_negatives(dataset, train, test, negatives, for_test, rng)
 
 
@@ -92,17 +96,15 @@ class GroupShift(Protocol):
         if dataset.groups is None or len(set(dataset.groups[classes_of(dataset)[1]])) < 2:
             raise InputError("it needs positive bags in several groups, as sival_apple and its like have")
 
-    def cautions(self, dataset: Dataset) -> list[str]:
-        if self.shift:
-            return [] if dataset.copies is None else [f"The protocol group-shift {_CUTS}"]
-        return [] if dataset.together is None else [f"The protocol group-shift, with `shift: false`, {_CUTS}"]
-
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         groups = np.asarray(dataset.groups) if self.shift else rng.permutation(np.asarray(dataset.groups))
         names = np.unique(groups)
         for_test = np.isin(groups, _some(names, len(names) // 2, rng))
         negatives, positives = classes_of(dataset)
         train, test = positives[~for_test[positives]], positives[for_test[positives]]
+        if not self.shift:  # the control puts each group on both sides, but still not a patient within one
+            are_finer = dataset.patients is not None and len(set(dataset.patients)) > len(names)
+            dataset = replace(dataset, groups=dataset.patients if are_finer else None)
         return _with_negatives(dataset, train, test, negatives, for_test[negatives], rng)
 
 
@@ -114,4 +116,5 @@ def _with_negatives(
         dataset,
         np.r_[train, _some(negatives[~for_test], len(train), rng)],
         np.r_[test, _some(negatives[for_test], len(test), rng)],
+        test_as_target=True,
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,9 @@ class Split:
     outcome: Outcome = None  # type: ignore[assignment]
     test_rows: BagTable | None = None  # the dataset's rows for the test bags, or for the bags that they copy
     covariates: pd.DataFrame | None = None  # of `bags`
+    adapt: bool = (
+        True  # whether, with both classes labelled, `unlabeled` is for every method or only for those made for it
+    )
 
     def __post_init__(self) -> None:
         outcome = settled(self.outcome, self.classes)
@@ -69,6 +73,12 @@ class Split:
             outcome=self.outcome,
             covariates=self.covariates,
         )
+
+    @cached_property
+    def supervised(self) -> TrainingSet:
+        """`training` without a target sample that was not asked for."""
+        is_unasked = not self.adapt and not self.training.one_class and self.training.unlabeled
+        return replace(self.training, unlabeled=None) if is_unasked else self.training
 
     def traced_to(self, dataset: Dataset, origins: Array) -> "Split":
         """With the rows and instance labels of the dataset's bags at `origins`, which the test bags are or copy."""
@@ -111,8 +121,17 @@ class Protocol(BaseModel):
         """How many splits are run, given the config's `trials`. The dataset is None if it is unavailable."""
         return repeats * self.splits_per_trial
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The options that its random numbers depend on. Defaults are left out, so a new option changes no split."""
+        return self.model_dump(exclude_defaults=True, exclude={"test_as_target", "allow_overlap"})
+
     def cautions(self, dataset: Dataset) -> list[str]:
         """Warnings about the way in which it splits this dataset."""
+        return []
+
+    def notices(self, dataset: Dataset) -> list[str]:
+        """What it does about this dataset's groups and copies."""
         return []
 
     def check(self, dataset: Dataset) -> None:
@@ -140,7 +159,9 @@ class Partition(Protocol):
     """A protocol that only divides the bags, and leaves their labels as they are."""
 
     prior: Share | None = None  # for data with one labelled class; estimated if not given
-    test_as_target: bool = True  # whether the test bags are the target sample, where every bag has a label
+    test_as_target: bool = (
+        False  # whether every method gets a target sample: the unlabelled bags, or else the test bags
+    )
 
 
 def classes_of(dataset: Dataset) -> tuple[Array, Array]:
@@ -153,19 +174,29 @@ def strata_of(dataset: Dataset) -> list[Array]:
     return dataset.table.strata()
 
 
+def kept_apart(dataset: Dataset, train: Array, validation: Array | None, test: Array) -> tuple[Array, Array]:
+    """The training and the validation bags, without those that belong together with a bag of a later part."""
+    validation = dataset.apart_from(train[:0] if validation is None else validation, test)
+    return dataset.apart_from(train, np.r_[validation, test]), validation
+
+
 def split_at(
     dataset: Dataset,
     train: Array,
     test: Array,
     prior: float | None = None,
     validation: Array | None = None,
-    test_as_target: bool = True,
+    test_as_target: bool = False,
+    allow_overlap: bool = False,
 ) -> Split:
     """The split that trains on the bags at `train` and tests on those at `test`.
 
-    With one class labelled, any of them may be unlabelled. With both, the target sample is the dataset's unlabelled
-    bags or else, under `test_as_target`, the test bags.
+    A bag that belongs together with a test bag or a validation bag is not trained on, unless `allow_overlap` is set.
+    With one class labelled, any of the bags may be unlabelled. With both, the target sample is the dataset's unlabelled
+    bags or else, under `test_as_target`, the test bags. Without that option, only a method made for one gets it.
     """
+    if not allow_overlap:
+        train, validation = kept_apart(dataset, train, validation, test)
     bags, labels, train, test = dataset.bags, dataset.labels, np.sort(train), np.sort(test)
     outcome, is_known = dataset.outcome, dataset.table.known
     if outcome.setting(labels[train]) is None:
@@ -186,8 +217,13 @@ def split_at(
         indicators=dataset.indicators,
         outcome=outcome,
         covariates=rows_at(dataset.covariates, known),
+        adapt=test_as_target,
     ).traced_to(dataset, test)
-    if validation is not None and all(np.isin(stratum, validation).any() for stratum in strata_of(dataset)):
+    if (
+        validation is not None
+        and len(validation)
+        and all(np.isin(stratum, validation).any() for stratum in strata_of(dataset))
+    ):
         split = replace(split, validation=(bags[validation], labels[validation]))
     return split.scaled_as(dataset)
 

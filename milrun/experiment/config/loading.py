@@ -10,6 +10,7 @@ from typing import Any
 from milrun.core.errors import InputError
 from milrun.core.yaml_file import read_yaml
 from milrun.data.catalogue.entries import catalogue, check_options
+from milrun.evaluation.protocols.registry import EARLIER_DEFAULTS, PROTOCOLS
 from milrun.experiment.config.recipe import Recipe, resolve
 from milrun.experiment.config.schema import Config, DatasetSpec, MethodSpec, located, refuse_unknown
 from milrun.experiment.config.settings import Setting, expand_settings
@@ -35,7 +36,7 @@ class Experiment:
         experiment._check_entries()
         with located("report"):
             experiment._check_report()
-        return experiment
+        return experiment.changed(protocol=list(map(_with_changed_defaults, config.protocol)))
 
     @property
     def slug(self) -> str:
@@ -131,6 +132,12 @@ class Experiment:
         _refuse_repeats("figure name", (figure.name.lower() for figure in report.figures))
         for figure in report.figures:
             refuse_unknown("swept setting", [figure.x, figure.series, *figure.where], [*self.columns, "method"])
+
+
+def _with_changed_defaults(entry: dict[str, Any]) -> dict[str, Any]:
+    """A protocol's entry as run.json is to have it."""
+    fields = PROTOCOLS[entry["kind"]].model_fields if entry["kind"] in PROTOCOLS else {}
+    return entry | {key: entry.get(key, fields[key].default) for key in EARLIER_DEFAULTS if key in fields}
 
 
 def _named(kind: str, names: Sequence[str], specs: Sequence[DatasetSpec | MethodSpec]) -> list[Any]:

@@ -66,6 +66,7 @@ class DatasetSpec(Section, ReadOptions):
     path: str | None = None
     source: str | None = None  # the name in the catalogue, if it is not `name`
     standardize: bool | None = None  # None: as the catalogue says, and True for a file
+    seed_name: str | None = None  # what its random numbers are drawn from, beside the seed, if that is not `name`
 
     @model_validator(mode="before")
     @classmethod
@@ -166,6 +167,7 @@ class Config(Section):
     trials: Trials = 10
     seed: int = Field(0, ge=0, strict=True)
     selection: Selection = "cv"
+    stand_ins: bool = False  # whether bundled stand-ins may replace datasets that cannot be downloaded
     tuning_folds: int = Field(5, ge=2, strict=True)
     report: ReportSpec = ReportSpec()
     quick: Quick = Quick()

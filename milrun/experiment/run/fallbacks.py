@@ -10,7 +10,7 @@ from milrun.experiment.config.schema import Config
 
 
 def fall_back(experiment: Experiment) -> tuple[Experiment, dict[str, str], str | None]:
-    """If a dataset with a `fallback` in the catalogue cannot be had, replace every dataset that has one.
+    """If the config allows it, and a dataset with a `fallback` cannot be had, replace every dataset that has one.
 
     All are replaced or none, so that no mean or test mixes the two kinds, and only one download is waited for.
     A stand-in runs under its own name, so that no stored trial or table can pass for the real dataset's.
@@ -20,7 +20,8 @@ def fall_back(experiment: Experiment) -> tuple[Experiment, dict[str, str], str |
     specs = experiment.config.datasets
     by_name = [spec.name for spec in specs if spec.path is None and spec.source is None]
     names = {name: fallback for name in by_name if (fallback := catalogue()[name].fallback)}
-    if any(spec.name in names.values() for spec in specs):  # it compares the two kinds, so one cannot be the other
+    # A config that compares the two kinds cannot have one for the other.
+    if not experiment.config.stand_ins or any(spec.name in names.values() for spec in specs):
         return experiment, {}, None
     for name in names:
         try:

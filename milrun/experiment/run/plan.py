@@ -12,6 +12,7 @@ from milrun.core.outcomes.kinds import to_plain
 from milrun.data.catalogue.entries import catalogue, load_dataset
 from milrun.data.cohort import what_was_read
 from milrun.data.read import read_bags
+from milrun.diagnostics.leaks import mark_copies
 from milrun.experiment.config.loading import Experiment
 from milrun.experiment.config.plug_ins import is_import_path, plug_in_errors
 from milrun.experiment.config.recipe import Recipe
@@ -43,6 +44,8 @@ def _load(spec: DatasetSpec, experiment: Experiment, loaded: dict[str, Dataset])
         dataset = loaded[spec.name]
     elif spec.path is None:
         dataset = load_dataset(spec.catalogued, relative_to=experiment.folder, **spec.read_options)
+        dataset = dataset if dataset.reading else mark_copies(dataset)  # what is read from files has been checked
+        dataset.bags.limited = True  # a benchmark's values are used as they were published
     else:
         dataset = read_bags(experiment.file(spec.path), relative_to=experiment.folder, **spec.read_options)
     return dataset if spec.standardize is None else replace(dataset, standardize=spec.standardize)
@@ -138,14 +141,15 @@ def _add_cell(
     with located(f"the {setting.kind} protocol cannot use {spec.name}"), plug_in_errors(setting.kind):
         protocol.check(dataset)
         facts["warnings"] += [text for text in protocol.cautions(dataset) if text not in facts["warnings"]]
-    first = Job(spec.name, setting.kind, protocol, config.seed, 0, {}, experiment.folder, budget())
+        facts["notices"] += [text for text in protocol.notices(dataset) if text not in facts["notices"]]
+    first = Job(spec.name, setting.kind, protocol, config.seed, 0, {}, experiment.folder, budget(), "", spec.seed_name)
     if is_import_path(setting.kind):
         first = replace(first, protocol_code=fingerprint(type(protocol)))
         plan.info.setdefault("protocol_code", {})[setting.kind] = first.protocol_code
     recipes = _suited(recipes, dataset, spec.name, facts, experiment)
-    data = [facts["sha256"], facts["annotations"]]
-    if not getattr(protocol, "test_as_target", True):  # which `identity` leaves out
-        data.append("no target sample")
+    # The whole question: the same codes may be classes or numbers, and `identity` leaves out options that move no bag.
+    groups = [None if own is None else own.tolist() for own in (dataset.copies, dataset.without_found_sites().groups)]
+    data = [facts["sha256"], facts["annotations"], facts["outcome"], dataset.indicators, groups, protocol.model_dump()]
     jobs = [replace(first, trial=trial, recipes={}) for trial in range(max(counts.values()))]
     for name, recipe in recipes.items():
         stem = digest(first.identity, first.protocol_code, data, asdict(recipe), list(recipe.grid))[:32]

@@ -28,6 +28,7 @@ from milrun.learning.fitting import Search, fit_model
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
 from milrun.learning.tuning import candidates
+from milrun.methods.registry import needs_target_sample
 
 Record = dict[str, Any]
 _OTHER_CODE = "the worker's code or libraries differ from those that planned the run"
@@ -46,12 +47,12 @@ class Job:
     folder: Path  # the config's, where a user's estimator may be
     memory: int
     protocol_code: str = ""  # the fingerprint of a user's protocol; a recipe's covers milrun's own
+    seed_name: str | None = None
 
     @property
     def identity(self) -> list[Any]:
-        """All that the split's random numbers depend on. Defaults are left out, so a new option changes no split."""
-        options = self.protocol.model_dump(exclude_defaults=True, exclude={"test_as_target"})  # which moves no bag
-        return [self.seed, self.dataset, self.kind, options]
+        """All that the split's random numbers depend on."""
+        return [self.seed, self.seed_name or self.dataset, self.kind, self.protocol.identity]
 
 
 def digest(*parts: Any) -> str:
@@ -137,7 +138,8 @@ def _measure(
 
 def _fit(job: Job, recipe: Recipe, split: Split, context: FitContext) -> Model:
     estimator = recipe.build(job.folder, split.prior, context.seed)
-    fit = partial(fit_model, training=split.training, context=context, trace=False, covariates=recipe.covariates)
+    training = split.training if needs_target_sample(recipe.method) or recipe.selection == "iwcv" else split.supervised
+    fit = partial(fit_model, training=training, context=context, trace=False, covariates=recipe.covariates)
     if recipe.selection in ("cv", "iwcv"):
         return fit(estimator, search=Search(recipe.grid, recipe.selection, recipe.folds))
     untuned = Search({}, folds=recipe.folds) if recipe.calibrated else None

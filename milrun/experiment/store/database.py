@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from milrun.core.errors import InputError
+from milrun.core.files import DRAFTS
 from milrun.experiment.store.packing import check_packed, unpacked
 from milrun.experiment.store.predictions_file import read_predictions
 from milrun.experiment.store.records import (
@@ -161,7 +162,7 @@ def locked(folder: Path) -> Iterator[None]:
     except Timeout:
         raise InputError(f"another milrun is already running in {folder}; wait for it, or use another --out") from None
     try:
-        for draft in folder.glob(".*.part"):  # left by a process that was killed while writing
+        for draft in folder.glob(DRAFTS):  # left by a process that was killed while writing
             draft.unlink()
         yield
     finally:
@@ -243,7 +244,7 @@ def _rescued(damaged: sqlite3.Connection) -> sqlite3.Connection:
 
 def _replace(path: Path, rescued: sqlite3.Connection) -> Path:
     """Put the rescued store in the damaged one's place, and return where that one is kept."""
-    draft, kept = path.with_name(f".{path.name}.part"), path.with_name(f"{path.name}.damaged")
+    draft, kept = path.with_name(f".{path.name}.milrun-part"), path.with_name(f"{path.name}.damaged")
     with closing(rescued), closing(_connect(draft)) as file:
         rescued.backup(file)
     shutil.copyfile(path, kept)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from milrun.core.errors import InputError
-from milrun.core.files import write_atomically
+from milrun.core.files import remove_stale, write_atomically
 from milrun.core.table import BagTable
 from milrun.experiment.store.records import Run
 from milrun.learning.predictions import Predictions
@@ -39,20 +39,13 @@ def _note(path: Path) -> dict[str, Any] | None:
         return None
 
 
-def refuse_foreign_predictions(folder: Path) -> None:
-    """Raise an `InputError` if the folder has a predictions.parquet that no run wrote."""
-    if (path := folder / PREDICTIONS_NAME).exists() and _note(path) is None:
-        raise InputError(f"the results would overwrite {path}, which is damaged or is not milrun's; move it away")
-
-
 def write_predictions(run: Run, folder: Path) -> None:
     """Write the run's predictions or, if it has none, remove those of an earlier run."""
     path = folder / PREDICTIONS_NAME
     if not run.predictions:
         if (note := _note(path)) and note["run"] != _stamp(run):
-            path.unlink()
+            remove_stale([path])
         return
-    refuse_foreign_predictions(folder)
     sizes = [(row, _row_count(run.predictions[row])) for row in sorted(run.predictions)]
     note = {"run": _stamp(run), "rows": sizes}
     tables, content = _tables(run, sizes), pa.BufferOutputStream()

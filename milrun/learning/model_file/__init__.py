@@ -11,7 +11,7 @@ from milrun.core.errors import InputError
 from milrun.learning.model_file import format_1
 from milrun.learning.model_file.archive import INDEX, MAX_UNPACKED_BYTES, Reader, UnknownPartError, Writer, check_fields
 from milrun.learning.model_file.archive import check_storable as check_storable
-from milrun.learning.model_file.fitted import FittedMethod, FittedPreprocessing
+from milrun.learning.model_file.fitted import FittedMethod, LimitedPreprocessing
 
 FORMAT = 2  # a change to the fields of `Model` needs a new one; a new kind of record does not
 
@@ -20,7 +20,7 @@ def write_model_file(path: Path, about: dict[str, Any], state: dict[str, Any]) -
     """Write a model's fields, with plain facts `about` it that can be read without rebuilding it."""
     records = {
         "estimator": FittedMethod.of(state["estimator"]),
-        "preprocessing": FittedPreprocessing.of(state["preprocessing"]),
+        "preprocessing": LimitedPreprocessing.of(state["preprocessing"]),
     }
     writer = Writer()
     stored = writer(state | records)

@@ -45,8 +45,9 @@ def record_types() -> dict[str, type]:
     for package in (import_module(f"milrun.{name}") for name in _PACKAGES_WITH_RECORDS):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             for kind in vars(import_module(module.name)).values():
-                if isinstance(kind, type) and kind.__module__ == module.name and "tag" in vars(kind):
-                    assert found.setdefault(vars(kind)["tag"], kind) is kind, f"{kind} has another record's tag"
+                is_own = isinstance(kind, type) and kind.__module__ == module.name and "tag" in vars(kind)
+                if is_own and found.setdefault(vars(kind)["tag"], kind) is not kind:
+                    raise TypeError(f"{kind} has another record's tag")
     return found
 
 

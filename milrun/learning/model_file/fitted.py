@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from milrun.core.bags import Array, Bags
 from milrun.core.docstrings import entries, sections
 from milrun.core.estimator import BagClassifier
+from milrun.core.limits import Limits
 from milrun.learning.imputing import BagImputer
 from milrun.learning.model_file.archive import check_storable, is_record
 from milrun.learning.preprocessing import Preprocessing
@@ -74,13 +75,6 @@ class FittedPreprocessing:
 
     tag: ClassVar[str] = "preprocessing/1"
 
-    @staticmethod
-    def of(steps: Preprocessing) -> FittedPreprocessing:
-        """The record of fitted steps."""
-        imputer, scaling = steps.imputer, (steps.scaler.mean_, steps.scaler.scale_) if steps.scaler else None
-        names, indicators = imputer.feature_names_, tuple(imputer.indicators)
-        return FittedPreprocessing(names, indicators, imputer.means_, imputer.unseen_, scaling)
-
     def restored(self) -> Preprocessing:
         """Steps that do as the fitted ones did."""
         imputer = BagImputer(self.indicators)
@@ -91,3 +85,25 @@ class FittedPreprocessing:
         scaler.scaler_, scaler.feature_names_ = StandardScaler(), None
         scaler.scaler_.mean_, scaler.scaler_.scale_ = self.scaling
         return Preprocessing(imputer, scaler)
+
+
+@dataclass(frozen=True, eq=False)
+class LimitedPreprocessing(FittedPreprocessing):
+    """Those numbers, with the limits past which values are pulled in."""
+
+    limits: Limits | None
+
+    tag: ClassVar[str] = "preprocessing/2"
+
+    @staticmethod
+    def of(steps: Preprocessing) -> LimitedPreprocessing:
+        """The record of fitted steps."""
+        imputer, scaling = steps.imputer, (steps.scaler.mean_, steps.scaler.scale_) if steps.scaler else None
+        names, indicators = imputer.feature_names_, tuple(imputer.indicators)
+        return LimitedPreprocessing(names, indicators, imputer.means_, imputer.unseen_, scaling, imputer.limits_)
+
+    def restored(self) -> Preprocessing:
+        """Steps that do as the fitted ones did."""
+        steps = super().restored()
+        steps.imputer.limits_ = self.limits
+        return steps

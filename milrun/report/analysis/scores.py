@@ -11,7 +11,7 @@ import pandas as pd
 
 from milrun.core.bags import Array
 from milrun.evaluation.intervals import bounds_of, counts_of
-from milrun.evaluation.protocols.registry import PROTOCOLS
+from milrun.evaluation.protocols.registry import EARLIER_DEFAULTS, PROTOCOLS
 from milrun.experiment.config.schema import ReportSpec
 from milrun.experiment.probes import PROBES
 from milrun.experiment.store.records import EXTRA_METRICS, LOWER_IS_BETTER, METRICS, OK, Run
@@ -63,8 +63,9 @@ def cell_key(record: dict[str, Any], settings: list[str]) -> tuple[str, ...]:
 
 
 def defaults_of(kind: Any) -> dict[str, Any]:
-    """The options of one of milrun's protocols; nothing for a plug-in's."""
-    return {key: field.default for key, field in PROTOCOLS[kind].model_fields.items()} if kind in PROTOCOLS else {}
+    """What a stored run had for the options of a protocol that it does not name; nothing for a plug-in's."""
+    fields = PROTOCOLS[kind].model_fields if kind in PROTOCOLS else {}
+    return {key: EARLIER_DEFAULTS.get(key, field.default) for key, field in fields.items()}
 
 
 def number_format(run: Run, metric: str) -> NumberFormat:

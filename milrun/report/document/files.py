@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
-from milrun.core.files import write_atomically
+from milrun.core.files import remove_stale, write_atomically
 from milrun.report.document.markup import latex_report, markdown_report
 from milrun.report.document.model import Picture, Report
 from milrun.report.document.text import plain
@@ -16,8 +16,8 @@ MAKER = "milrun report"  # in the metadata of each figure's files
 _CURVES = ("roc", "precision-recall", "calibration", "predicted", "kaplan-meier")
 _PICTURES = ["figure-*", "critical-difference", "published", "forest-subgroups", "forest-targets", *_CURVES]
 _PICTURES += [f"curve-{name}" for name in _CURVES]
-_PICTURE_FILES = [f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")]
-REPORT_FILES = ("table.md", "table.tex", "report.html", *_PICTURE_FILES)  # as glob patterns
+PICTURE_FILES = [f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")]  # as glob patterns
+REPORT_FILES = ("table.md", "table.tex", "report.html")
 
 
 def _embedded(picture: Picture) -> dict[str, object]:
@@ -37,13 +37,11 @@ def to_html(report: Report) -> str:
 
 
 def write_files(report: Report, folder: Path) -> None:
-    """Write the report in every format, and remove the figures of an earlier one, if milrun made them."""
+    """Write the report in every format, and remove the figures of an earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
     files: dict[str, str | bytes] = {"table.md": markdown_report(report), "table.tex": latex_report(report)}
     for picture in (picture for section in report.sections for picture in section.pictures):
         files |= {f"{picture.name}.png": picture.png, f"{picture.name}.pdf": picture.pdf}
     for name, content in (files | {"report.html": to_html(report)}).items():
         write_atomically(folder / name, content)
-    for path in [path for pattern in _PICTURE_FILES for path in folder.glob(pattern)]:
-        if path.name not in files and path.is_file() and MAKER.encode() in path.read_bytes():
-            path.unlink()
+    remove_stale(path for pattern in PICTURE_FILES for path in folder.glob(pattern) if path.name not in files)

@@ -14,7 +14,7 @@ _LINES_A_PAGE = 36
 
 def markdown_report(report: Report) -> str:
     """The content of table.md."""
-    parts = [f"{markdown(text)}\n" for text in report.opening_with_cautions()]
+    parts = [f"{markdown(text)}\n" for text in [*report.opening_with_cautions(), *report.actions]]
     for section in report.reaching(Reach.FILES):
         for table in section.tables:
             parts.append(to_markdown(table))
@@ -28,7 +28,7 @@ def markdown_report(report: Report) -> str:
 
 def latex_report(report: Report) -> str:
     """The content of table.tex. It is for `\\input`, so it has no figures, and the opening is in comments."""
-    parts = [LATEX_HEADER, *(f"% {latex(text)}\n" for text in report.opening_with_cautions())]
+    parts = [LATEX_HEADER, *(f"% {latex(text)}\n" for text in [*report.opening_with_cautions(), *report.actions])]
     for section in report.reaching(Reach.FILES):
         cautions = [item.text for item in report.cautions] if section.cautioned else []
         parts += [

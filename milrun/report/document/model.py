@@ -121,6 +121,7 @@ class Report:
     cautions: list[Caution] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # of less weight, so only the page has them
     latex_names: dict[str, str] = field(default_factory=dict)  # the raw LaTeX that stands for some headings and labels
+    actions: list[str] = field(default_factory=list)  # what was done about leaks; the terminal had it before the run
 
     def reaching(self, reach: Reach) -> list[Section]:
         """The sections that are shown there."""

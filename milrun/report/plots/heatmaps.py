@@ -23,7 +23,7 @@ _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 def heatmap_paths(ids: list[str], folder: Path) -> list[Path]:
-    """A file for each bag, whatever its id holds. Refuses to replace a file that is not an earlier heatmap."""
+    """A file for each bag, whatever its id holds."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --heatmaps needs a folder")
     taken: set[str] = set()
@@ -34,9 +34,7 @@ def heatmap_paths(ids: list[str], folder: Path) -> list[Path]:
             stem = f"bag_{stem}"
         name = next(name for name in numbered(stem, "-") if name.casefold() not in taken)
         taken.add(name.casefold())
-        paths.append(path := folder / f"{name}.png")
-        if path.exists() and not (path.is_file() and _MAKER.encode() in path.read_bytes()):
-            raise InputError(f"a heatmap would overwrite {path}; choose another folder")
+        paths.append(folder / f"{name}.png")
     return paths
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -38,11 +38,11 @@ def find_cautions(run: Run) -> list[Caution]:
     return found
 
 
-def dataset_findings(run: Run, kind: str) -> list[str]:
-    """The leak check's "warnings" or "notices", each once, after the datasets that it is about."""
+def dataset_findings(run: Run, kind: str, chosen: Callable[[str], bool] = bool) -> list[str]:
+    """The `chosen` "warnings" or "notices", each once, after the datasets that it is about."""
     datasets: dict[str, list[str]] = {}
     for name, facts in run.info["datasets"].items():
-        for text in facts.get(kind, []):
+        for text in filter(chosen, facts.get(kind, [])):
             datasets.setdefault(text, []).append(name)
     return [f"{', '.join(names)}: {text}" for text, names in datasets.items()]
 

@@ -104,3 +104,14 @@ def test_without_the_extra(read, monkeypatch):
 def test_the_option_is_refused_for_a_table(read):
     with pytest.raises(InputError, match=r"--array .* does not apply"):
         read("bag,label,a\np,1,0.5\n", array="X_pca")
+
+
+def test_an_embedding_is_not_matched_to_another_files(write):
+    options, axes = COLUMNS | {"array": "X_pca"}, {"PCs": np.eye(4, 2)}
+    train = read_bags(path := write(obsm={"X_pca": EMBEDDING}, varm=axes), **options)
+    assert_bags(read_new(path, train, labeled=True, **options), EMBEDDING)
+    assert len(read_new(write(obsm={"X_pca": EMBEDDING + 1}, varm=axes), train, **options).ids) == 6
+    for other in ({}, {"PCs": -np.eye(4, 2)}):
+        with pytest.raises(InputError, match=r"'X_pca' is an embedding.*--keep X_pca"):
+            read_new(write(obsm={"X_pca": -EMBEDDING}, varm=other), train, **options)
+    assert len(read_new(path, read_bags(path, **options, keep="X_pca"), **options, keep="X_pca").ids) == 6

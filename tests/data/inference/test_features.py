@@ -66,11 +66,11 @@ def test_text_that_copies_the_label_is_left_out():
     assert read_bags(study(finding=lambda bag: ["well", "ill"][bag % 2])).feature_names == ["f0", "f1"]
 
 
-def test_one_warning_names_the_features_that_are_constant_within_bags():
+def test_columns_that_are_constant_within_bags_are_left_out_with_one_notice():
     once = [value for bag in range(60) for value in (bag % 7 / 2, None, None)]
     frame = study(months=lambda bag: bag * 37 % 61 / 3, sex=lambda bag: "FM"[bag // 7 % 2], age=once, same=1.5)
-    [warning] = read_bags(frame).warnings
-    assert "as features: 'months', 'sex', 'age'." in warning
-    data = read_bags(frame, keep="age", ignore="months", where="sex=F,M")
-    assert (data.warnings, data.feature_names) == ([], ["f0", "f1", "age", "same"])
-    assert read_bags(study(size=1, months=lambda bag: bag * 37 % 61 / 3)).warnings == []
+    data = read_bags(frame)
+    assert (data.feature_names, data.warnings) == (["f0", "f1", "same"], [])
+    assert ["'months', 'sex', 'age', constant" in notice for notice in data.notices] == [True]
+    assert read_bags(frame, keep="age", ignore="months", where="sex=F,M").feature_names == ["f0", "f1", "age", "same"]
+    assert read_bags(study(size=1, months=lambda bag: bag * 37 % 61 / 3)).feature_names == ["f0", "f1", "months"]

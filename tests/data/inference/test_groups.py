@@ -38,9 +38,9 @@ def test_a_group_may_be_written_once_and_in_any_case():
     ("name", "values"),
     [("age", lambda bag: 40 + bag // 3), ("weight", lambda bag: bag // 3 + 0.5), ("case", lambda bag: bag // 30)],
 )
-def test_measurements_that_bags_share_are_features(name, values):
+def test_measurements_that_bags_share_are_no_groups(name, values):
     data = read_bags(study(**{name: values}))
-    assert (data.groups, data.feature_names, data.notices) == (None, ["f0", "f1", name], [])
+    assert (data.groups, data.feature_names) == (None, ["f0", "f1"])
 
 
 @pytest.mark.parametrize("name", ["stain", "sex"])
@@ -49,18 +49,12 @@ def test_categories_are_not_groups(name):
 
 
 @pytest.mark.parametrize(("name", "values"), [("site", patient), ("scanner_id", lambda bag: bag // 20)])
-def test_other_ids_are_offered(name, values):
+def test_other_ids_are_left_out(name, values):
     frame = study(**{name: values})
     data = read_bags(frame)
     assert (data.groups, data.feature_names) == (None, ["f0", "f1"])
-    assert said(data.notices, repr(name), "--group-column", "--keep")
+    assert said(data.notices, repr(name), "--keep")
     assert read_bags(frame, group_column=name).groups.tolist() == [str(values(bag)) for bag in range(60)]
-
-
-def test_numbers_under_an_unusual_name_stay():
-    data = read_bags(study(who=lambda bag: 1000 + bag // 3))
-    assert (data.groups, data.feature_names[-1]) == (None, "who")
-    assert said(data.warnings, "'who'", "--group-column")
 
 
 def test_the_option_decides():
@@ -69,17 +63,16 @@ def test_the_option_decides():
     assert read_bags(frame, ignore="patient").reading["group column"] == "patient"
     by_ward, off = read_bags(frame, group_column="WARD"), read_bags(frame, group_column="None")
     assert (set(by_ward.groups), by_ward.feature_names) == ({"0", "1"}, ["f0", "f1"])
-    assert (off.groups, off.feature_names) == (None, ["f0", "f1", "ward"])
+    assert (off.groups, off.feature_names) == (None, ["f0", "f1"])
 
 
-def test_a_bag_in_two_groups():
-    frame = study(patient=patient)
-    frame.loc[4, "patient"] = "p9"
-    data = read_bags(frame)
-    assert data.groups is None
-    assert said(data.warnings, "'patient'", "row 5", "'b1'")
-    with pytest.raises(InputError, match=r"bag 'b1' .* 'p0' in row 4, and 'p9' in row 5.*--group-column"):
-        read_bags(frame, group_column="patient")
+@pytest.mark.parametrize("name", ["patient", "household_id"])
+def test_one_wrong_cell_does_not_unmake_the_group_column(name):
+    frame = study(**{name: patient})
+    frame.loc[4, name] = "p9"
+    for options in ({}, {"group_column": name}):
+        with pytest.raises(InputError, match=r"bag 'b1' .* 'p0' in row 4, and 'p9' in row 5.*--group-column"):
+            read_bags(frame, **options)
 
 
 @pytest.mark.parametrize(
@@ -123,19 +116,67 @@ def test_new_bags_need_no_groups_and_get_those_they_have():
     assert (same.groups.tolist(), bare.groups, same.splits) == (PATIENTS, None, None)
     assert "extra columns" not in same.reading
     assert same.bags.instances.tolist() == bare.bags.instances.tolist() == train.bags.instances.tolist()
-    assert said(read_new(frame.drop(columns="bag"), train).warnings, "each 'patient' is one bag")
+    with pytest.raises(InputError, match=r"each 'patient' was a group of bags.*--bag-column"):
+        read_new(frame.drop(columns="bag"), train)
+    assert len(read_new(frame.drop(columns="bag"), train, bag_column="patient").ids) == len(set(PATIENTS))
 
 
-def test_ids_that_begin_with_the_patients_get_a_pattern_that_works():
+def test_ids_that_begin_alike_make_groups():
     frame = study(bag=lambda bag: f"TC-{bag // 24}-{bag // 2:03}-DX{bag % 2}.{bag * 7919:x}")
-    [warning] = read_bags(frame).warnings
-    data = read_bags(frame, id_pattern=warning.split("--id-pattern '")[1].split("'")[0])
-    assert data.groups.tolist() == [f"TC-{bag // 24}-{bag // 2:03}" for bag in range(60)]
-    assert read_bags(frame, group_column="none").warnings == []
-    for ids in (lambda bag: f"arm{bag // 30}_slide_{bag}", lambda bag: f"{'NON-' * (bag % 2)}MUSK-{bag}"):
-        assert read_bags(study(bag=ids)).warnings == []
+    assert read_bags(frame).groups.tolist() == [f"TC-{bag // 24}-{bag // 2:03}" for bag in range(60)]
+    assert read_bags(frame, group_column="none").groups is None
 
 
-def test_a_site_with_one_class_is_offered_as_a_group():
-    assert said(read_bags(study(site=lambda bag: f"H{bag % 6}")).warnings, "6 of the 6", "'site'", "--group-column")
-    assert read_bags(study(site=lambda bag: f"H{bag % 5}")).warnings == []
+def test_a_patient_is_all_of_their_sections():
+    frame = study(bag=lambda bag: f"m{bag // 12}_s{bag // 3}_{bag}", bags=144, label=lambda bag: bag // 12 % 2)
+    data = read_bags(frame)
+    assert (data.group_count(), len(set(data.patients))) == (12, 48)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        lambda bag: f"arm{bag // 30}_slide_{bag}",
+        lambda bag: f"{'NON-' * (bag % 2)}MUSK-{bag}",
+        lambda bag: f"{['train', 'test'][bag // 30]}_{['normal', 'tumor'][bag % 2]}_{bag}",
+        lambda bag: f"s{bag * 2654435761 % 2**32:08x}",
+        lambda bag: f"year{bag // 12}_{bag}",
+    ],
+)
+def test_ids_that_name_a_few_kinds_of_bag_make_no_groups(ids):
+    assert read_bags(study(bag=ids)).groups is None
+
+
+def test_ids_that_name_the_classes_make_no_groups():
+    assert read_bags(study(bag=lambda bag: f"class{bag % 10}_{bag}", label=lambda bag: bag % 10)).groups is None
+
+
+def test_a_site_is_held_out_if_it_is_related_to_the_target():
+    frame = study(site=lambda bag: f"H{bag % 6}", patient=lambda bag: f"p{bag % 30}")
+    data = read_bags(frame)
+    assert (data.group_count(), len(set(data.patients)), data.warnings) == (6, 30, [])
+    assert said(data.notices, "Kept together: column 'site'", "scores may be lower", "--group-column")
+    chosen = read_bags(frame, group_column="patient")
+    assert chosen.group_count() == 30 and said(chosen.warnings, "'site' is related to the target")
+    assert read_bags(study(site=lambda bag: f"H{bag % 5}")).groups is None
+    assert read_bags(study(tumor_site=lambda bag: f"H{bag % 6}")).groups is None
+
+
+def test_a_patient_at_two_sites_joins_them():
+    frame = study(site=lambda bag: f"H{bag % 12}", patient=lambda bag: f"p{0 if bag == 2 else bag}")
+    for options in ({}, {"group_column": "site"}):
+        assert read_bags(frame, **options).group_count() == 11
+
+
+def test_sites_that_cannot_be_told_from_the_classes_stop():
+    frame = study(batch=lambda bag: f"B{bag % 2}")
+    with pytest.raises(InputError, match=r"'batch' is related to the target.*too few to hold out.*or none"):
+        read_bags(frame)
+    assert read_bags(frame, group_column="none").groups is None
+    assert read_bags(frame.rename(columns={"batch": "cohort"})).groups is None  # which is the label again
+
+
+def test_new_bags_are_measured_by_patient_though_hospitals_were_held_out():
+    frame = study(site=lambda bag: f"H{bag % 6}", patient=lambda bag: f"p{bag % 30}")
+    for options in ({}, {"group_column": "site"}):
+        assert read_new(frame, read_bags(frame, **options), labeled=True, **options).group_count() == 30

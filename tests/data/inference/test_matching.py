@@ -80,5 +80,5 @@ def test_mismatches_are_refused(read, train, new, message):
 
 
 def test_groups_are_found_by_position_too(read):
-    rows = "".join(f"{bag % 2},b{bag},{bag / 7},P{bag // 2}\n" * 2 for bag in range(20))
+    rows = "".join(f"{bag % 2},b{bag},{bag / 7 + row},P{bag // 2}\n" for bag in range(20) for row in (0, 1))
     assert read(rows, rows).groups.tolist() == [f"P{bag // 2}" for bag in range(20)]

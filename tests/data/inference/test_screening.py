@@ -62,9 +62,9 @@ FEATURES = {
 
 def test_real_features_stay():
     data = read_bags(study(**FEATURES))
-    assert (data.feature_names, data.notices) == (["f0", "f1", *FEATURES], [])
-    assert "'flag', 'potency', 'lipid', 'cases'." in data.warnings[0]
-    assert ["Column 'potency'" in warning for warning in data.warnings[1:]] == [True]
+    of_the_bags = ["sorted", "flag", "potency", "lipid", "cases"]  # the first rises as a time stamp does
+    assert data.feature_names == ["f0", "f1", *(name for name in FEATURES if name not in of_the_bags)]
+    assert [f"{str(of_the_bags)[1:-1]}, constant" in notice for notice in data.notices] == [True]
 
 
 def test_a_file_sorted_by_a_measurement_keeps_it():
@@ -89,14 +89,16 @@ def test_other_giveaways(columns):
 
 
 def test_in_a_tiny_file_a_copy_may_be_chance():
-    data = read_bags(study(bags=6, z=lambda bag: bag % 2, diagnosis=lambda bag: bag % 2))
+    data = read_bags(study(bags=6, size=1, z=lambda bag: bag % 2, diagnosis=lambda bag: bag % 2))
     assert data.feature_names == ["f0", "f1", "z"]
 
 
-def test_the_last_feature_stays_with_a_warning():
-    data = read_bags(study(k=ROWS), ignore=["f0", "f1"])
-    assert data.feature_names == ["k"]
-    assert said(data.warnings, "'k'", "numbers the rows")
+def test_the_last_column_is_a_feature_only_if_it_is_kept():
+    with pytest.raises(InputError, match=r"'k' is left out, as it numbers the rows; --keep"):
+        read_bags(study(k=ROWS), ignore=["f0", "f1"])
+    with pytest.raises(InputError, match=r"no feature is left: each of 'k' is constant.*--keep"):
+        read_bags(study(k=lambda bag: bag * 37 % 61 / 3), ignore=["f0", "f1"])
+    assert read_bags(study(k=ROWS), ignore=["f0", "f1"], keep="k").feature_names == ["k"]
 
 
 def test_keep(read):
@@ -133,4 +135,4 @@ def test_benchmarks_lose_nothing(read, name):
     frame = pd.DataFrame(data.bags.instances).add_prefix("f")
     frame = frame.assign(bag=np.repeat(data.ids, data.bags.sizes), label=np.repeat(data.labels, data.bags.sizes))
     found = read(frame.to_csv(index=False))
-    assert (found.bags.n_features, found.groups, found.notices, found.warnings) == (data.bags.n_features, None, [], [])
+    assert (found.bags.n_features, found.groups, found.warnings) == (data.bags.n_features, None, [])

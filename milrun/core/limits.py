@@ -1,0 +1,148 @@
+"""How far a column's values may lie from the rest, so that no single value can dominate a fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from milrun.core.bags import Array, Bags
+from milrun.core.errors import InputError
+from milrun.core.storage import Mapped
+
+_NINES = [10**digits - 1 for digits in range(2, 11)]
+_CODES = np.array([*_NINES, 99.9, 999.9, 999.99, 9999.9, 9999.99, 998, 9998, 888, 8888, 32767, 32768, 65535])
+_FEWEST_BAGS = 8
+_FAR, _EDGE = 10, 3  # in usual distances: a value past the first is pulled in to the second
+_BURST = 100  # how many times the greatest value in any column a count may be
+_TAIL_BAGS = 20
+_MOST_FOR_A_CODE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Distances from each column's `centre`, judged by the extremes of some bags.
+
+    A *far* value lies many times further out than nearly all bags reach, and a fit takes it as `edge`. A *wild* one is
+    also beyond what the column's own tail explains, so it is likely a slip. A usual code for a blank, such as -999,
+    need not lie as far out to be wild.
+    """
+
+    centre: Array
+    low: Array  # with `high`, what nine bags in ten reach
+    high: Array
+    edge: Array
+    far: Array
+    wild: Array
+    code: Array
+
+    tag: ClassVar[str] = "limits/1"
+
+    @staticmethod
+    def of(bags: Bags, most_slips: int = 2, chance: float = 1e-3) -> Limits:
+        """The limits of some bags. More than `most_slips` different outlying values are a tail, such as witnesses.
+
+        `chance` is that of calling any value wild in sound data whose tails follow a power law.
+        """
+        lows, highs = (np.where(_is_code(ends), np.nan, ends).astype(np.float64) for ends in bags.extremes())
+        lows, highs = np.where(np.isnan(lows), highs, lows), np.where(np.isnan(highs), lows, highs)
+        low, usual_low = _quantiles(lows, 0.05, 0.5)
+        usual_high, high = _quantiles(highs, 0.5, 0.95)
+        centre = (usual_low + usual_high) / 2
+        distances = -np.sort(-np.nan_to_num(np.fmax(highs - centre, centre - lows)), axis=0)
+        if len(bags) < _FEWEST_BAGS or not distances.any():
+            return Limits(centre, low, high, *np.full((4, bags.n_features), np.inf))
+        reach, leeway = _sound_reach(distances, most_slips, chance)
+        # A column that mostly rests on one value, as counts do, comes in bursts, so the widest sets its limits.
+        rests = (((lows == usual_low) | (highs == usual_high)).mean(axis=0) > 1 / 3) | (reach == 0)
+        usual = distances[max(1, len(bags) // 20)]
+        usual = np.where(rests | (usual == 0), usual.max() or reach.max(), usual)
+        wild = np.maximum(reach * leeway, _BURST * rests * reach.max())
+        code = np.maximum(reach * np.minimum(np.sqrt(leeway), _MOST_FOR_A_CODE), _EDGE * rests * reach.max())
+        edge = np.minimum(_EDGE * usual, np.where(reach > 0, reach, np.inf))
+        return Limits(centre, low, high, edge, np.minimum(_FAR * usual, wild), wild, code)
+
+    def is_wild(self, values: Array) -> Array:
+        """Which of some rows' values are wild."""
+        distances = np.abs(values - self.centre)
+        return np.asarray((distances > self.wild) | self._is_far_code(values, distances))
+
+    def is_far(self, values: Array) -> Array:
+        """Which of some rows' values are far, as all wild ones are."""
+        distances = np.abs(values - self.centre)
+        return np.asarray((distances > self.far) | self._is_far_code(values, distances))
+
+    def _is_far_code(self, values: Array, distances: Array) -> Array:
+        found = distances > self.code
+        found[found] = _is_code(values[found])
+        return np.asarray(found)
+
+    def first_wild(self, bags: Bags, judged: Array | bool = True) -> tuple[int, int, int] | None:
+        """The bag, instance and feature of the first wild value among the `judged` features."""
+        lows, highs = bags.extremes()
+        holders = np.flatnonzero(((self.is_wild(lows) | self.is_wild(highs)) & judged).any(axis=1))
+        if not len(holders):
+            return None
+        instance, feature = np.argwhere(self.is_wild(bags[int(holders[0])]) & judged)[0]
+        return int(holders[0]), int(instance), int(feature)
+
+    def usual_range(self, feature: int) -> str:
+        """Where a column's values lie, for a message."""
+        return f"between {self.low[feature]:.4g} and {self.high[feature]:.4g}"
+
+    def checked(self, bags: Bags) -> Bags:
+        """New bags with their far values pulled in. A wild one is refused, since the bag's score would mean nothing."""
+        pulled = self(bags)
+        if pulled is not bags and (found := self.first_wild(bags)):
+            bag, instance, feature = found
+            raise InputError(
+                f"bag {bag}, instance {instance}, feature {feature} is {bags[bag][instance, feature]:g}, where most "
+                f"training bags lie {self.usual_range(feature)}; correct it or, if it is right, clip it to that range"
+            )
+        return pulled
+
+    def __call__(self, bags: Bags) -> Bags:
+        """The bags with their far values pulled in; the very same bags if they have none."""
+        if not any(self.is_far(ends).any() for ends in bags.extremes()):
+            return bags
+        pulled = Mapped(bags, self._pull_in)
+        pulled.may_have_missing, pulled.feature_names = bags.may_have_missing, bags.feature_names
+        return pulled
+
+    def _pull_in(self, block: Bags) -> Array:
+        values = block.instances
+        return np.where(self.is_far(values), np.clip(values, self.centre - self.edge, self.centre + self.edge), values)
+
+
+def _is_code(values: Array) -> Array:
+    sizes = np.abs(values, dtype=np.float32)  # as a file in single precision has 999.9
+    found = sizes >= _CODES.min()
+    found[found] = np.isin(sizes[found], _CODES.astype(np.float32))
+    return np.asarray(found)
+
+
+def _quantiles(values: Array, *shares: float) -> list[Array]:
+    """Of each column, without its NaNs; 0 where it has no other value. `np.nanquantile` loops over the columns."""
+    ordered, last = np.sort(values, axis=0), np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    columns = np.arange(values.shape[1])
+    return [np.nan_to_num(ordered[np.round(share * last).astype(np.int64), columns]) for share in shares]
+
+
+def _sound_reach(distances: Array, most_slips: int, chance: float) -> tuple[Array, Array]:
+    """Each column's greatest distance that is not wild, and the factor by which a further one may exceed it.
+
+    `distances` has a row for each bag, the greatest first. In a power-law tail the gap between the logarithms of the
+    two greatest is exponential, with a mean that Hill's estimator takes from those below. A far wider gap is a slip.
+    """
+    count, columns = len(distances), np.arange(distances.shape[1])
+    tail, most = int(np.clip(count // 4, 3, _TAIL_BAGS)), max(2, count // 20)
+    logs = np.log(np.maximum(distances[: most + tail + 1], 1e-300))
+    sums = np.cumsum(np.vstack([np.zeros(len(columns)), logs]), axis=0)
+    mean_gaps = (sums[tail:-1] - sums[: most + 1]) / tail - logs[tail:]  # of the tail from each rank on
+    critical = tail * ((len(columns) / chance) ** (1 / tail) - 1)  # allows for the estimator's error
+    leeways = np.exp(np.clip(critical * mean_gaps, np.log(_FAR), 100))
+    above, below = distances[:most], distances[1 : most + 1]
+    is_gap = (above > below * leeways[1:]) & (below > 0) & (np.cumsum(above > below, axis=0) <= most_slips)
+    first_sound = (is_gap * np.arange(1, most + 1)[:, None]).max(axis=0)
+    return distances[first_sound, columns], leeways[first_sound, columns]

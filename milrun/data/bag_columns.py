@@ -1,0 +1,119 @@
+"""Which columns of the instances describe the bag or its target, and so are no features?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from milrun.core.bags import Array, Bags
+from milrun.core.errors import InputError
+from milrun.core.findings import Finding
+from milrun.data.cohort import Cohort
+from milrun.data.formats.table import listed
+from milrun.data.options import option
+from milrun.learning.checks import BLANKS_DECIDE
+from milrun.numerics.association import categories_decide, decides
+
+# Gini correlations, as `decides` takes them.
+_VALUES_DECIDE = 0.98  # an honest feature may be strong, so one instance's value must give an AUC of 0.99
+_VALUES_DECIDE_A_NUMBER = 0.95
+_ABSENCE_TELLS = 0.3  # being blank throughout a bag is a fact about the bag, so an AUC of 0.65 is enough
+_SLIPS = 0.05  # the share of the bags in which a constant column may vary, or of its range by which it may
+_FEWEST_BAGS = 10  # of several instances, where most have one
+
+
+class Summary(NamedTuple):
+    """Some columns in each bag. All but `sizes` have the shape (bags, columns)."""
+
+    sizes: Array
+    lows: Array
+    highs: Array
+    blanks: Array  # how many values are missing
+    samples: Array  # one instance, drawn at random
+
+    @staticmethod
+    def of(bags: Bags, rng: np.random.Generator) -> "Summary":
+        """That of bags which are in memory."""
+        values = np.asarray(bags.instances, np.result_type(bags.dtype, np.float32))  # halves compare slowly
+        bags, blanks = bags.with_instances(values), np.isnan(values)
+        counts = bags.sum(blanks.astype(np.int32)) if blanks.any() else np.zeros((len(bags), bags.n_features), np.int32)
+        return Summary(bags.sizes, *bags.extremes(), counts, values[bags.offsets[:-1] + rng.integers(bags.sizes)])
+
+    def merged(self, whole: Array) -> "Summary":
+        """That of the merged bags. `whole` has the merged bag of each of these, in order."""
+        starts = np.flatnonzero(np.diff(whole, prepend=-1))
+        ways = np.add, np.fmin, np.fmax, np.add
+        sizes, lows, highs, blanks = (way.reduceat(own, starts) for way, own in zip(ways, self, strict=False))
+        return Summary(sizes, lows, highs, blanks, self.samples[starts])
+
+
+def left_out(
+    parts: Summary, cohort: Cohort, present: Array, names: list[str], kept: Array, texts: Sequence[int] = ()
+) -> Array:
+    """Which columns are left out, of which a notice tells.
+
+    `parts` is of the cohort's bags at `present`, before any merging. The columns at `texts` hold numbered categories.
+    """
+    bags = parts.merged(cohort.whole[present])
+    table = cohort.table.at(np.unique(cohort.whole[present]))
+    _, targets = replace(table, patients=None).independent_targets()  # a few patients can show a leak too
+    constant = _is_constant(parts) | _is_constant(bags)
+    blanks = bags.blanks / bags.sizes[:, None]
+    by_blanks, holed = np.zeros(len(names), dtype=bool), blanks.any(axis=0)
+    by_blanks[holed] = decides(blanks[:, holed], targets, BLANKS_DECIDE)
+    by_patient, their_targets = table.independent_targets()
+    by_blanks[holed] |= decides(np.floor(blanks[by_patient][:, holed]), their_targets, _ABSENCE_TELLS)
+    by_values = decides(bags.samples, targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
+    for column in texts:
+        by_values[column] = categories_decide(bags.samples[:, column], targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
+
+    # What holds for many of the columns is the nature of the data, such as a strong signal.
+    others = ~constant
+    nearly, by_values = (
+        own & others & ((own & others).sum() <= max(1, others.sum() / 3) < others.sum())
+        for own in (_is_nearly_constant(bags), by_values)
+    )
+    constant = (constant | nearly) & ~kept
+    telling = (by_values | by_blanks) & ~constant & ~kept
+    if (constant | telling).all():
+        raise InputError(
+            f"no feature is left: each of {listed(names)} is constant within the bags, or gives the target away; to "
+            f"use them regardless, name them in {option('keep')}"
+        )
+    for finding, columns, why in (
+        (Finding.CONSTANT_COLUMN, constant, "constant within the bags, or nearly, as another outcome would be"),
+        (Finding.TELLING_COLUMN, telling, "with values or blanks that nearly decide the target alone"),
+    ):
+        if columns.any():
+            cohort.remarks.notices.append(finding.act(f"{listed(list(compress(names, columns)), 50)}, {why}"))
+    return np.asarray(constant | telling)
+
+
+def _can_show(bags: Summary) -> Array:
+    """The bags that have several instances, if they are enough to show that a column is constant within bags."""
+    several = bags.sizes > 1
+    return np.asarray(several & (several.sum() >= min(_FEWEST_BAGS, len(several) / 2)))
+
+
+def _is_constant(bags: Summary) -> Array:
+    """Which columns have one value for each bag, but for a few slips."""
+    if not (several := _can_show(bags)).any():
+        return np.zeros(bags.lows.shape[1], dtype=bool)
+    lows, varies = bags.lows[several], (bags.lows < bags.highs)[several]
+    found = varies.mean(axis=0) <= _SLIPS
+    for column in np.flatnonzero(found):
+        # A feature that is nearly always 0 also varies in few bags, but then has one value in all the others.
+        _, counts = np.unique(lows[~varies[:, column], column], return_counts=True)
+        found[column] = counts.sum() - counts.max() > 4 * varies[:, column].sum()
+    return np.asarray(found)
+
+
+def _is_nearly_constant(bags: Summary) -> Array:
+    """Which columns hardly vary within a bag, beside how they differ between most bags, as a time stamp does."""
+    if (several := _can_show(bags)).sum() < _FEWEST_BAGS:
+        return np.zeros(bags.lows.shape[1], dtype=bool)
+    lows, highs = (np.nan_to_num(ends[several]).astype(np.float64) for ends in (bags.lows, bags.highs))
+    between = np.ptp(np.quantile(lows, [0.1, 0.9], axis=0), axis=0)
+    return np.asarray(np.quantile(highs - lows, 1 - 2 * _SLIPS, axis=0) < _SLIPS * between)

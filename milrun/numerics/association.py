@@ -1,0 +1,74 @@
+"""How closely columns with a value for each bag follow the targets."""
+
+import numpy as np
+from scipy import special
+from scipy.stats import rankdata
+
+from milrun.core.bags import Array
+from milrun.core.groups import as_codes
+
+_CHANCE = 1e-3  # how often any of the columns may seem to decide a target that it has nothing to do with
+_BAGS_A_CATEGORY = 5
+
+
+def decides(columns: Array, targets: Array, bar: float, bar_for_numbers: float | None = None) -> Array:
+    """Whether each column's Gini correlation with some target reaches the bar, and is beyond chance.
+
+    That is 2 AUC - 1 for a target of two values, and Spearman's ρ for one without ties. Both arrays have a row for
+    each independent bag, and NaN where a value is unknown.
+    """
+    found = np.zeros(columns.shape[1], dtype=bool)
+    critical = -special.ndtri(_CHANCE / 2 / max(1, columns.shape[1] * targets.shape[1]))
+    for of_columns, has_column in _by_blanks(columns):
+        for of_targets, has_target in _by_blanks(targets):
+            if (count := (rows := has_column & has_target).sum()) < critical**2:  # even ρ = 1 could be chance
+                continue
+            x, y = (
+                _centred_ranks(values[rows][:, own]) for values, own in ((columns, of_columns), (targets, of_targets))
+            )
+            products, ordered = np.abs(x.T @ y), np.sort(y, axis=0)
+            greatest = np.arange(count) @ ordered  # with a column that is in the target's own order
+            bars = np.where((np.diff(ordered, axis=0) > 0).sum(axis=0) > 1, bar_for_numbers or bar, bar)
+            noise = np.sqrt(np.outer((x**2).sum(axis=0), (y**2).sum(axis=0)) / (count - 1))
+            found[of_columns] |= ((products >= bars * greatest) & (products > critical * noise)).any(axis=1)
+    return found
+
+
+def categories_decide(codes: Array, targets: Array, bar: float, bar_for_numbers: float | None = None) -> bool:
+    """`decides` for one column of categories, numbered from 0, when each stands for its bags' mean target."""
+    for target in targets.T:
+        rows = ~np.isnan(codes + target)
+        own = as_codes(codes[rows])
+        if rows.any() and own.max() < len(own) / _BAGS_A_CATEGORY:
+            means = np.bincount(own, rankdata(target[rows])) / np.bincount(own)
+            if decides(means[own, None], target[rows, None], bar, bar_for_numbers)[0]:
+                return True
+    return False
+
+
+def differ_by_site(sites: Array, targets: Array) -> float:
+    """The p-value that no target differs between the sites: an analysis of variance on ranks, with Bonferroni."""
+    least = 1.0
+    for columns, rows in _by_blanks(targets):
+        codes, ranks = as_codes(sites[rows]), _centred_ranks(targets[rows][:, columns])
+        sizes = np.bincount(codes)
+        if 1 < len(sizes) < len(codes) and (varies := ranks.any(axis=0)).any():
+            sums = np.zeros((len(sizes), varies.sum()))
+            np.add.at(sums, codes, ranks[:, varies])
+            explained = ((sums**2 / sizes[:, None]).sum(axis=0) / (ranks[:, varies] ** 2).sum(axis=0)).max()
+            # In a small study even a perfect fit may be chance, which the F distribution does not know.
+            floor = special.expit(special.gammaln(sizes + 1).sum() - special.gammaln(len(codes) + 1)) * 2
+            p_value = special.betainc((len(codes) - len(sizes)) / 2, (len(sizes) - 1) / 2, max(0, 1 - explained))
+            least = min(least, max(floor, p_value) * targets.shape[1])
+    return float(least)
+
+
+def _by_blanks(values: Array) -> list[tuple[Array, Array]]:
+    """The sets of columns that have their values in the same rows, each with those rows."""
+    known = ~np.isnan(values)
+    patterns = as_codes([column.tobytes() for column in np.packbits(known, axis=0).T])
+    return [(patterns == code, known[:, first]) for code, first in enumerate(np.unique(patterns, return_index=True)[1])]
+
+
+def _centred_ranks(values: Array) -> Array:
+    return np.asarray(rankdata(values, axis=0) - (len(values) + 1) / 2)

@@ -1,0 +1,100 @@
+"""Which study a command's files belong to, and the folders that they go in. `core/files.py` has the rule."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from milrun.core.errors import InputError
+from milrun.core.files import WRITTEN, Outputs, Study, remove_stale, writing
+from milrun.core.outcomes.kinds import to_plain
+from milrun.core.outcomes.outcome import Outcome
+from milrun.experiment.run.trial import digest
+from milrun.experiment.store.database import STORE_NAME
+from milrun.experiment.store.predictions_file import PREDICTIONS_NAME
+from milrun.report.document.files import MAKER, PICTURE_FILES
+from milrun.report.joining import JOINED_FROM
+from milrun.report.output import OUTPUTS
+
+_INDEXES = ("run.json", "evaluation.json")
+FOLDER_FILES = (*_INDEXES, PREDICTIONS_NAME, "predictions.csv", *OUTPUTS)
+_CHOOSE_THE_BAGS = ("path", "source", "labels", "where", "classes")
+
+
+def study_of_data(path: Path, reading: Mapping[str, Any], outcome: Outcome | None = None) -> Study:
+    """A study is some bags and their target. Other methods, seeds or corrected values do not make another."""
+    tables = [str(Path(table).expanduser().resolve()) for table in reading.get("labels", [])]
+    return _study("", {**reading, "path": str(path.resolve()), "labels": tables}, to_plain(outcome))
+
+
+def evaluation_study(test: Path, reading: Mapping[str, Any], outcome: Outcome) -> Study:
+    """That of some models' results on a test set."""
+    return {"run": "evaluation", "on": test.resolve().name} | study_of_data(test, reading, outcome)
+
+
+def study_of_run(info: Mapping[str, Any]) -> Study:
+    """That of a run with this run.json. Its datasets may come and go, but a name must keep its meaning."""
+    study = {"run": info["config"]["name"], "joined": str(JOINED_FROM in info)}
+    for spec in info["config"]["datasets"]:
+        study |= _study(spec["name"], spec, info["datasets"].get(spec["name"], {}).get("outcome"))
+    return study
+
+
+def _study(name: str, spec: Mapping[str, Any], outcome: Any) -> Study:
+    study = {f"data {name}": digest([spec.get(key) or None for key in _CHOOSE_THE_BAGS])[:12]}
+    return study | ({f"target {name}": digest(outcome)[:12]} if outcome else {})
+
+
+def writing_in(folder: Path, outputs: Outputs, never: Iterable[str] = ()) -> AbstractContextManager[None]:
+    """Refuse, before the work, a folder whose report cannot be replaced. The files `never` are not written there."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; --out needs a folder")
+    paths = [folder / name for name in FOLDER_FILES if name not in never]
+    _list_earlier_files(folder, paths, outputs)
+    outputs.check(paths)
+    return writing(outputs)
+
+
+def _list_earlier_files(folder: Path, paths: list[Path], outputs: Outputs) -> None:
+    """A report that an earlier version wrote has no list of its files. A store makes its run.json anew in any case."""
+    index = next((folder / name for name in _INDEXES if (folder / name).is_file()), folder / _INDEXES[0])
+    if outputs.study_of(index) is not None:
+        return
+    study: Study | None = {} if (folder / STORE_NAME).is_file() else None
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        info = json.loads(index.read_bytes())
+        study = study_of_run(info) if index.name == "run.json" else {"run": "evaluation", "on": info["config"]["name"]}
+    if study is None:
+        return
+    pictures = [path for path in _matching(folder, PICTURE_FILES) if MAKER.encode() in path.read_bytes()]
+    for path in filter(Path.is_file, [index] if (folder / WRITTEN).exists() else [*paths, *pictures]):
+        outputs.count_as_written(path, path.read_bytes(), study)
+
+
+def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    return (path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
+
+
+def remove_report(folder: Path, unless: Study) -> None:
+    """Delete what milrun wrote in a folder, if that was for another study than `unless`."""
+    outputs = Outputs(unless, force=True)
+    _list_earlier_files(folder, [folder / name for name in FOLDER_FILES], outputs)
+    if outputs.is_other(outputs.study_of(folder / "evaluation.json") or {}):
+        with writing(outputs):
+            remove_stale(_matching(folder, [*FOLDER_FILES, *PICTURE_FILES]))
+        if list(folder.iterdir()) == [folder / WRITTEN]:
+            shutil.rmtree(folder)
+
+
+def default_folder(name: str, outputs: Outputs) -> Path:
+    """results/NAME or, if that holds another study, NAME-2 and so on."""
+    for number in count(1):
+        folder = Path("results") / (f"{name}-{number}" if number > 1 else name)
+        _list_earlier_files(folder, [folder / file for file in FOLDER_FILES], outputs)
+        studies = (outputs.study_of(folder / index) for index in _INDEXES)
+        if outputs.force or not any(study and outputs.is_other(study) for study in studies):
+            break
+    return folder
