@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from milrun.core.findings import Finding
 from scripts import check_drift, update_docs
 from scripts.headline import run
 from tests.conftest import ROOT
@@ -70,3 +71,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     result = milrun_process(*arguments, cwd=tmp_path, PYTHONPATH=os.fspath(tmp_path / "site"))
     assert result.returncode == 0, result.stderr
     assert "from the wheel" in (tmp_path / "results/milud-baselines/report.html").read_text("utf-8")
+
+
+def test_the_manual_lists_every_finding_with_its_action():
+    actions = [finding.action for finding in Finding]
+    listed = re.findall(rf"^\| [^|]+ \| ({'|'.join(set(actions))}) \|", PAGES["leaks.md"].read_text("utf-8"), re.M)
+    assert listed == actions
