@@ -60,7 +60,7 @@ def reproduce(
             experiment, root / experiment.slug, jobs, scheduler, memory, others, force=force
         )
     claims = judge_claims(runs)
-    with writing(Outputs({"run": "claims"}, force)):
+    with writing(Outputs({"run": ["claims"]}, force)):
         write_claims(claims, root)
     show(claims_table(claims))
     raise Exit(0 if all(finished.complete for finished in runs.values()) else 1)

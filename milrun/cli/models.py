@@ -55,7 +55,9 @@ def fit(
     check_storable(type(getattr(estimator, "estimator", estimator)))
     with memory_budget(memory):
         data = read_training(train, reading, has_second=unlabeled is not None)
-        outputs = Outputs(study_of_data(train, reading, data.outcome), force, _inputs(reading, train, unlabeled))
+        outputs = Outputs(
+            study_of_data(train, reading, out.parent, data.outcome), force, _inputs(reading, train, unlabeled)
+        )
         outputs.check([out])
         out.parent.mkdir(parents=True, exist_ok=True)
         if unlabeled:
@@ -105,7 +107,7 @@ def predict(
     from milrun.study.outputs import study_of_data
 
     tables = [out, instance_scores] if instance_scores else [out]
-    outputs = Outputs(study_of_data(new, reading), force, _inputs(reading, train, new))
+    outputs = Outputs(study_of_data(new, reading, out.parent), force, _inputs(reading, train, new))
     _check_tables(tables, outputs)
     choices, at = Choices(method or "auto", prior, scale, seed or 0, device), _times(times)
     with memory_budget(memory):
@@ -127,7 +129,7 @@ def predict(
                 data.outcome.at_times(at)  # so that it fails before the fit
             adapts = needs_target_sample(choices.method) and not data.one_class
             model = _fit(data, reading, choices, false_alarm_rate, with_unlabeled(data, target) if adapts else None)
-        outputs = replace(outputs, study=study_of_data(new, reading, model.outcome))
+        outputs = replace(outputs, study=study_of_data(new, reading, out.parent, model.outcome))
         outputs.check([*tables, *chain(*pictures.values())])
         with located(new):
             announce(model.check_new(target), [], new)
@@ -196,7 +198,7 @@ def evaluate(
         plain = {name: as_plain_data(result) for name, result in results.items()}
         print(json.dumps(plain if len(models) > 1 else plain[name], indent=2))
     if out or not as_json:
-        outputs = Outputs(evaluation_study(test, reading, data.outcome), force, _inputs(reading, *models, test))
+        outputs = Outputs(evaluation_study(test, reading, out, data.outcome), force, _inputs(reading, *models, test))
         folder = out or default_folder(f"{models[0].stem}-on-{test.resolve().stem}", outputs)
         with writing_in(folder, outputs):
             report = write_evaluation(run, results, folder)

@@ -103,10 +103,11 @@ def compare(
 ) -> None:
     """Compare the methods that suit a file, with tuning and significance tests."""
     from milrun.core.budget import memory_budget
-    from milrun.core.outcomes.kinds import to_plain
     from milrun.data.read import read_first, read_second
     from milrun.experiment.comparison import comparison_config, leading_with, save_config
     from milrun.experiment.config.loading import Experiment
+    from milrun.experiment.config.schema import located
+    from milrun.experiment.run.plan import dataset_facts
     from milrun.study.outputs import default_folder, evaluation_study, remove_report, study_of_run, writing_in
     from milrun.study.running import run_experiment
 
@@ -120,15 +121,16 @@ def compare(
     if metric:
         content["report"]["metrics"] = leading_with(metric, content["report"]["metrics"], data)
     experiment = Experiment.from_dict(content, Path())
-    info = {"config": content, "datasets": {content["name"]: {"outcome": to_plain(data.outcome)}}}
-    folder = out or default_folder(experiment.slug, Outputs(study_of_run(info), force))
+    folder = out or default_folder(
+        experiment.slug, Outputs(study_of_run({"config": content, "datasets": {content["name"]: dataset_facts(data)}}))
+    )
     if test:
         inputs = [file, test, *map(Path, reading.get("labels", []))]
-        of_test = Outputs(evaluation_study(test, reading, data.outcome), force, inputs)
+        of_test = Outputs(evaluation_study(test, reading, folder / "test", data.outcome), force, inputs)
         writing_in(folder / "test", of_test)
     say("\n".join([*remarks, ""]))
     finished = run_experiment(experiment, folder, jobs, scheduler, memory, loaded={content["name"]: data}, force=force)
-    trained_on = {"training": finished.info["datasets"][content["name"]]["sha256"]}
+    trained_on = {"training": [finished.info["datasets"][content["name"]]["sha256"]]}
     remove_report(folder / "test", unless=trained_on)
     command = shlex.join(["milrun", "run", str(save_config(content, folder)), "--out", str(folder)])
     if test and external:
@@ -146,7 +148,8 @@ def compare(
                     entry = finished.info["methods"][name]
                     choices = Choices(entry["method"], prior, scale, seed or 0, covariates=entry["covariates"])
                     model = fit_dataset(data, reading, choices)
-                    results[name] = evaluate_model(model, external, seed or 0)
+                    with located(test):
+                        results[name] = evaluate_model(model, external, seed or 0)
                 except MemoryBudgetError as error:
                     announce([], [f"{name} is left out of this test: {error}."], test)
         if results:

@@ -229,8 +229,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             codes = np.r_[codes[: len(bags)][used], mixture]
         tame, self._limits = bags, None
         if not bags.limited:
-            self._limits = Limits.of(Joined(bags, others) if others and outcome.one_class(labels) else bags)
-            tame, others = self._limits(bags), others and self._limits(others)
+            learnt = Joined(bags, others) if others and outcome.one_class(labels) else bags
+            self._limits = limits = Limits.of(learnt)
+            # A value like one that the fit has put up with is no reason to refuse a new bag.
+            self._judged: Any = ~np.logical_or(*map(limits.is_wild, learnt.extremes())).any(axis=0)
+            tame, others = limits(bags), others and limits(others)
         shared, others = context.share(tame, others)
         self.estimators_ = []
         self._solve(Problem(shared[used], outcome, labels[used], weights[used], others, context=context, groups=codes))
@@ -288,7 +291,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bags = as_bags(bags)
         bags.check_features(self.n_features_in_, self.feature_names_)
         limits: Limits | None = getattr(self, "_limits", None)  # in a model, the preprocessing has them
-        return limits.checked(bags) if limits else bags
+        return limits.checked(bags, self._judged) if limits else bags
 
     def decision_function(self, bags: BagsLike) -> Array:
         """One score for each of the `bags`. As everywhere in scikit-learn, a score above 0 means `classes_[1]`.

@@ -21,7 +21,8 @@ SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 WRITTEN = ".milrun-written"
 DRAFTS = ".*.milrun-part"
 
-Study = dict[str, str]  # what tells one study from another. Two are the same unless a key that both have differs.
+# What tells one study from another: for each aspect, such as the data, the marks by which it can be recognised.
+Study = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class Outputs:
             return self._written_in(path.parent).get((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
 
     def is_other(self, study: Study) -> bool:
-        """Whether `study` is another than this one."""
-        return any(self.study.get(key, value) != value for key, value in study.items())
+        """Whether `study` has no mark in common with this one, in some aspect that both have."""
+        return any(set(marks).isdisjoint(self.study.get(aspect, marks)) for aspect, marks in study.items())
 
     def count_as_written(self, path: Path, content: bytes, study: Study) -> None:
         """Take a file as written for a study. Its folder's list gains that with the next file that is written there."""

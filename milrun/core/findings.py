@@ -45,7 +45,7 @@ class Finding(Enum):
     UNTIMED_BAGS = (
         STOP,
         "Give each bag the time of its event or of its last follow-up; to leave them out regardless, give "
-        "--where '{}!=NA'.",
+        "--where '{}!=NA' or, in Python, drop them first.",
     )
     REVERSED_FLAG = STOP, f"Name it with the other of --event-column and --censored-column or, if it is right, {_KEEP}."
     NUMBERED_CLASSES = STOP, "Say which they are with --task regression or --task classification (task in a config)."
@@ -64,6 +64,11 @@ class Finding(Enum):
 def tells_of_an_action(notice: str) -> bool:
     """Whether a notice came from `Finding.act`, and so bears on the figures."""
     return notice.startswith((f"{LEAVE_OUT}: ", f"{KEEP_TOGETHER}: "))
+
+
+def as_names(keep: str | Iterable[str]) -> tuple[str, ...]:
+    """The option `keep` from Python, where it may be one name."""
+    return (keep,) if isinstance(keep, str) else tuple(map(str, keep))
 
 
 def is_kept(column: str, kept: Iterable[str]) -> bool:

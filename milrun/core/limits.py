@@ -12,12 +12,12 @@ from milrun.core.errors import InputError
 from milrun.core.storage import Mapped
 
 _NINES = [10**digits - 1 for digits in range(2, 11)]
-_CODES = np.array([*_NINES, 99.9, 999.9, 999.99, 9999.9, 9999.99, 998, 9998, 888, 8888, 32767, 32768, 65535])
+_CODES = np.array([*_NINES, 1e6, 1e9, 99.9, 999.9, 999.99, 9999.9, 9999.99, 998, 9998, 888, 8888, 32767, 32768, 65535])
 _FEWEST_BAGS = 8
 _FAR, _EDGE = 10, 3  # in usual distances: a value past the first is pulled in to the second
 _BURST = 100  # how many times the greatest value in any column a count may be
 _TAIL_BAGS = 20
-_MOST_FOR_A_CODE = 30
+_FOR_A_CODE = 5, 30  # the least and the most that it must lie beyond the other values, as a factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Limits:
         usual = distances[max(1, len(bags) // 20)]
         usual = np.where(rests | (usual == 0), usual.max() or reach.max(), usual)
         wild = np.maximum(reach * leeway, _BURST * rests * reach.max())
-        code = np.maximum(reach * np.minimum(np.sqrt(leeway), _MOST_FOR_A_CODE), _EDGE * rests * reach.max())
+        code = np.maximum(reach * np.clip(np.sqrt(leeway), *_FOR_A_CODE), _EDGE * rests * reach.max())
         edge = np.minimum(_EDGE * usual, np.where(reach > 0, reach, np.inf))
         return Limits(centre, low, high, edge, np.minimum(_FAR * usual, wild), wild, code)
 
@@ -91,10 +91,10 @@ class Limits:
         """Where a column's values lie, for a message."""
         return f"between {self.low[feature]:.4g} and {self.high[feature]:.4g}"
 
-    def checked(self, bags: Bags) -> Bags:
-        """New bags with their far values pulled in. A wild one is refused, since the bag's score would mean nothing."""
+    def checked(self, bags: Bags, judged: Array | bool) -> Bags:
+        """New bags with their far values pulled in. A wild one among the `judged` features is refused."""
         pulled = self(bags)
-        if pulled is not bags and (found := self.first_wild(bags)):
+        if pulled is not bags and (found := self.first_wild(bags, judged)):
             bag, instance, feature = found
             raise InputError(
                 f"bag {bag}, instance {instance}, feature {feature} is {bags[bag][instance, feature]:g}, where most "

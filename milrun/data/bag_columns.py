@@ -14,13 +14,14 @@ from milrun.data.cohort import Cohort
 from milrun.data.formats.table import listed
 from milrun.data.options import option
 from milrun.learning.checks import BLANKS_DECIDE
-from milrun.numerics.association import categories_decide, decides
+from milrun.numerics.association import categories_decide, decides, decides_classes
 
 # Gini correlations, as `decides` takes them.
 _VALUES_DECIDE = 0.98  # an honest feature may be strong, so one instance's value must give an AUC of 0.99
 _VALUES_DECIDE_A_NUMBER = 0.95
 _ABSENCE_TELLS = 0.3  # being blank throughout a bag is a fact about the bag, so an AUC of 0.65 is enough
 _SLIPS = 0.05  # the share of the bags in which a constant column may vary, or of its range by which it may
+_FEW_COLUMNS = 3
 _FEWEST_BAGS = 10  # of several instances, where most have one
 
 
@@ -66,13 +67,17 @@ def left_out(
     by_patient, their_targets = table.independent_targets()
     by_blanks[holed] |= decides(np.floor(blanks[by_patient][:, holed]), their_targets, _ABSENCE_TELLS)
     by_values = decides(bags.samples, targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
+    if (
+        len(table.outcome.class_names) > 2 and targets.shape[1] > 1
+    ):  # an honest marker may well pick out one class of many
+        by_values = np.array([decides_classes(column, table.labels, _VALUES_DECIDE) for column in bags.samples.T])
     for column in texts:
         by_values[column] = categories_decide(bags.samples[:, column], targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
 
     # What holds for many of the columns is the nature of the data, such as a strong signal.
     others = ~constant
     nearly, by_values = (
-        own & others & ((own & others).sum() <= max(1, others.sum() / 3) < others.sum())
+        own & others & ((own & others).sum() <= min(max(_FEW_COLUMNS, others.sum() / 3), others.sum() - 1))
         for own in (_is_nearly_constant(bags), by_values)
     )
     constant = (constant | nearly) & ~kept

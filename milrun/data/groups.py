@@ -1,6 +1,7 @@
 """Which bags belong together? Those of a patient always do, and those of a site if it is related to a target."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -19,15 +20,15 @@ from milrun.data.inference.screening import names_individuals
 from milrun.data.options import is_off, option
 from milrun.numerics.association import differ_by_site
 
-_FROM_IDS = "id prefix"
+_FROM_IDS = "set of ids"
 _RELATED = 0.01  # the p-value below which sites are held out
 _BARCODE = r"TCGA-\w\w-\w{4}"
 _NAMED = rf"(?i)(?<![a-z])(?:(?:{'|'.join(names.INDIVIDUAL_WORDS)})[-_ ]?\d+|(?:p|pt|pat|sub)[-_ ]?\d\d+)"
 _BETWEEN_SEPARATORS, _RUN = r"[-_. /]*+[^-_. /]++", r"[\W_]*+(?:\d++|[^\W\d_]++)"  # two kinds of piece of an id
 _MOST_PIECES = 10
-# So many sets of so few bags are taken for patients. Fewer or larger ones may be kinds of bag, and count as sites do.
-_FEWEST_PATIENTS, _MOST_BAGS = 8, 10
-_FEWEST_SETS, _FEWEST_WORDS = 4, 6  # for sets with numbers in their names, and for those without
+# So many sets are taken for patients, if they are this small or are related to a target. Fewer count as sites do.
+_FEWEST_PATIENTS, _MOST_BAGS, _FEWEST_SITES = 8, 10, 3
+_ENDING = r"(?<=[-_. /])[^-_. /]+$"
 
 
 class Groups:
@@ -43,19 +44,26 @@ class Groups:
         self.groups: Array | None = None
         self.patients: Array | None = None
         self.pattern: str | None = None
-        if is_off(search.options.group_column):
-            return
+        self.patient_column: PerBag | None = None
         column = self._group_column(parts)
         self.groups = None if column is None else self._named(column)
-        self._find_patients(column)
+        self._find_patients(column)  # even with no groups, so that a model knows its training patients
+        if is_off(search.options.group_column):
+            return
+        if self.pattern is not None and not (column and self.grouping is Grouping.CHOSEN):
+            self._group_by_ids()
         if search.like is None:
-            self._hold_out_sites(column)
+            self._hold_out_sites(column, parts)
         elif "group_column" not in search.request.own and column is not None:
             self._measure_by_patient(column)
 
     def _named(self, column: PerBag) -> Array:
-        """Each bag's value. A bag with none is a group of its own."""
-        texts = column.agreed(f"a bag belongs to one group, so correct it or change {option('group_column')}")
+        return self._or_own(
+            column.agreed(f"a bag belongs to one group, so correct it or change {option('group_column')}")
+        )
+
+    def _or_own(self, texts: list[str]) -> Array:
+        """A bag with no value is a group of its own."""
         return np.array([text or f"(bag {bag})" for text, bag in zip(texts, self.rows.ids, strict=True)])
 
     def _group_column(self, parts: Rows) -> PerBag | None:
@@ -81,21 +89,22 @@ class Groups:
         return column
 
     def _find_patients(self, group: PerBag | None) -> None:
-        """From a column that is named for them, or else the group column, or else the ids."""
+        """From a column that is named for them, or else the ids, or else the group column."""
         roles, like = self.search.roles, self.search.like
         numbers = dict.fromkeys([roles.group, *roles.other_ids, *self.search.named["merge_by"], roles.bag])
         columns = [self.rows.column(number) for number in numbers if number is not None]
         self.patient_column = next((c for c in columns if names_individuals(c) and not len(c.strays)), None)
-        if self.patient_column is None and group is not None and not group.is_site:
-            self.patient_column = group
-        if self.patient_column is not None:
-            self.patients = self._named(self.patient_column)
-            return
-        self.pattern = like.patient_pattern if like and like.patient_pattern else self._patient_pattern()
-        if self.pattern is None:
-            return
-        self.patients = _parts(self.rows.ids, self.pattern)
-        if group is None and merged(self.patients) is not None:
+        is_patients = group is not None and not group.is_site
+        if self.patient_column is None and not (is_patients and self.grouping is Grouping.CHOSEN):
+            self.pattern = like.patient_pattern if like and like.patient_pattern else self._patient_pattern()
+        if self.pattern is not None:
+            self.patients = _joined(_parts(self.rows.ids, self.pattern), self.groups if is_patients else None)
+        elif column := self.patient_column or (group if is_patients else None):
+            self.patient_column, self.patients = column, self._named(column)
+
+    def _group_by_ids(self) -> None:
+        assert self.patients is not None
+        if len(set(self.patients)) < len(set(self.rows.ids if self.groups is None else self.groups)):
             self.groups, self.remarks.reading["group column"] = self.patients, _FROM_IDS
             self.remarks.notices.append(Finding.RELATED_IDS.act(self._alike(self.patients)))
 
@@ -105,13 +114,15 @@ class Groups:
             return _BARCODE
         if self.search.named["merge_by"]:
             return None
-        if _fits(ids, _NAMED) and 1 < len(set(_parts(ids, _NAMED))) < len(ids):
+        # An id that is no more than P01 may only count the bags of its own file.
+        if _fits(ids, _NAMED) and len(set(_parts(ids, _NAMED))) > 1 and not re.fullmatch(_NAMED, ids[0]):
             return _NAMED
         found, finest = None, 0
         for pattern, sets in _beginnings(ids):
             # The finest sets may be a patient's samples, so a shorter beginning is preferred if it merges only a few.
             count = len(set(sets))
-            if count >= max(_FEWEST_PATIENTS, len(ids) / _MOST_BAGS, 0.7 * finest) and self._can_hold_out(sets):
+            is_plausible = count >= len(ids) / _MOST_BAGS or self._is_related(sets)
+            if count >= max(_FEWEST_PATIENTS, 0.7 * finest) and is_plausible and self._can_hold_out(sets):
                 found, finest = pattern, count
         return found
 
@@ -123,19 +134,27 @@ class Groups:
     def _measure_by_patient(self, group: PerBag) -> None:
         """A model that was trained with hospitals held out is still measured on patients."""
         if self.patient_column is None:
-            self.groups = self.patients
-            del self.remarks.reading["group column"]
+            self.groups, self.remarks.reading["group column"] = self.patients, _FROM_IDS
+            if self.patients is None:
+                del self.remarks.reading["group column"]
         elif self.patient_column.number != group.number:
             self.groups = self.patients
             self.remarks.reading["group column"] = group.table.name(self.patient_column.number)
 
-    def _hold_out_sites(self, group: PerBag | None) -> None:
-        """Join the groups to each site column, and each beginning of the ids, that is related to a target."""
+    def _hold_out_sites(self, group: PerBag | None, parts: Rows) -> None:
+        """Join the groups to each site column, and each beginning or ending of the ids, that is related to a target."""
         if group is not None and group.is_site and self.patients is not None:  # a patient may be at two sites
             self.groups = _joined(self._named(group), self.patients)
-        for column in map(self.rows.column, self.search.roles.other_ids):
-            if not column.is_site or len(column.strays) or not self._is_related(sites := self._named(column)):
+        search = self.search
+        kept = [number for number in sorted(search.kept) if search.columns[number].is_site]
+        for column in map(self.rows.column, [*search.roles.other_ids, *kept]):
+            if not column.is_site or not column.is_id_like or column.mostly_varies:
                 continue
+            sites = self._or_own([column.values[code] if code >= 0 else "" for code in column.codes])
+            if not self._is_related(sites):
+                continue
+            if self.grouping is not Grouping.CHOSEN:  # a merged bag may span sites, but one wrong cell is a slip
+                parts.column(column.number).agreed("a bag is from one site, so correct it")
             found = f"column {column} is related to the target, so a model can learn its {len(column.values)} values"
             if not self._can_hold_out(sites) and column.plain in names.MAYBE_CLASSES:
                 continue
@@ -148,8 +167,10 @@ class Groups:
                 self._hold_out(sites, column.table.name(column.number), found)
             else:
                 Finding.CONFOUNDED_SITES.act(f"{found} in place of the target, and they are too few to hold out")
-        for _, sets in _beginnings(self.rows.ids) if self.grouping is not Grouping.CHOSEN else []:
-            if self._is_related(sets) and self._can_hold_out(sets):
+        if self.grouping is Grouping.CHOSEN:
+            return
+        for sets in [*(sets for _, sets in _beginnings(self.rows.ids)), _parts(self.rows.ids, _ENDING)]:
+            if _may_be_sites(sets) and self._is_related(sets) and self._can_hold_out(sets):
                 found = f"{self._alike(sets)}. These are related to the target, so a model can learn them"
                 self._hold_out(sets, _FROM_IDS, found)
 
@@ -199,14 +220,20 @@ def _parts(ids: list[str], pattern: str) -> Array:
 def _beginnings(ids: list[str]) -> list[tuple[str, Array]]:
     """The ways in which the ids begin alike, from the finest on: a pattern, and what it finds in each id."""
     # Random letters and digits would begin alike by chance, so only ids of one shape are cut where digits start or end.
-    shapes = {re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", text)) for text in ids}
-    piece, found, finer = _RUN if len(shapes) == 1 else _BETWEEN_SEPARATORS, [], 0.95 * len(ids)
+    shapes = Counter(re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", text)) for text in ids)
+    piece, found = _RUN if max(shapes.values()) >= 0.9 * len(ids) else _BETWEEN_SEPARATORS, []
+    finer = len(ids)
     for length in range(min(_MOST_PIECES, max(len(re.findall(piece, text)) for text in ids) - 1), 0, -1):
         sets = _parts(ids, pattern := f"^(?:{piece}){{{length}}}")
-        distinct = set(sets.tolist())
-        is_numbered = all(re.search(r"\d", text) for text in distinct)
-        are_parts = all(names.PARTS.keys() & set(names.words(text)) for text in distinct) and not is_numbered
-        if (_FEWEST_SETS if is_numbered else _FEWEST_WORDS) <= len(distinct) <= finer and not are_parts:
+        if _may_be_sites(sets) and len(set(sets)) < finer:
             found.append((pattern, sets))
-            finer = len(distinct) - 1
+            finer = len(set(sets))
     return found
+
+
+def _may_be_sites(sets: Array) -> bool:
+    """Whether these parts of the ids are shared, are not too few, and do not just name the parts of a split."""
+    distinct = set(sets.tolist())
+    if not _FEWEST_SITES <= len(distinct) <= 0.95 * len(sets):
+        return False
+    return not any(names.PARTS.keys() & set(names.words(text)) and not re.search(r"\d", text) for text in distinct)

@@ -29,7 +29,7 @@ _FLAGS: dict[Label | None, float] = {0.0: 0, 1.0: 1, "false": 0, "true": 1, "no"
 # By its name, whether a column's 1 is an event.
 _FLAG_NAMES = {
     True: re.compile(r"(?<!no)event(?!free)|dead|death|died|deceased|uncensor|notcensor"),
-    False: re.compile(r"(?<!un)(?<!not)censor|^cens$|cnsr|alive|living|survived"),
+    False: re.compile(r"(?<!un)(?<!not)censor|^cens$|cnsr|^(is|still)?(alive|living|survived)"),
 }
 _PADDED = re.compile(r"0[0-9]+")
 

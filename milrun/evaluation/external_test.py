@@ -91,7 +91,7 @@ def seen_in_training(model: Model, test: Dataset) -> list[str]:
         for what, (seen, total) in counts.items()
         if seen
     ]
-    is_meant = test.grouping is Grouping.CHOSEN and test.groups is None and test.patients is None
+    is_meant = test.grouping is Grouping.CHOSEN and test.groups is None
     return [f"{text}." if is_meant else Finding.SEEN_IN_TRAINING.act(text) for text in found]
 
 

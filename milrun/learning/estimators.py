@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from milrun.core.bags import Array, BagsLike
 from milrun.core.context import FitContext
 from milrun.core.docstrings import with_inherited
+from milrun.core.findings import as_names
 from milrun.core.groups import group_codes
 from milrun.core.inputs import checked_labels, target_names
 from milrun.core.outcomes.number import Number
@@ -78,7 +79,7 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
             groups=rows_at(group_codes(groups, len(checked), 0), known),
             outcome=outcome,
             covariates=None if covariates is None else rows_at(as_frame(covariates, len(checked)), known),
-            kept=tuple(self.keep),
+            kept=as_names(self.keep),
         )
         estimator = make_method(self.method, random_state=self.random_state)
         self.model_ = fit_model(estimator, training, Search(), FitContext(seed=self.random_state))

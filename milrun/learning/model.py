@@ -19,6 +19,7 @@ from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.files import Outputs
+from milrun.core.findings import as_names
 from milrun.core.held_out import HeldOut
 from milrun.core.limits import Limits
 from milrun.core.outcomes.classes import settled
@@ -160,7 +161,7 @@ class Model(GainedFields):
         if isinstance(new, str | os.PathLike) or hasattr(new, "columns"):
             if self.schema is None:
                 raise InputError("this model was not fitted on a file, so it takes bags; milrun.read_new reads them")
-            new = self.schema.read(new, keep=list(keep) or None)
+            new = self.schema.read(new, keep=as_names(keep) or None)
         bags = new.bags if isinstance(new, Dataset) else new
         bags = bags if isinstance(bags, Bags) or hasattr(bags, "__len__") else list(bags)
         scores = self.estimator.decision_function(self._prepared(bags, context))
@@ -168,7 +169,7 @@ class Model(GainedFields):
         if self.trace:
             data = new if isinstance(new, Dataset) else Dataset(as_bags(bags, allow_missing=True), table.labels, [])
             names = data.feature_names or self.preprocessing.imputer.feature_names_
-            self.check_new(data.with_table(table, feature_names=names, kept=(*data.kept, *keep)))
+            self.check_new(data.with_table(table, feature_names=names, kept=(*data.kept, *as_names(keep))))
         if self.last_stage:
             scores = self.last_stage(scores, table.covariates)
         if self.false_alarm_rate and self.trace and self.held_out and not (self.validated or self.covariates):

@@ -9,6 +9,7 @@ import numpy as np
 from milrun.core.bags import Array, Bags
 from milrun.core.context import FitContext
 from milrun.core.errors import InputError
+from milrun.core.findings import as_names
 from milrun.core.groups import group_codes
 from milrun.core.inputs import checked_labels, unlabeled_bags
 from milrun.core.outcomes.classes import settled
@@ -87,7 +88,7 @@ class TrainingSet:
         if not outcome.one_class(y):
             outcome.check_learnable(y)
         groups = group_codes(self.groups, len(bags), len(unlabeled or []))
-        vars(self).update(bags=bags, y=y, unlabeled=unlabeled, groups=groups)
+        vars(self).update(bags=bags, y=y, unlabeled=unlabeled, groups=groups, kept=as_names(self.kept))
         vars(self).update(outcome=outcome, classes=outcome.class_names)
         if self.validation:
             vars(self).update(validation=self._checked_validation(*self.validation))

@@ -46,6 +46,14 @@ def categories_decide(codes: Array, targets: Array, bar: float, bar_for_numbers:
     return False
 
 
+def decides_classes(column: Array, classes: Array, bar: float) -> bool:
+    """`decides` for classes that have no order, and so take that of their mean ranks. An unknown class is -1."""
+    rows = ~np.isnan(column) & (classes >= 0)
+    own = as_codes(classes[rows])
+    means = np.bincount(own, rankdata(column[rows])) / np.bincount(own)
+    return len(means) < len(own) / _BAGS_A_CATEGORY and bool(decides(column[rows, None], means[own, None], bar)[0])
+
+
 def differ_by_site(sites: Array, targets: Array) -> float:
     """The p-value that no target differs between the sites: an analysis of variance on ranks, with Bonferroni."""
     least = 1.0

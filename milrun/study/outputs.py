@@ -1,6 +1,7 @@
 """Which study a command's files belong to, and the folders that they go in. `core/files.py` has the rule."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -21,31 +22,51 @@ from milrun.report.output import OUTPUTS
 
 _INDEXES = ("run.json", "evaluation.json")
 FOLDER_FILES = (*_INDEXES, PREDICTIONS_NAME, "predictions.csv", *OUTPUTS)
-_CHOOSE_THE_BAGS = ("path", "source", "labels", "where", "classes")
+_DEFAULT = Path("results", "name")  # as deep as any default folder
 
 
-def study_of_data(path: Path, reading: Mapping[str, Any], outcome: Outcome | None = None) -> Study:
-    """A study is some bags and their target. Other methods, seeds or corrected values do not make another."""
-    tables = [str(Path(table).expanduser().resolve()) for table in reading.get("labels", [])]
-    return _study("", {**reading, "path": str(path.resolve()), "labels": tables}, to_plain(outcome))
+def study_of_data(path: Path, reading: Mapping[str, Any], folder: Path, outcome: Outcome | None = None) -> Study:
+    """That of some bags and their target, for outputs in `folder`. Other methods or corrected values are the same."""
+    return {"data": _places({**reading, "path": path}, Path(), folder)} | _target("", to_plain(outcome))
 
 
-def evaluation_study(test: Path, reading: Mapping[str, Any], outcome: Outcome) -> Study:
+def evaluation_study(test: Path, reading: Mapping[str, Any], folder: Path | None, outcome: Outcome) -> Study:
     """That of some models' results on a test set."""
-    return {"run": "evaluation", "on": test.resolve().name} | study_of_data(test, reading, outcome)
+    return {"run": ["evaluation"], "on": [test.resolve().name]} | study_of_data(
+        test, reading, folder or _DEFAULT, outcome
+    )
 
 
-def study_of_run(info: Mapping[str, Any]) -> Study:
-    """That of a run with this run.json. Its datasets may come and go, but a name must keep its meaning."""
-    study = {"run": info["config"]["name"], "joined": str(JOINED_FROM in info)}
+def study_of_run(info: Mapping[str, Any], base: Path | None = None, folder: Path | None = None) -> Study:
+    """That of a run with this run.json, whose paths start at `base`. Its datasets may come and go, but not change."""
+    study = {"run": [info["config"]["name"]], "joined": [str(JOINED_FROM in info)]}
     for spec in info["config"]["datasets"]:
-        study |= _study(spec["name"], spec, info["datasets"].get(spec["name"], {}).get("outcome"))
+        name, facts = spec["name"], info["datasets"].get(spec["name"], {})
+        study |= _target(name, facts.get("outcome"))
+        if not spec.get("path"):
+            study[f"data {name}"] = [digest([spec.get(key) or None for key in ("source", "where", "classes")])[:12]]
+        elif base or Path(spec["path"]).is_absolute():  # a stored run does not say where its config was
+            study[f"data {name}"] = [facts["sha256"][:12], *_places(spec, base or Path(), folder or _DEFAULT)]
     return study
 
 
-def _study(name: str, spec: Mapping[str, Any], outcome: Any) -> Study:
-    study = {f"data {name}": digest([spec.get(key) or None for key in _CHOOSE_THE_BAGS])[:12]}
-    return study | ({f"target {name}": digest(outcome)[:12]} if outcome else {})
+def _places(spec: Mapping[str, Any], base: Path, folder: Path) -> list[str]:
+    """Where the bags are: in full, and as seen from the outputs, so that either may move or both together."""
+    paths = [(base / Path(path).expanduser()).resolve() for path in (spec["path"], *spec.get("labels", []))]
+    chosen = [spec.get(option) or None for option in ("where", "classes")]
+    ways = [list(map(str, paths))]
+    with suppress(ValueError):  # on Windows they may be on two drives
+        ways.append([os.path.relpath(path, folder.resolve()) for path in paths])
+    return [digest(way, chosen)[:12] for way in ways]
+
+
+def _target(name: str, outcome: Any) -> Study:
+    return {f"target {name}": [digest(outcome)[:12]]} if outcome else {}
+
+
+def study_in(folder: Path, info: Mapping[str, Any]) -> Study:
+    """That of the run in a folder, whose run.json is `info`."""
+    return Outputs({}).study_of(folder / _INDEXES[0]) or study_of_run(info)
 
 
 def writing_in(folder: Path, outputs: Outputs, never: Iterable[str] = ()) -> AbstractContextManager[None]:
@@ -66,7 +87,9 @@ def _list_earlier_files(folder: Path, paths: list[Path], outputs: Outputs) -> No
     study: Study | None = {} if (folder / STORE_NAME).is_file() else None
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         info = json.loads(index.read_bytes())
-        study = study_of_run(info) if index.name == "run.json" else {"run": "evaluation", "on": info["config"]["name"]}
+        study = (
+            study_of_run(info) if index.name == "run.json" else {"run": ["evaluation"], "on": [info["config"]["name"]]}
+        )
     if study is None:
         return
     pictures = [path for path in _matching(folder, PICTURE_FILES) if MAKER.encode() in path.read_bytes()]
@@ -95,6 +118,6 @@ def default_folder(name: str, outputs: Outputs) -> Path:
         folder = Path("results") / (f"{name}-{number}" if number > 1 else name)
         _list_earlier_files(folder, [folder / file for file in FOLDER_FILES], outputs)
         studies = (outputs.study_of(folder / index) for index in _INDEXES)
-        if outputs.force or not any(study and outputs.is_other(study) for study in studies):
+        if not any(study and outputs.is_other(study) for study in studies):
             break
     return folder

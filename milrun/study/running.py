@@ -25,7 +25,7 @@ from milrun.report.wording.names import method_title
 from milrun.reproduction.published import own_figures, published_for
 from milrun.reproduction.stored import Stored
 from milrun.study.console import announce, announce_compiling, note, progress, show
-from milrun.study.outputs import study_of_run, writing_in
+from milrun.study.outputs import study_in, study_of_run, writing_in
 
 _MOST_NOTES = 20
 _OF_AN_EVALUATION = ("predictions.csv",)
@@ -58,7 +58,11 @@ def run_experiment(
         plan.info |= figures
         if stored:
             stored.join(plan)
-        outputs = Outputs(study_of_run(plan.info), force, [experiment.file(path) for path in inputs if path])
+        outputs = Outputs(
+            study_of_run(plan.info, experiment.folder, folder),
+            force,
+            [experiment.file(path) for path in inputs if path],
+        )
         guarded = writing_in(folder, outputs, _OF_AN_EVALUATION)
         if plan.fallback_warning:
             note(f"warning: {plan.fallback_warning}")
@@ -105,7 +109,7 @@ def report_runs(
     elif len(folders) == 1 and (out is None or (out.exists() and out.samefile(folders[0]))):
         with locked(folders[0]):
             run = _styled(load_run(folders[0]), style)
-            with writing_in(folders[0], Outputs(study_of_run(run.info), force), _OF_AN_EVALUATION):
+            with writing_in(folders[0], Outputs(study_in(folders[0], run.info), force), _OF_AN_EVALUATION):
                 publish(run, folders[0])
         return run
     if out is None:

@@ -122,7 +122,7 @@ def test_given_splits_do_not_train_on_a_test_patient(cli, folds_through_patients
     assert cli("evaluate", "m", "a.csv", "--splits", "part", "--json").status == 0
 
 
-@pytest.mark.parametrize("by", ["column", "barcode", "hospital"])
+@pytest.mark.parametrize("by", ["column", "barcode", "hospital", "none"])
 def test_evaluate_does_not_score_training_patients(cli, by):
     bags, y = witness_bags(40, 40, shift=1)
     patient = np.arange(80) // 2  # each has one slide in either file, so neither file shows any groups
@@ -131,7 +131,7 @@ def test_evaluate_does_not_score_training_patients(cli, by):
     number = frame["bag"].factorize()[0]
     if by != "barcode":
         frame = frame.assign(patient=[f"p{n}" for n in number // 2], site=[f"H{n}" for n in number // 2 % 4])
-    options = ["--group-column", "site"] * (by == "hospital")
+    options = {"hospital": ["--group-column", "site"], "none": ["--group-column", "none"]}.get(by, [])
     frame[(number % 2 == 0) & (number % 5 > 0)].to_csv("train.csv", index=False)
     frame[number % 2 == 1].to_csv("test.csv", index=False)
     frame[number // 2 % 5 == 0].to_csv("others.csv", index=False)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +42,23 @@ def test_another_study_gets_another_folder_and_keeps_it(compare):
     assert "see results/bags\n" in compare("a/bags.csv").err
     report = Path("results/bags/report.html").read_bytes()
     assert "see results/bags-2\n" in compare("b/bags.csv").err
-    assert "0 trials run" in compare("b/bags.csv").err
+    assert "0 trials run" in compare("b/bags.csv", "--force").err
     assert compare("b/bags.csv", "--out", "results/bags").status == 2
     assert Path("results/bags/report.html").read_bytes() == report
+
+
+def test_a_study_is_known_by_its_files_wherever_they_move(cli, compare):
+    for folder in "ab":
+        Path(folder, "c.yaml").write_text(
+            "{datasets: [{name: d, path: bags.csv}], protocol: {kind: holdout}, methods: citation-knn}"
+        )
+    assert [cli("run", f"{folder}/c.yaml", "--trials", 1, "--jobs", 1).status for folder in "ab"] == [0, 2]
+    commands = ["fit bags.csv --method citation-knn --out m", "run c.yaml --trials 1 --jobs 1", "report results/c"]
+    with chdir("a"):
+        assert [cli(*command.split()).status for command in commands] == [0, 0, 0]
+    with chdir(Path("a").rename("moved")):
+        write_table("bags.csv", *witness_bags(12, 12, 5))
+        assert [cli(*command.split()).status for command in commands] == [0, 0, 0]
 
 
 def test_an_external_test_goes_with_the_data_that_it_was_fitted_on(compare):

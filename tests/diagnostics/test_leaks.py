@@ -66,6 +66,16 @@ def test_columns_whose_blanks_or_categories_decide_the_label_are_left_out():
     assert read_bags(frame, keep=["mm", "cell"]).bags.n_features == 9
 
 
+def test_many_classes_have_no_order_and_a_marker_of_one_is_a_feature():
+    frame, noise = study(bags=120, label=lambda bag: "ABCD"[bag % 4]), np.random.default_rng(0).normal(size=(3, 360))
+    frame["code"] = frame["label"].map({"A": 2, "B": 0, "C": 3, "D": 1}) + 0.1 * noise[0]
+    frame["ki"], frame["marker"] = (
+        np.where(frame["label"] == "B", noise[1], np.nan),
+        8 * (frame["label"] == "B") + noise[2],
+    )
+    assert read_bags(frame).feature_names == ["f0", "f1", "marker"]
+
+
 def test_a_strong_signal_in_most_features_is_no_leak():
     frame = study()
     frame[["f0", "f1"]] += 8 * frame[["label"]].to_numpy()

@@ -83,7 +83,7 @@ class Classes(Outcome):
         return ", ".join(f"{count} of class {self.classes[code]}" for code, count in counts if count)
 
     def variables(self, y: Array) -> Array:
-        return np.where(self.known(y), y, np.nan)[:, None]
+        return np.where(self.known(y)[:, None], np.column_stack(self.against_rest(y)), np.nan)
 
     def objective(self, y: Array, weights: Array | None = None, balance: bool = True) -> Objective:
         known, positive = self.known(y), np.column_stack(self.against_rest(y))

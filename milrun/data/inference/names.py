@@ -73,7 +73,7 @@ _NOT_OF_A_SITE = {
     *("x", "y", "z", "size", "count", "days", "stay", "death", "admission", "admitted", "in"),
 }
 MAYBE_CLASSES = _each("lab", "cohort")  # which may name sites, or be the labels again
-SITES = _each(*_SITE_WORDS, "tss", "run", "operator", "instrument", "machine", "flowcell") | MAYBE_CLASSES
+SITES = _each(*_SITE_WORDS, "tss", "run", "operator", "instrument", "machine", "flowcell", "country") | MAYBE_CLASSES
 ANY_ID = FILES | BAG_THINGS | SAMPLES | INDIVIDUALS
 ANY_LABEL = BAG_LABELS | LABELS | MAYBE_LABELS
 

@@ -180,3 +180,29 @@ def test_new_bags_are_measured_by_patient_though_hospitals_were_held_out():
     frame = study(site=lambda bag: f"H{bag % 6}", patient=lambda bag: f"p{bag % 30}")
     for options in ({}, {"group_column": "site"}):
         assert read_new(frame, read_bags(frame, **options), labeled=True, **options).group_count() == 30
+
+
+@pytest.mark.parametrize(
+    ("ids", "count"),
+    [
+        (lambda bag: f"{['WT_A', 'KO_A', 'WT_B', 'KO_B'][bag % 4]}_{bag}", 4),
+        (lambda bag: f"slide{bag}_K{bag % 12}", 12),
+        (lambda bag: f"{1000 + bag % 20}{['', 'B', 'C'][bag // 20] or 'A' * (bag > 0)}", 20),
+    ],
+)
+def test_other_schemes_of_ids_make_groups(ids, count):
+    assert read_bags(study(bag=ids)).group_count() == count
+
+
+def test_patients_in_the_ids_count_whatever_their_size_and_beside_a_finer_column():
+    large = read_bags(study(bags=400, bag=lambda bag: f"K{bag % 8}_img{bag}"))
+    finer = read_bags(study(bag=lambda bag: f"K{bag // 6}_s{bag}", sample_id=lambda bag: f"s{bag // 3}"))
+    assert [(data.group_count(), len(set(data.patients))) for data in (large, finer)] == [(8, 8), (10, 10)]
+
+
+def test_a_site_is_held_out_though_it_is_kept_and_stops_at_a_wrong_cell():
+    frame = study(site=lambda bag: f"H{bag % 6}")
+    assert read_bags(frame, keep="site").group_count() == 6
+    frame.loc[4, "site"] = "H9"
+    with pytest.raises(InputError, match="'H9' in row 5; a bag is from one site"):
+        read_bags(frame)

@@ -62,7 +62,7 @@ FEATURES = {
 
 def test_real_features_stay():
     data = read_bags(study(**FEATURES))
-    of_the_bags = ["wavelength_nm", "sorted", "flag", "potency", "lipid", "cases"]  # two rise as a time stamp does
+    of_the_bags = ["wavelength_nm", "flag", "potency", "lipid", "cases"]  # the first rises as a time stamp does
     assert data.feature_names == ["f0", "f1", *(name for name in FEATURES if name not in of_the_bags)]
     assert [f"{str(of_the_bags)[1:-1]}, constant" in notice for notice in data.notices] == [True]
 
