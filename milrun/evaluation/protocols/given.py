@@ -32,10 +32,11 @@ class GivenSplits(Partition):
             try:
                 dataset.outcome.check_learnable(dataset.labels[train])
             except InputError as error:
-                gone = f", of which {len(given) - len(train):,} are left out as they share a group with a test bag"
-                raise InputError(
-                    f"in the training bags of split {number}{gone * (len(train) < len(given))}: {error}"
-                ) from None
+                found = f"in the training bags of split {number}: {error}"
+                if len(train) < len(given):
+                    found = Finding.SPLIT_THROUGH_GROUPS.act(f"{len(given) - len(train):,} bags belong with a test bag")
+                    found = f"split {number} has too few training bags left ({error}). {found}"
+                raise InputError(found) from None
             if not len(test):
                 raise InputError(f"split {number} has no labelled test bag; validation bags serve for tuning only")
 

@@ -77,7 +77,9 @@ def expand_settings(config: Config, folder: Path = Path()) -> tuple[list[str], l
             raise InputError(f"protocol: the sweep is past the limit of {MAX_SETTINGS:,} settings")
     keys = dict.fromkeys(key for entry in config.protocol for key in entry if key != "datasets")
     listed = {key for entry in config.protocol for key, value in entry.items() if isinstance(value, list)}
-    columns = [key for key in keys if key in listed or len({str(item.value(key)) for item in settings}) > 1]
+    values = {key: {str(item.value(key)) for item in settings} for key in keys}
+    values.get("test_as_target", set()).discard("none")  # which the protocols that lack it settle by themselves
+    columns = [key for key in keys if key in listed or len(values[key]) > 1]
     if both := config.sweep.keys() & keys:
         raise InputError(f"sweep: {min(both)} is a key of the protocol too")
     return [*columns, *config.sweep], settings
