@@ -64,8 +64,9 @@ def fit(
             if not data.one_class and data.table.known.any():  # only the bags that were asked for are a target sample
                 data = data.subset(data.table.known.nonzero()[0])
             told, data = data, with_unlabeled(data, _read_like(data, unlabeled, reading))
+            notices = [text for text in data.notices if text not in told.notices]
             announce(
-                data.notices[len(told.notices) :], data.warnings[len(told.warnings) :], f"{train} with {unlabeled}"
+                notices, [text for text in data.warnings if text not in told.warnings], f"{train} with {unlabeled}"
             )
         model = _fit(data, reading, choices, false_alarm_rate)
     with writing(outputs):

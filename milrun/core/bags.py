@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias, overload
@@ -266,8 +267,15 @@ class Bags:
 
     def extremes(self) -> tuple[Array, Array]:
         """Each feature's least and greatest value in each bag, passing over NaN. Both have a row for each bag."""
-        if self.known_extremes is not None:
-            return self.known_extremes
+        return self.known_extremes or self._find_extremes()
+
+    def _with_extremes(self) -> Bags:
+        """A twin that remembers its extremes, for several checks in a row. A user may change these bags' own values."""
+        twin = copy(self)
+        twin.known_extremes = self.extremes()
+        return twin
+
+    def _find_extremes(self) -> tuple[Array, Array]:
         lows, highs = np.empty((2, len(self), self.n_features), np.result_type(self.dtype, np.float32))
         for run in self.runs():
             block = Bags.from_sizes(np.asarray(self.read(run), lows.dtype), self.sizes[run])  # halves compare slowly

@@ -220,7 +220,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.check_outcome(outcome)
         check_spread(bags)
         context = context or FitContext(keep_tables=self.reuses_distances or outcome.width > 1)
-        self.check_size(Joined(bags, others) if others and outcome.one_class(labels) else bags, context)
+        learnt = Joined(bags, others) if others and outcome.one_class(labels) else bags
+        self.check_size(learnt, context)
         used = weights > 0
         check_labels(outcome, labels[used], others)
         codes = group_codes(groups, len(bags), len(others or []))
@@ -229,10 +230,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             codes = np.r_[codes[: len(bags)][used], mixture]
         tame, self._limits = bags, None
         if not bags.limited:
-            learnt = Joined(bags, others) if others and outcome.one_class(labels) else bags
+            learnt = learnt._with_extremes()
             self._limits = limits = Limits.of(learnt)
             # A value like one that the fit has put up with is no reason to refuse a new bag.
-            self._judged: Any = ~np.logical_or(*map(limits.is_wild, learnt.extremes())).any(axis=0)
+            self._judged: Any = ~limits.wild_in(learnt).any(axis=0)
             tame, others = limits(bags), others and limits(others)
         shared, others = context.share(tame, others)
         self.estimators_ = []

@@ -63,26 +63,42 @@ class Limits:
         edge = np.minimum(_EDGE * usual, np.where(reach > 0, reach, np.inf))
         return Limits(centre, low, high, edge, np.minimum(_FAR * usual, wild), wild, code)
 
+    @staticmethod
+    def learnt(bags: Bags) -> tuple[Limits | None, Bags]:
+        """The limits that a fit on `bags` keeps, and the bags pulled in to them. Bags that are `limited` need none."""
+        if bags.limited:
+            return None, bags
+        measured = bags._with_extremes()
+        limits = Limits.of(measured)
+        return limits, limits(measured)
+
     def is_wild(self, values: Array) -> Array:
         """Which of some rows' values are wild."""
-        distances = np.abs(values - self.centre)
-        return np.asarray((distances > self.wild) | self._is_far_code(values, distances))
+        return self._is_beyond(self.wild, values)
 
     def is_far(self, values: Array) -> Array:
         """Which of some rows' values are far, as all wild ones are."""
+        return self._is_beyond(self.far, values)
+
+    def _is_beyond(self, limit: Array, values: Array) -> Array:
         distances = np.abs(values - self.centre)
-        return np.asarray((distances > self.far) | self._is_far_code(values, distances))
+        is_far_code = distances > self.code
+        is_far_code[is_far_code] = _is_code(values[is_far_code])
+        return np.asarray((distances > limit) | is_far_code)
 
-    def _is_far_code(self, values: Array, distances: Array) -> Array:
-        found = distances > self.code
-        found[found] = _is_code(values[found])
-        return np.asarray(found)
-
-    def first_wild(self, bags: Bags, judged: Array | bool = True) -> tuple[int, int, int] | None:
-        """The bag, instance and feature of the first wild value among the `judged` features."""
+    def wild_in(self, bags: Bags) -> Array:
+        """Whether each bag has a wild value of each feature."""
         lows, highs = bags.extremes()
-        holders = np.flatnonzero(((self.is_wild(lows) | self.is_wild(highs)) & judged).any(axis=1))
-        if not len(holders):
+        return np.asarray(self.is_wild(lows) | self.is_wild(highs))
+
+    def far_in(self, bags: Bags) -> Array:
+        """Whether each bag has a far value of each feature."""
+        lows, highs = bags.extremes()
+        return np.asarray(self.is_far(lows) | self.is_far(highs))
+
+    def first_wild(self, bags: Bags, judged: Array) -> tuple[int, int, int] | None:
+        """The bag, instance and feature of the first wild value among the `judged` features."""
+        if not len(holders := np.flatnonzero((self.wild_in(bags) & judged).any(axis=1))):
             return None
         instance, feature = np.argwhere(self.is_wild(bags[int(holders[0])]) & judged)[0]
         return int(holders[0]), int(instance), int(feature)
@@ -91,7 +107,7 @@ class Limits:
         """Where a column's values lie, for a message."""
         return f"between {self.low[feature]:.4g} and {self.high[feature]:.4g}"
 
-    def checked(self, bags: Bags, judged: Array | bool) -> Bags:
+    def checked(self, bags: Bags, judged: Array) -> Bags:
         """New bags with their far values pulled in. A wild one among the `judged` features is refused."""
         pulled = self(bags)
         if pulled is not bags and (found := self.first_wild(bags, judged)):
@@ -104,7 +120,7 @@ class Limits:
 
     def __call__(self, bags: Bags) -> Bags:
         """The bags with their far values pulled in; the very same bags if they have none."""
-        if not any(self.is_far(ends).any() for ends in bags.extremes()):
+        if not self.far_in(bags).any():
             return bags
         pulled = Mapped(bags, self._pull_in)
         pulled.may_have_missing, pulled.feature_names = bags.may_have_missing, bags.feature_names

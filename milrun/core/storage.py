@@ -83,10 +83,10 @@ class Selection(LazyBags):
         self.feature_names, self.on_disk = source.feature_names, source.on_disk
         self.checked, self.may_have_missing, self.limited = source.checked, source.may_have_missing, source.limited
 
-    def extremes(self) -> tuple[Array, Array]:
+    def _find_extremes(self) -> tuple[Array, Array]:
         """The source's own, where that spares reading the instances."""
         if self.source.known_extremes is None and (not self.on_disk or isinstance(self.source, Mapped)):
-            return super().extremes()
+            return super()._find_extremes()
         lows, highs = self.source.extremes()
         return lows[self.positions], highs[self.positions]
 
@@ -117,7 +117,7 @@ class Joined(LazyBags):
         self.checked, self.limited = first.checked and second.checked, first.limited and second.limited
         self.may_have_missing = first.may_have_missing or second.may_have_missing
 
-    def extremes(self) -> tuple[Array, Array]:
+    def _find_extremes(self) -> tuple[Array, Array]:
         """Those of the two parts."""
         lows, highs = (np.concatenate(ends) for ends in zip(self.first.extremes(), self.second.extremes(), strict=True))
         return lows, highs

@@ -73,13 +73,13 @@ class BagTable:
         """Whether all the labelled bags are of one class."""
         return self.outcome.one_class(self.labels)
 
-    def independent_targets(self) -> tuple[Array, Array]:
-        """One bag for each patient and label, since a patient's bags are no independent evidence; and their targets.
+    def targets(self) -> Array:
+        """What a model learns, as columns of numbers. With one class labelled, that is whether a bag has a label."""
+        return self.known[:, None] * 1.0 if self.one_class else self.outcome.variables(self.labels)
 
-        With one class labelled, the target is whether a bag has a label, as that is what a model learns.
-        """
-        targets = self.known[:, None] * 1.0 if self.one_class else self.outcome.variables(self.labels)
-        rows = np.arange(len(self))
+    def independent_targets(self) -> tuple[Array, Array]:
+        """One bag for each patient and label, since a patient's bags are no independent evidence; and their targets."""
+        rows, targets = np.arange(len(self)), self.targets()
         if self.patients is not None:
             rows = np.flatnonzero(~pd.DataFrame(targets).assign(patient=self.patients).duplicated())
         return rows, targets[rows]

@@ -1,7 +1,6 @@
 """Which columns of the instances describe the bag or its target, and so are no features?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -59,18 +58,17 @@ def left_out(
     """
     bags = parts.merged(cohort.whole[present])
     table = cohort.table.at(np.unique(cohort.whole[present]))
-    _, targets = replace(table, patients=None).independent_targets()  # a few patients can show a leak too
+    targets = table.targets()  # of every bag, since a few patients can show a leak too
     constant = _is_constant(parts) | _is_constant(bags)
     blanks = bags.blanks / bags.sizes[:, None]
     by_blanks, holed = np.zeros(len(names), dtype=bool), blanks.any(axis=0)
     by_blanks[holed] = decides(blanks[:, holed], targets, BLANKS_DECIDE)
     by_patient, their_targets = table.independent_targets()
     by_blanks[holed] |= decides(np.floor(blanks[by_patient][:, holed]), their_targets, _ABSENCE_TELLS)
-    by_values = decides(bags.samples, targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
-    if (
-        len(table.outcome.class_names) > 2 and targets.shape[1] > 1
-    ):  # an honest marker may well pick out one class of many
+    if len(table.outcome.class_names) > 2 and targets.shape[1] > 1:  # an honest marker may pick out one class of many
         by_values = np.array([decides_classes(column, table.labels, _VALUES_DECIDE) for column in bags.samples.T])
+    else:
+        by_values = decides(bags.samples, targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
     for column in texts:
         by_values[column] = categories_decide(bags.samples[:, column], targets, _VALUES_DECIDE, _VALUES_DECIDE_A_NUMBER)
 

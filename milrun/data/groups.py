@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,10 @@ class Groups:
             self._hold_out_sites(column, parts)
         elif "group_column" not in search.request.own and column is not None:
             self._measure_by_patient(column)
+
+    @cached_property
+    def _id_beginnings(self) -> list[tuple[str, Array]]:
+        return _beginnings(self.rows.ids)
 
     def _named(self, column: PerBag) -> Array:
         return self._or_own(
@@ -118,11 +123,12 @@ class Groups:
         if _fits(ids, _NAMED) and len(set(_parts(ids, _NAMED))) > 1 and not re.fullmatch(_NAMED, ids[0]):
             return _NAMED
         found, finest = None, 0
-        for pattern, sets in _beginnings(ids):
+        for pattern, sets in self._id_beginnings:
             # The finest sets may be a patient's samples, so a shorter beginning is preferred if it merges only a few.
             count = len(set(sets))
-            is_plausible = count >= len(ids) / _MOST_BAGS or self._is_related(sets)
-            if count >= max(_FEWEST_PATIENTS, 0.7 * finest) and is_plausible and self._can_hold_out(sets):
+            if count < max(_FEWEST_PATIENTS, 0.7 * finest):
+                continue
+            if (count >= len(ids) / _MOST_BAGS or self._is_related(sets)) and self._can_hold_out(sets):
                 found, finest = pattern, count
         return found
 
@@ -156,20 +162,21 @@ class Groups:
             if self.grouping is not Grouping.CHOSEN:  # a merged bag may span sites, but one wrong cell is a slip
                 parts.column(column.number).agreed("a bag is from one site, so correct it")
             found = f"column {column} is related to the target, so a model can learn its {len(column.values)} values"
-            if not self._can_hold_out(sites) and column.plain in names.MAYBE_CLASSES:
+            can_hold_out = self._can_hold_out(sites)
+            if not can_hold_out and column.plain in names.MAYBE_CLASSES:
                 continue
             if self.grouping is Grouping.CHOSEN:
                 self.remarks.warnings.append(
                     f"The {found} in place of the target, and score too high for new ones. To hold them out, give it "
                     f"as {option('group_column')}."
                 )
-            elif self._can_hold_out(sites):
+            elif can_hold_out:
                 self._hold_out(sites, column.table.name(column.number), found)
             else:
                 Finding.CONFOUNDED_SITES.act(f"{found} in place of the target, and they are too few to hold out")
         if self.grouping is Grouping.CHOSEN:
             return
-        for sets in [*(sets for _, sets in _beginnings(self.rows.ids)), _parts(self.rows.ids, _ENDING)]:
+        for sets in [*(sets for _, sets in self._id_beginnings), _parts(self.rows.ids, _ENDING)]:
             if _may_be_sites(sets) and self._is_related(sets) and self._can_hold_out(sets):
                 found = f"{self._alike(sets)}. These are related to the target, so a model can learn them"
                 self._hold_out(sets, _FROM_IDS, found)
@@ -181,18 +188,23 @@ class Groups:
         told = f"{found} in place of the target. Each is held out whole{unless}, and the scores may be lower for that"
         self.remarks.notices.append(Finding.RELATED_SITES.act(told))
 
+    @cached_property
+    def _responses(self) -> Array | None:
+        """What a model is fitted to, with NaN where that is unknown; None if nothing can be learnt."""
+        table = self.table
+        if table.one_class:
+            return table.targets()
+        if table.outcome.setting(table.labels) is None:
+            return None
+        objective = table.outcome.objective(table.labels, balance=False)
+        return np.where(objective.weights > 0, objective.response, np.nan)
+
     def _is_related(self, sites: Array) -> bool:
         """Whether a target differs between the sites, counting each of the present groups once at each site."""
-        table, outcome = self.table, self.table.outcome
-        if table.one_class:
-            responses = table.known[:, None] * 1.0
-        elif outcome.setting(table.labels) is None:
+        if self._responses is None:
             return False
-        else:
-            objective = outcome.objective(table.labels, balance=False)
-            responses = np.where(objective.weights > 0, objective.response, np.nan)
         units = np.arange(len(sites)) if self.groups is None else self.groups
-        means = pd.DataFrame(responses).groupby([sites, units]).mean().round(9)
+        means = pd.DataFrame(self._responses).groupby([sites, units]).mean().round(9)
         return differ_by_site(means.index.get_level_values(0).to_numpy(), means.to_numpy()) < _RELATED
 
     def _can_hold_out(self, sites: Array) -> bool:

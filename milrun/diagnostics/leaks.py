@@ -39,11 +39,12 @@ def check_leaks(dataset: Dataset) -> Dataset:
     >>> check_leaks(data).together.tolist()
     [0, 0, 1]
     """
-    notices = check_features(dataset, Limits.of(dataset.bags))
-    means, digests = _means_and_digests(dataset.bags)
+    measured = replace(dataset, bags=dataset.bags._with_extremes())
+    notices = check_features(measured, Limits.of(measured.bags))
+    means, digests = _means_and_digests(measured.bags)
     dataset = _with_copies(replace(dataset, notices=[*dataset.notices, *notices]), digests)
     check_table(dataset.table, dataset.kept)
-    _refuse_telling_features(dataset)
+    _refuse_telling_features(measured)
     return replace(dataset, warnings=[*dataset.warnings, *_check_twins(dataset, means)])
 
 

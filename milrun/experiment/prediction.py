@@ -79,12 +79,11 @@ def part_of_split(data: Dataset, part: int) -> Dataset:
         )
     chosen, name = np.flatnonzero(data.splits[0] == part), PART_NAMES[part]
     notices = [*data.notices, f"Only the split's {len(chosen):,} {name} bags are used."]
-    apart = data.without_found_sites().apart_from(chosen, np.flatnonzero(data.splits[0] == TEST))
-    if part == TRAIN and len(apart) < len(chosen):
-        found = (
-            f"{len(chosen) - len(apart):,} of those belong with a test bag, or are copies of one, so they are not used"
-        )
-        chosen, notices = apart, [*notices, Finding.SPLIT_THROUGH_GROUPS.act(found)]
+    if part == TRAIN:
+        apart = data.without_found_sites().apart_from(chosen, np.flatnonzero(data.splits[0] == TEST))
+        if lost := len(chosen) - len(apart):
+            found = f"{lost:,} of those belong with a test bag, or are copies of one, so they are not used"
+            chosen, notices = apart, [*notices, Finding.SPLIT_THROUGH_GROUPS.act(found)]
     flow = data.flow | {f"Bags in the split's {name} part": len(chosen)}
     return replace(data.subset(chosen), splits=None, notices=notices, flow=flow, empty=())
 

@@ -94,7 +94,7 @@ def check_features(data: Dataset, limits: Limits, whose: str = "") -> list[str]:
             f"{names[feature]!r}, far from the rest: most {whose}bags lie {limits.usual_range(feature)}",
             names[feature],
         )
-    far = np.logical_or(*map(limits.is_far, data.bags.extremes()))
+    far = limits.far_in(data.bags)
     if not far.any():
         return []
     bag, feature = np.argwhere(far)[0]

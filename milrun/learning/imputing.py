@@ -48,8 +48,8 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         sums, counts = np.zeros((2, bags.n_features))
-        self.limits_ = None if bags.limited else Limits.of(bags)
-        for block in (self.limits_(bags) if self.limits_ else bags).blocks():
+        self.limits_, pulled_in = Limits.learnt(bags)
+        for block in pulled_in.blocks():
             if bags.may_have_missing:
                 present = ~np.isnan(block.instances)
                 sums += block.instances.sum(axis=0, where=present)

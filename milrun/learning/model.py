@@ -183,7 +183,7 @@ class Model(GainedFields):
 
     def check_new(self, data: Dataset) -> list[str]:
         """Stop at a value in `data` that would make its scores meaningless. Returns notices of lesser findings."""
-        limits = self.preprocessing.imputer.limits_
+        data, limits = replace(data, bags=data.bags._with_extremes()), self.preprocessing.imputer.limits_
         # A model of an earlier version has no limits, so the new bags are judged by each other.
         notices = check_features(data, limits, "training ") if limits else check_features(data, Limits.of(data.bags))
         if self.last_stage and self.last_stage.covariates:

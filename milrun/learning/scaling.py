@@ -37,9 +37,9 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
         self.scaler_, self.feature_names_ = StandardScaler(), bags.feature_names
-        self._limits = None if bags.limited else Limits.of(bags)
+        self._limits, pulled_in = Limits.learnt(bags)
         with np.errstate(invalid="ignore", divide="ignore"):  # a feature may be missing in every instance
-            for block in self._pulled_in(bags).blocks():
+            for block in pulled_in.blocks():
                 self.scaler_.partial_fit(block.instances)
         return self
 
@@ -58,12 +58,9 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.scale_), self.feature_names_)
-        scaled = Mapped(self._pulled_in(bags), self._scale_block)
+        scaled = Mapped(self._limits(bags) if self._limits else bags, self._scale_block)
         scaled.may_have_missing = bags.may_have_missing
         return scaled
-
-    def _pulled_in(self, bags: Bags) -> Bags:
-        return self._limits(bags) if self._limits else bags
 
     def _scale_block(self, block: Bags) -> Array:
         scaled = block.instances - self.mean_

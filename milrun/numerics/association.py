@@ -40,7 +40,7 @@ def categories_decide(codes: Array, targets: Array, bar: float, bar_for_numbers:
         rows = ~np.isnan(codes + target)
         own = as_codes(codes[rows])
         if rows.any() and own.max() < len(own) / _BAGS_A_CATEGORY:
-            means = np.bincount(own, rankdata(target[rows])) / np.bincount(own)
+            means = _mean_ranks(own, target[rows])
             if decides(means[own, None], target[rows, None], bar, bar_for_numbers)[0]:
                 return True
     return False
@@ -50,7 +50,7 @@ def decides_classes(column: Array, classes: Array, bar: float) -> bool:
     """`decides` for classes that have no order, and so take that of their mean ranks. An unknown class is -1."""
     rows = ~np.isnan(column) & (classes >= 0)
     own = as_codes(classes[rows])
-    means = np.bincount(own, rankdata(column[rows])) / np.bincount(own)
+    means = _mean_ranks(own, column[rows])
     return len(means) < len(own) / _BAGS_A_CATEGORY and bool(decides(column[rows, None], means[own, None], bar)[0])
 
 
@@ -76,6 +76,10 @@ def _by_blanks(values: Array) -> list[tuple[Array, Array]]:
     known = ~np.isnan(values)
     patterns = as_codes([column.tobytes() for column in np.packbits(known, axis=0).T])
     return [(patterns == code, known[:, first]) for code, first in enumerate(np.unique(patterns, return_index=True)[1])]
+
+
+def _mean_ranks(codes: Array, values: Array) -> Array:
+    return np.asarray(np.bincount(codes, rankdata(values)) / np.bincount(codes))
 
 
 def _centred_ranks(values: Array) -> Array:

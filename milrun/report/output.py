@@ -33,11 +33,8 @@ from milrun.report.wording.cautions import dataset_findings, find_cautions
 from milrun.report.wording.names import method_name, method_title
 from milrun.report.wording.rows import RowNames
 
-OUTPUTS = (
-    "trials.csv",
-    *sheets.SHEETS,
-    *REPORT_FILES,
-)  # what a run may write beside its figures, its store and run.json
+# What a run may write beside its figures, its store and run.json.
+OUTPUTS = ("trials.csv", *sheets.SHEETS, *REPORT_FILES)
 
 
 class Findings:

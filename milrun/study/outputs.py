@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import count
 from pathlib import Path
@@ -16,7 +16,7 @@ from milrun.core.outcomes.outcome import Outcome
 from milrun.experiment.run.trial import digest
 from milrun.experiment.store.database import STORE_NAME
 from milrun.experiment.store.predictions_file import PREDICTIONS_NAME
-from milrun.report.document.files import MAKER, PICTURE_FILES
+from milrun.report.document.files import MAKER, pictures_in
 from milrun.report.joining import JOINED_FROM
 from milrun.report.output import OUTPUTS
 
@@ -32,9 +32,8 @@ def study_of_data(path: Path, reading: Mapping[str, Any], folder: Path, outcome:
 
 def evaluation_study(test: Path, reading: Mapping[str, Any], folder: Path | None, outcome: Outcome) -> Study:
     """That of some models' results on a test set."""
-    return {"run": ["evaluation"], "on": [test.resolve().name]} | study_of_data(
-        test, reading, folder or _DEFAULT, outcome
-    )
+    of_data = study_of_data(test, reading, folder or _DEFAULT, outcome)
+    return {"run": ["evaluation"], "on": [test.resolve().name]} | of_data
 
 
 def study_of_run(info: Mapping[str, Any], base: Path | None = None, folder: Path | None = None) -> Study:
@@ -92,22 +91,18 @@ def _list_earlier_files(folder: Path, paths: list[Path], outputs: Outputs) -> No
         )
     if study is None:
         return
-    pictures = [path for path in _matching(folder, PICTURE_FILES) if MAKER.encode() in path.read_bytes()]
+    pictures = [path for path in pictures_in(folder) if MAKER.encode() in path.read_bytes()]
     for path in filter(Path.is_file, [index] if (folder / WRITTEN).exists() else [*paths, *pictures]):
         outputs.count_as_written(path, path.read_bytes(), study)
 
 
-def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
-    return (path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
-
-
 def remove_report(folder: Path, unless: Study) -> None:
     """Delete what milrun wrote in a folder, if that was for another study than `unless`."""
-    outputs = Outputs(unless, force=True)
-    _list_earlier_files(folder, [folder / name for name in FOLDER_FILES], outputs)
+    outputs, paths = Outputs(unless, force=True), [folder / name for name in FOLDER_FILES]
+    _list_earlier_files(folder, paths, outputs)
     if outputs.is_other(outputs.study_of(folder / "evaluation.json") or {}):
         with writing(outputs):
-            remove_stale(_matching(folder, [*FOLDER_FILES, *PICTURE_FILES]))
+            remove_stale([*paths, *pictures_in(folder)])
         if list(folder.iterdir()) == [folder / WRITTEN]:
             shutil.rmtree(folder)
 

@@ -46,9 +46,8 @@ def read(source: Source) -> Table:
                 names = make_index_unique(read_elem(file["var"]).index.astype(object))
             features = pd.DataFrame(values.toarray() if issparse(values) else values, columns=names, copy=False)
         origin, axes = stored.name.lstrip("/"), None
-        if origin.startswith(
-            "obsm/"
-        ):  # two parts of one analysis share their principal axes, and nothing else shows it
+        if origin.startswith("obsm/"):
+            # Two parts of one analysis share their principal axes, and nothing else shows it.
             basis = file["varm/PCs"][()] if name == "X_pca" and "varm/PCs" in file else features
             axes = hashlib.sha256(pd.util.hash_pandas_object(pd.DataFrame(basis)).to_numpy()).hexdigest()
     if len(features) != len(cells):

@@ -25,10 +25,9 @@ class GivenSplits(Partition):
         if not self.parts(dataset):
             raise InputError("it has no splits; name a column, a file or a folder of them with `splits`")
         dataset.outcome.check_learnable(dataset.labels)
+        by_patient = dataset.without_found_sites()
         for number, (given, validation, test) in enumerate(_sides(dataset), start=1):
-            train = (
-                given if self.allow_overlap else kept_apart(dataset.without_found_sites(), given, validation, test)[0]
-            )
+            train = given if self.allow_overlap else kept_apart(by_patient, given, validation, test)[0]
             try:
                 dataset.outcome.check_learnable(dataset.labels[train])
             except InputError as error:
@@ -48,22 +47,18 @@ class GivenSplits(Partition):
     def cautions(self, dataset: Dataset) -> list[str]:
         sides, cautions = _sides(dataset), []
         one_kind = sum(dataset.outcome.setting(dataset.labels[test]) is None for _, _, test in sides)
-        some = f"of the {len(sides)} given splits"
         if self.allow_overlap and (overlap := _overlap(dataset)):
             cautions.append(f"With allow_overlap, {overlap}, so the scores may be too high.")
-        if dataset.grouping is Grouping.SITES and any(
-            np.isin(dataset.groups[test], dataset.groups[train]).any()
-            for train, _, test in sides
-            if dataset.groups is not None
-        ):
+        sites = dataset.groups if dataset.grouping is Grouping.SITES else None
+        if sites is not None and any(np.isin(sites[test], sites[train]).any() for train, _, test in sides):
             cautions.append(
                 f"The given splits test on values of {dataset.reading['group column']} that they train on. Those "
                 "are related to the target, so the scores may be too high for new ones."
             )
         if one_kind:
             cautions.append(
-                f"{one_kind} {some} test on one class only, so AUC and other metrics that need both cannot be "
-                "measured there."
+                f"{one_kind} of the {len(sides)} given splits test on one class only, so AUC and other metrics that "
+                "need both cannot be measured there."
             )
         return cautions
 

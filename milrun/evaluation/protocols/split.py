@@ -41,9 +41,7 @@ class Split:
     outcome: Outcome = None  # type: ignore[assignment]
     test_rows: BagTable | None = None  # the dataset's rows for the test bags, or for the bags that they copy
     covariates: pd.DataFrame | None = None  # of `bags`
-    adapt: bool = (
-        True  # whether, with both classes labelled, `unlabeled` is for every method or only for those made for it
-    )
+    adapt: bool = True  # whether, with both classes labelled, every method gets `unlabeled`, or those made for it
 
     def __post_init__(self) -> None:
         outcome = settled(self.outcome, self.classes)
@@ -159,9 +157,7 @@ class Partition(Protocol):
     """A protocol that only divides the bags, and leaves their labels as they are."""
 
     prior: Share | None = None  # for data with one labelled class; estimated if not given
-    test_as_target: bool = (
-        False  # whether every method gets a target sample: the unlabelled bags, or else the test bags
-    )
+    test_as_target: bool = False  # whether every method gets a target sample: the unlabelled or else the test bags
 
 
 def classes_of(dataset: Dataset) -> tuple[Array, Array]:

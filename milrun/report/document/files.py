@@ -16,7 +16,6 @@ MAKER = "milrun report"  # in the metadata of each figure's files
 _CURVES = ("roc", "precision-recall", "calibration", "predicted", "kaplan-meier")
 _PICTURES = ["figure-*", "critical-difference", "published", "forest-subgroups", "forest-targets", *_CURVES]
 _PICTURES += [f"curve-{name}" for name in _CURVES]
-PICTURE_FILES = [f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")]  # as glob patterns
 REPORT_FILES = ("table.md", "table.tex", "report.html")
 
 
@@ -44,4 +43,10 @@ def write_files(report: Report, folder: Path) -> None:
         files |= {f"{picture.name}.png": picture.png, f"{picture.name}.pdf": picture.pdf}
     for name, content in (files | {"report.html": to_html(report)}).items():
         write_atomically(folder / name, content)
-    remove_stale(path for pattern in PICTURE_FILES for path in folder.glob(pattern) if path.name not in files)
+    remove_stale(path for path in pictures_in(folder) if path.name not in files)
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """The files there that are named as a report's figures are."""
+    patterns = [f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")]
+    return [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
