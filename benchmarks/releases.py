@@ -41,9 +41,16 @@ def print_speed_up(work, before, now):
     print_row(work, duration(before), duration(now), f"{before / now:.1f}×")
 
 
+def fit_and_predict(folder, code):
+    runs = [measure(command, folder, code) for command in (FIT, PREDICT)]
+    for *_, output in (FIT, PREDICT):  # this version would not overwrite the other's
+        (folder / output).unlink()
+    return runs
+
+
 def on_folders(old, folder, count):
     write_folders(folder, count, SIZE, np.random.default_rng(0))
-    before, now = ([measure(command, folder, code) for command in (FIT, PREDICT)] for code in (old, ROOT))
+    before, now = (fit_and_predict(folder, code) for code in (old, ROOT))
     work = f"`fit` and `predict`, {count} such bags each"
     print_speed_up(work, *(sum(run.cpu for run in runs) for runs in (before, now)))
     peaks = (f"{max(run.peak for run in runs) / 1e9:.2f} GB" for runs in (before, now))

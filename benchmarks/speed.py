@@ -129,6 +129,11 @@ def kernel():
         report(f"Set kernel, {name}", "bare product and exp", ours, timed(bare), lambda k: f"{k.size:,} values", True)
 
 
+def as_in_a_run(model, split):
+    """On the protocol's own bags. As plain lists, a sparse feature under its noise would pass for a wild value."""
+    return model.fit(split.bags, split.y, split.unlabeled).decision_function(split.test)
+
+
 def auto_cost():
     for rival, kind, names in (
         ("milud", "negative-unlabeled", ("elephant", "sival_ab")),
@@ -141,7 +146,7 @@ def auto_cost():
                 milrun.make_method("auto", prior=split.prior),
                 milrun.Tuned(milrun.make_method(rival, prior=split.prior)),
             )
-            ours, theirs = (timed(partial(fit_and_score, model, split, list(split.unlabeled))) for model in models)
+            ours, theirs = (timed(partial(as_in_a_run, model, split)) for model in models)
             report(f"auto, {name}", f"tuned {rival}", ours, theirs, accuracy(split), inverse=True)
 
 
