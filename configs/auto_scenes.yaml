@@ -2,6 +2,7 @@ name: auto-scenes
 title: "auto on SIVAL's scenes"
 datasets: [sival_apple, sival_cokecan, sival_goldmedal, sival_smileyfacedoll, sival_wd40can]
 protocol: {kind: group-shift, shift: [true, false]}
+# Every method that suits. Most run only on the first splits, and a network chooses its epoch and searches no grid.
 methods:
   - auto
   # The grids of sival-scenes.
@@ -14,6 +15,24 @@ methods:
   - mi-svm+
   - {method: miles+, grid: *miles}
   - {method: mics, grid: {gamma_scale: [1.0, 0.2, 5.0], epsilon: [1.0, 0.5, 2.0], C: [1.0, 10.0, 100.0, 1000.0, 10000.0]}}
+  - {method: milud, trials: 1}
+  - {method: pu-skc, trials: 1}
+  - {method: citation-knn, trials: 1}
+  - {method: amilgdm, trials: 1}
+  - {method: ki-svm, trials: 1}
+  - {method: bag-svm, trials: 1}
+  - {method: em-dd, trials: 1}
+  - {method: mivlad, trials: 1}
+  - {method: mifv, trials: 1}
+  - {method: mind, trials: 1}
+  - {method: mean-pool, trials: 1}
+  - {method: max-pool, trials: 1}
+  - {method: softmax-pool, trials: 1}
+  - {method: mi-net, selection: none, trials: 1}
+  - {method: abmil, selection: none, trials: 1}
+  - {method: dsmil, selection: none, trials: 1}
+  - {method: clam, selection: none, trials: 1}
+  - {method: transmil, selection: none, trials: 1}
 trials: 10
 seed: 0
 report:

@@ -7,7 +7,35 @@ datasets: [
   soc.religion.christian, sci.space, talk.religion.misc]
 stand_ins: true
 protocol: {kind: biased-sampling}
-methods: [auto, mi-svm, miles, mi-kernel, migraph, misssvm, mi-svm+, miles+, mics]
+# Every method that suits. Most run only on the first splits, and a network chooses its epoch and searches no grid.
+methods:
+  - auto
+  - mi-svm
+  - miles
+  - mi-kernel
+  - migraph
+  - misssvm
+  - mi-svm+
+  - miles+
+  - mics
+  - {method: milud, trials: 1}
+  - {method: pu-skc, trials: 1}
+  - {method: citation-knn, trials: 1}
+  - {method: amilgdm, trials: 1}
+  - {method: ki-svm, trials: 1}
+  - {method: bag-svm, trials: 1}
+  - {method: em-dd, trials: 1}
+  - {method: mivlad, trials: 1}
+  - {method: mifv, trials: 1}
+  - {method: mind, trials: 1}
+  - {method: mean-pool, trials: 1}
+  - {method: max-pool, trials: 1}
+  - {method: softmax-pool, trials: 1}
+  - {method: mi-net, selection: none, trials: 1}
+  - {method: abmil, selection: none, trials: 1}
+  - {method: dsmil, selection: none, trials: 1}
+  - {method: clam, selection: none, trials: 1}
+  - {method: transmil, selection: none, trials: 1}
 trials: 25
 seed: 0
 report:
@@ -19,4 +47,4 @@ report:
     held-out: [
       comp.graphics, comp.sys.ibm.pc.hardware, talk.politics.mideast, comp.windows.x, rec.autos, sci.crypt,
       sci.med, rec.sport.baseball, soc.religion.christian, talk.religion.misc]
-quick: {trials: 2, datasets: [rec.sport.hockey]}
+quick: {trials: 2, datasets: [rec.sport.hockey], methods: [auto, mi-kernel, mics]}

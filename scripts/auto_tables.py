@@ -4,7 +4,7 @@ import pandas as pd
 
 from milrun.report.wording.names import method_name, method_names, metric_heading, proper_name
 from milrun.study.reproduction.published import published
-from scripts.headline import LEAK_FREE, beside_auto, cells, link, markdown, run
+from scripts.headline import AUTO_ON_TEXT, LEAK_FREE, beside_auto, cells, link, markdown, run
 
 _OFFICIAL = (
     ("Lung slides, official splits", "tcga-official", "dataset == 'tcga_lung'", "auc"),
@@ -21,7 +21,7 @@ _SETTINGS = {
 
 def every_study() -> str:
     """`auto` beside the best other method of each experiment, those without leaks first."""
-    return beside_auto([*LEAK_FREE.values(), *_OFFICIAL])
+    return beside_auto([*LEAK_FREE.values(), AUTO_ON_TEXT, *_OFFICIAL])
 
 
 def ablation() -> str:

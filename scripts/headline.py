@@ -25,11 +25,13 @@ LEAK_FREE: dict[str, Study] = {
     "negatives": ("Images with new negatives", "auto-images", ALL, "accuracy"),
     "scenes": ("Objects in new scenes", "auto-scenes", "shift", "accuracy"),
 }
+AUTO_ON_TEXT: Study = ("Text under shift, as in MICS's Table 1", "auto-text", ALL, "accuracy")
+_MORE_BASELINES = {"rare-witnesses": "attention-networks"}  # the slower ones, on some of the same splits
 # One for each kind of problem, whoever wins it.
 _FIRST_SCREEN = ("benchmarks", "slides", "survival", "witnesses", "one class", "scenes")
 # Each paper's method, on its own protocol.
 _PAPERS: tuple[tuple[str, Study], ...] = (
-    ("milud", ("MILUD's Table 2", "milud-table2", ALL, "accuracy")),
+    ("milud", ("MILUD's Table 2, on its own data", "milud-table2", ALL, "accuracy")),
     ("mics", ("MICS's Table 1: text under shift", "mics-table1", ALL, "accuracy")),
 )
 _COLUMNS = ("Data", "Metric", "Method", "Best baseline", "Difference (95% interval)")
@@ -55,17 +57,6 @@ def cells(name: str, query: str = ALL, metric: str = "accuracy") -> pd.DataFrame
     return trials.groupby([*keys, "method"], sort=False, dropna=False)[metric].mean().unstack(sort=False)
 
 
-def theirs(table: str, method: str) -> pd.Series:
-    """A method's published means, by dataset and setting."""
-    rows = published(table).query("method == @method")
-    return rows.set_index(rows.columns.intersection(["dataset", "negative_prior"]).tolist())["mean"]
-
-
-def best(means: pd.Series) -> str:
-    """The highest of some methods' means, and whose it is."""
-    return f"{means.max():.3f} ({proper_name(str(means.idxmax()))})"
-
-
 def baselines(means: pd.Series) -> pd.Series:
     """The means of the methods that are not a form of `auto`."""
     return means.drop(["auto", "with rarity", "summary-forest", "instance-forest", "landmark-ridge"], errors="ignore")
@@ -74,7 +65,7 @@ def baselines(means: pd.Series) -> pd.Series:
 def paired_gain(pairs: pd.DataFrame, method: str, rival: str) -> tuple[float, float]:
     """The mean over cells of `method` minus `rival`, and the half-width of its 95% interval.
 
-    `pairs` is as `_by_split` gives it. The interval is over each cell's splits, corrected for the data that they share.
+    `pairs` is as `by_split` gives it. The interval is over each cell's splits, corrected for the data that they share.
     Where a cell has just one split, it is over the datasets.
     """
     gains = (pairs[method] - pairs[rival]).groupby(level="cell")
@@ -84,9 +75,21 @@ def paired_gain(pairs: pd.DataFrame, method: str, rival: str) -> tuple[float, fl
     return mean_interval([values.to_numpy() for _, values in gains], test_ratios=ratios)
 
 
-def _by_split(name: str, query: str, metric: str) -> pd.DataFrame:
-    """A row for each split, by `dataset`, `cell` and `trial`; a column for each method, and `test_ratio`."""
+def _stand_ins(name: str) -> list[str]:
+    return [dataset for dataset, facts in run(name).info["datasets"].items() if facts["stand_in"]]
+
+
+def _only_stand_ins(name: str) -> bool:
+    return len(_stand_ins(name)) == len(run(name).info["datasets"])
+
+
+def by_split(name: str, query: str, metric: str) -> pd.DataFrame:
+    """A row for each split, by `dataset`, `cell` and `trial`; a column for each method, and `test_ratio`.
+
+    Stand-ins are left out, unless there is no other data.
+    """
     trials, place = run(name).trials.query(query), ["dataset", "cell", "trial"]
+    trials = trials if _only_stand_ins(name) else trials[~trials["dataset"].isin(_stand_ins(name))]
     trials = trials.assign(cell=trials.groupby(["dataset", *run(name).settings], dropna=False).ngroup())
     table = trials.pivot(index=place, columns="method", values=metric)
     return table.assign(test_ratio=trials.groupby(place)["test_ratio"].mean())
@@ -95,19 +98,21 @@ def _by_split(name: str, query: str, metric: str) -> pd.DataFrame:
 def contest(study: Study, method: str, root: str) -> list[str]:
     """A row of `_COLUMNS`: a method and its closest rival, on the splits that both ran. A shown lead is in bold."""
     label, name, query, metric = study
-    table = _by_split(name, query, metric)
-    rivals = baselines(table.count()).index.drop([method, "test_ratio"], errors="ignore")
-    shared = {rival: table[[method, rival, "test_ratio"]].dropna() for rival in rivals}
+    shared = {}
+    for source in filter(None, [_MORE_BASELINES.get(name), name]):  # a rival that is in both has more splits in `name`
+        table = by_split(source, query, metric)
+        rivals = baselines(table.count()).index.drop([method, "test_ratio"], errors="ignore")
+        shared |= {rival: table[[method, rival, "test_ratio"]].dropna() for rival in rivals}
     gains = {rival: paired_gain(pairs, method, rival) for rival, pairs in shared.items()}
     rival = min(gains, key=lambda other: gains[other][0])
     (gain, margin), means = gains[rival], shared[rival].groupby(level="cell").mean().mean()
-    ours = f"**{means[method]:.3f}**" if gain - margin > 0 else f"{means[method]:.3f}"
-    other = f"**{means[rival]:.3f}**" if gain + margin < 0 else f"{means[rival]:.3f}"
+    leader = None if abs(gain) <= margin or _only_stand_ins(name) else method if gain > 0 else rival
+    ours, other = (f"**{means[key]:.3f}**" if key == leader else f"{means[key]:.3f}" for key in (method, rival))
     return [
-        link(name, label, root),
+        link(name, label + " (stand-ins)" * _only_stand_ins(name), root),
         metric_heading(metric),
         f"{method_title(run(name), method)} {ours}",
-        f"{method_title(run(name), rival)} {other}",
+        f"{proper_name(rival)} {other} (of {len(gains)})",
         f"{gain:+.3f} ({gain - margin:+.3f} to {gain + margin:+.3f})",
     ]
 
@@ -118,11 +123,13 @@ def beside_auto(studies: Sequence[Study]) -> str:
 
 
 def headline() -> str:
-    """The README's table: `auto` on splits that do not leak, and then the papers' methods on their own protocols."""
-    rows = [contest(LEAK_FREE[key], "auto", "") for key in _FIRST_SCREEN]
+    """The README's table: `auto` where it wins, ties and loses, and then the papers' methods on their own protocols."""
+    rows = [contest(LEAK_FREE[key], "auto", "") for key in _FIRST_SCREEN] + [contest(AUTO_ON_TEXT, "auto", "")]
     for method, study in _PAPERS:
         data, metric, ours, *rest = contest(study, method, "")
-        rows.append([data, metric, f"{ours} (published: {theirs(study[1], method).mean():.3f})", *rest])
+        table = published(study[1])
+        figure = table["mean"][(table["method"] == method) & ~table["dataset"].isin(_stand_ins(study[1]))].mean()
+        rows.append([data, metric, f"{ours} (published: {figure:.3f})", *rest])
     return markdown(_COLUMNS, rows)
 
 

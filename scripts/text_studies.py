@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import rbf_kernel
 
-from milrun import MICS, MILES, Bags, Dataset, MIKernel, Tuned
+from milrun import MICS, MILES, Bags, Tuned
 from milrun.core.bags import Array
 from milrun.core.problem import Problem
 from milrun.evaluation.protocols.shift import BiasedSampling
@@ -23,11 +23,10 @@ from milrun.study.reproduction.experiments import shipped_experiments
 from scripts.headline import REFERENCE, markdown
 
 TRIALS, SEED = 2, 1  # for each dataset
-_DRAWS = 1000
 _WIDE_GRID = {"gamma_scale": [1e-3, 0.01, 0.1, 1.0, 10.0], "C": [1.0, 10.0, 100.0, 1e3, 1e4]}
 
 
-def splits() -> Iterator[tuple[Dataset, Split]]:
+def splits() -> Iterator[Split]:
     """Splits of each of Table 1's datasets."""
     plan = make_plan(
         load_experiment(shipped_experiments()["mics-table1"]).narrowed(Overrides(trials=TRIALS, seed=SEED))
@@ -37,40 +36,20 @@ def splits() -> Iterator[tuple[Dataset, Split]]:
     for cause in plan.unavailable.values():
         raise SystemExit(cause)
     for job in plan.jobs:
-        yield plan.datasets[job.dataset], draw_split(job, plan.datasets[job.dataset])
+        yield draw_split(job, plan.datasets[job.dataset])
 
 
-def heavy(bags: Bags) -> Array:
-    """Whether each bag's feature sum is above the protocol's threshold, which makes it likelier to train."""
-    return bags.sum(bags.instances.sum(axis=1)) > BiasedSampling().threshold
-
-
-def true_ratio(above: Array, rng: np.random.Generator) -> float:
-    """A light bag's importance weight over a heavy one's.
-
-    The weight is the odds of being a test bag. Half of the bags are drawn without replacement, so it is simulated.
-    """
-    chances = np.where(above, BiasedSampling().bias, 1 - BiasedSampling().bias)
-    drawn = [rng.choice(above, len(above) // 2, replace=False, p=chances / chances.sum()) for _ in range(_DRAWS)]
-    trained = np.array([np.mean(drawn) / above.mean(), (1 - np.mean(drawn)) / (1 - above.mean())]) / 2
-    of_heavy, of_light = (1 - trained) / trained
-    return float(of_light / of_heavy)
-
-
-def weight_figures(dataset: Dataset, split: Split) -> dict[str, float]:
-    """The true and the estimated weights of one split's training bags, and what the true ones are worth."""
-    above, ratio = heavy(split.training.bags), true_ratio(heavy(dataset.bags), np.random.default_rng(SEED))
-    truth, figures = np.where(above, 1.0, ratio), {"True weight of a light bag over a heavy one": ratio}
-    tuned = Tuned(MICS(random_state=SEED), random_state=SEED).fit(
-        split.training.bags, split.training.y, split.training.unlabeled
-    )
+def weight_figures(split: Split) -> dict[str, float]:
+    """The true and the estimated weights of one split's training bags."""
+    training, truth = split.training, np.asarray(split.true_weights)
+    heavy = training.bags.sum(training.bags.instances.sum(axis=1)) > BiasedSampling().threshold
+    tuned = Tuned(MICS(random_state=SEED), random_state=SEED).fit(training.bags, training.y, training.unlabeled)
     estimate = tuned.best_estimator_.bag_weights_
-    figures["The same, as tuned MICS estimates it"] = estimate[~above].mean() / estimate[above].mean()
-    figures["Correlation of its weights with the true ones"] = np.corrcoef(estimate, truth)[0, 1]
-    for name, weights in (("unweighted", None), ("with the true weights as costs", truth / truth.mean())):
-        model = Tuned(MIKernel(), random_state=SEED).fit(split.training.bags, split.training.y, sample_weight=weights)
-        figures[f"Accuracy of MI-Kernel, {name}"] = model.score(split.test, split.test_y)
-    return figures
+    return {
+        "True weight of a light bag over a heavy one": truth[~heavy].mean() / truth[heavy].mean(),
+        "The same, as tuned MICS estimates it": estimate[~heavy].mean() / estimate[heavy].mean(),
+        "Correlation of its weights with the true ones": np.corrcoef(estimate, truth)[0, 1],
+    }
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -106,10 +85,10 @@ def miles_errors(split: Split) -> dict[str, Array]:
 if __name__ == "__main__":
     drawn, folder = list(splits()), REFERENCE / "text-studies"
     folder.mkdir(exist_ok=True)
-    figures = pd.DataFrame([weight_figures(*pair) for pair in drawn])
+    figures = pd.DataFrame([weight_figures(split) for split in drawn])
     rows = [[name, f"{values.mean():.2f}", f"{values.median():.2f}"] for name, values in figures.items()]
     (folder / "weights.md").write_text(markdown([f"Over {len(drawn)} splits", "Mean", "Median"], rows) + "\n")
-    errors = pd.DataFrame([miles_errors(split) for _, split in drawn[::TRIALS]])
+    errors = pd.DataFrame([miles_errors(split) for split in drawn[::TRIALS]])
     rows = [[name, f"{np.mean(list(values), axis=0).min():.2f}"] for name, values in errors.items()]
     heading = f"Balanced error at the best grid point, over {len(errors)} splits"
     (folder / "miles.md").write_text(markdown(["A bag is embedded by its", heading], rows) + "\n")

@@ -14,7 +14,7 @@ from milrun.data.catalogue.entries import catalogue, load_dataset
 from milrun.evaluation.protocols.shift import BiasedSampling
 from milrun.report.analysis.statistics import mean_interval
 from milrun.report.wording.names import method_title
-from milrun.study.reproduction.claims import target_means
+from milrun.study.reproduction.rules import target_means
 from scripts.headline import REFERENCE, markdown, run
 
 WORDS = REFERENCE / "text-words.csv"

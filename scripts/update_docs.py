@@ -16,7 +16,7 @@ from milrun.report.document.model import Table
 from milrun.report.tables.means import column_names, comparison_rows, heading, mean_rows
 from milrun.report.wording.notes import name_of_test, pairing_notes, standing_notes
 from milrun.study.reproduction.published import published_for
-from scripts import api_reference, auto_tables, headline, text_vocabulary
+from scripts import api_reference, auto_tables, headline, protocol_readings, text_vocabulary
 from scripts.headline import REFERENCE, markdown, run
 
 ROOT = Path(__file__).parent.parent
@@ -77,6 +77,8 @@ BLOCKS: dict[str, Callable[..., str]] = {
     "slides": auto_tables.slides,
     "by-method": auto_tables.by_method,
     "by-dataset": auto_tables.by_dataset,
+    "readings": protocol_readings.accuracies,
+    "readings-leads": protocol_readings.leads,
     "text-gains": text_vocabulary.gains_table,
     "by-setting": headline.by_setting,
 }

@@ -20,6 +20,7 @@ CORE_METHODS = [name for name, info in METHOD_INFO.items() if not info.extra and
 needs_deep = pytest.mark.skipif(bool(missing_libraries("deep")), reason="the extra `deep` is missing: run `make deep`")
 
 os.environ["MILRUN_OFFLINE"] = "1"
+os.environ["COLUMNS"] = "2000"  # so that a message is on one line
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -70,7 +70,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     arguments = "reproduce", "milud-baselines", "--quick", "--trials", 1, "--add", "milrun:CitationKNN", "--jobs", 1
     result = milrun_process(*arguments, cwd=tmp_path, PYTHONPATH=os.fspath(tmp_path / "site"))
     assert result.returncode == 0, result.stderr
-    assert "from the wheel" in (tmp_path / "results/milud-baselines/report.html").read_text("utf-8")
+    assert "from the wheel" in (tmp_path / "results/milud-baselines-quick/report.html").read_text("utf-8")
 
 
 def test_the_manual_lists_every_finding_with_its_action():

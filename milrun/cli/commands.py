@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from milrun.cli.flags import READING, split_at_commas, with_flags
 from milrun.core.errors import InputError
 
-_CHOOSING = "quick", "trials", "seed", "datasets", "methods", "add"
+_CHOOSING = "quick", "trials", "seed", "datasets", "methods", "add", "set"
 _RUNNING = "jobs", "scheduler", "memory", "force"
 _FITTING = "method", "prior", "false_alarm_rate", "device", "scale", "seed", "memory", "force"
 
@@ -37,7 +37,7 @@ def run(config: Annotated[Path, Argument(help="A YAML config.")], **options: Any
     raise Exit(0 if run(config, **options).complete else 1)
 
 
-@with_flags("methods", "datasets", "percent", "digits", "transpose", "force")
+@with_flags("methods", "datasets", "percent", "digits", "transpose", "published", "force")
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="The output folders of one or more runs.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the one run's folder.")] = None,

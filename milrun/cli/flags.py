@@ -33,6 +33,9 @@ _FLAGS: dict[str, Any] = {
     "datasets": _names("Only these datasets."),
     "methods": _names("Only these methods, in this order."),
     "add": Annotated[list[str], Option(metavar="module:Class", help="A method of your own. May be repeated.")],
+    "set": Annotated[
+        list[str], Option(metavar="KEY=VALUE", help="Change the config, as in protocol.bias=0.2. May be repeated.")
+    ],
     "test": Annotated[Path, Option(metavar="FILE", help="Also fit on all of FILE, and test on these.")],
     # How to fit
     "method": Annotated[
@@ -60,6 +63,7 @@ _FLAGS: dict[str, Any] = {
     "percent": Annotated[bool, Option(help="Print shares as percentages.")],
     "digits": Annotated[int, Option(min=0, max=9, metavar="N", help="Digits after the point.")],
     "transpose": Annotated[bool, Option(help="Give each method a row.")],
+    "published": Annotated[bool, Option(help="Show published figures beside ours, as by default.")],
     "instance_scores": Annotated[Path, Option(metavar="FILE.csv", help="Also score each instance.")],
     "heatmaps": Annotated[Path, Option(metavar="DIR", help="Draw each bag's instance scores.")],
     "heatmap_targets": _names("Of several targets, draw these."),

@@ -34,12 +34,17 @@ def read_yaml(path: Path) -> Any:
     """The file's content as plain data. Any fault is an `InputError` that names the file and, if it can, the line."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            return parse_yaml(file.read(MAX_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def parse_yaml(content: bytes, path: object) -> Any:
+    """The same for a file's bytes. `path` says where they are from."""
+    try:
         if len(content) > MAX_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
         return yaml.load(content, _Loader)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     except RecursionError as error:
         raise InputError(f"{path}: {_TOO_DEEP}") from error
     except (LookupError, AttributeError) as error:  # how PyYAML fails on `!!bool maybe` and the like

@@ -175,7 +175,7 @@ def _preprocess_and_fit(estimator: BagClassifier, training: TrainingSet, context
     preprocessing = training.standardisation if training.scale and not estimator.scales_itself else training.imputation
     bags, unlabeled = context.remember(training, preprocessing, lambda: _share(training, preprocessing, context))
     y = training.y if training.outcome.positive_class is not None else Labels(training.outcome.coded(), training.y)
-    estimator.fit(bags, y, unlabeled, groups=training.groups, context=context)
+    estimator.fit(bags, y, unlabeled, training.weights, groups=training.groups, context=context)
     model = Model(estimator, preprocessing, training.outcome)
     if (scores := estimator._held_out()) is not None:
         scores = estimator._positive_sign() * scores[: len(training.labels)]

@@ -54,6 +54,8 @@ class TrainingSet:
         A row for each labelled bag, of numbers or categories. The model joins them to the method's scores.
     kept : tuple of str
         The targets and covariates whose values are not to stop `fit_model`. A target with no name is "y".
+    weights : array of shape (bags,), optional
+        Each labelled bag's weight in the method's fit and in its tuning.
 
     Examples
     --------
@@ -76,6 +78,7 @@ class TrainingSet:
     outcome: Outcome = None  # type: ignore[assignment]
     covariates: Any = None
     kept: tuple[str, ...] = ()
+    weights: Array | None = None
 
     def __post_init__(self) -> None:
         bags, outcome = as_bags(self.bags, allow_missing=True), resolve_outcome(self.outcome, self.classes)

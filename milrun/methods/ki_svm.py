@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from milrun.core.bags import Array, Bags
 from milrun.core.problem import Problem
-from milrun.methods.base import Count, Grid, Positive
+from milrun.methods.base import Grid, Positive
 from milrun.methods.instance_svms import InstanceSVM, best_threshold
 from milrun.numerics import smo
 from milrun.numerics.compiling import compiled
-from milrun.numerics.kernels import add_rows, bag_sums, distinct_gram, uniform
+from milrun.numerics.kernels import add_rows, distinct_gram, mean_rows, uniform
 from milrun.numerics.sharing import gather
 from milrun.numerics.svm import at_last_occurrence
 
@@ -32,6 +33,11 @@ def _minimise_on_simplex(kernel: Array, ridge: Array, alpha: Array) -> float:
         smo.solve(kernel, gradient, alpha, np.zeros(len(alpha)), np.ones(len(alpha)), tolerance)
     np.fill_diagonal(kernel, diagonal)
     return float(alpha @ gradient / 2)
+
+
+def _solve_from_uniform(kernel: Array, ridge: Array) -> tuple[Array, float]:
+    alpha = np.full(len(ridge), 1 / len(ridge))
+    return alpha, _minimise_on_simplex(kernel, ridge, alpha)
 
 
 def learn_kernel_weights(key_rows: Array, kernel: Array, mu: Array, ridge: Array, alpha: Array) -> tuple[Array, float]:
@@ -83,11 +89,11 @@ def improve_keys(gram: Array, rows: Array, offsets: Array, keys: Array, alpha: A
             break
 
 
-def _mean_kernel(gram: Array, candidates: Array, positive_bags: Bags, negatives: Array) -> Array:
-    """The kernel times yyᵀ, when each positive bag is represented by its mean in feature space."""
-    keys, means = len(positive_bags), bag_sums(gram, candidates, positive_bags.offsets, uniform(positive_bags))
+def _mean_kernel(means: Array, gram: Array, candidates: Array, positive_bags: Bags, negatives: Array) -> Array:
+    """The kernel times yyᵀ, when each positive bag is its mean in feature space, whose row of `gram` is in `means`."""
+    keys = len(positive_bags)
     kernel = np.empty((keys + len(negatives),) * 2, np.float32)
-    kernel[:keys, :keys] = bag_sums(means.T.copy(), candidates, positive_bags.offsets, uniform(positive_bags))
+    kernel[:keys, :keys] = np.add.reduceat(means[:, candidates], positive_bags.offsets[:-1], 1) / positive_bags.sizes
     kernel[:keys, keys:] = -means[:, negatives]
     kernel[keys:, :keys] = kernel[:keys, keys:].T
     kernel[keys:, keys:] = gather(gram, negatives, negatives)
@@ -101,10 +107,14 @@ class KISVM(InstanceSVM):
     A *selector* is one choice of keys. The choice is relaxed to a convex combination, grown a selector at a time.
     This is the paper's instance-level form.
 
+    Each selector gets its own weight vector, and only the negative instances must satisfy their sum. Where all bags
+    hold the same kinds of instance, the selectors' vectors cancel on those kinds: the relaxed margin is wide, yet the
+    sum that predicts separates nothing. So the grid also tries the authors' starting point, with no selector.
+
     Parameters
     ----------
     max_iter : int
-        The most selectors.
+        The most selectors. With 0, a positive bag is represented by the mean of its instances in feature space.
     fit_threshold : bool
         Whether to set the threshold on the training bags. At the published 0, some data gets a single class.
 
@@ -128,10 +138,10 @@ class KISVM(InstanceSVM):
     """
 
     C: Positive = 1.0
-    max_iter: Count = 10
+    max_iter: NonNegativeInt = 10
     fit_threshold: bool = True
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.1]}
+    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.1], "max_iter": [10, 0]}
 
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)
@@ -145,30 +155,34 @@ class KISVM(InstanceSVM):
         negative_weights = np.bincount(merged, (weights / bags.sizes)[bags.owner[~is_candidate]])
         ridge = 1 / (self.C * np.concatenate([weights[positive], negative_weights]))
 
-        start = task.remember(("means", gamma), lambda: _mean_kernel(gram, candidates, positive_bags, negatives))
-        alpha = np.full(len(signs), 1 / len(signs))
-        kernel = start.copy()
-        _minimise_on_simplex(kernel, ridge, alpha)
+        means = task.remember(("means", gamma), lambda: mean_rows(positive_bags, gamma, gram, candidates))
+        start = task.remember(("start", gamma), lambda: _mean_kernel(means, gram, candidates, positive_bags, negatives))
+        solution, objective = task.remember((gamma, ridge.tobytes()), lambda: _solve_from_uniform(start, ridge))
+        alpha, kernel, keys = solution.copy(), start.copy() if self.max_iter else start, len(positive_bags)
         selectors: list[Array] = []
-        key_rows = np.empty((self.max_iter, len(positive_bags), len(signs)), np.float32)
-        mu, objective = np.empty(0), 0.0
+        key_rows, mu = np.empty((self.max_iter, keys, len(signs)), np.float32), np.empty(0)
         for count in range(1, self.max_iter + 1):
             selector = np.concatenate([_best_keys(gram, candidates, positive_bags, negatives, alpha), negatives])
             if any(np.array_equal(selector, known) for known in selectors):
                 break
             selectors.append(selector)
-            np.multiply(gather(gram, selector[: len(positive_bags)], selector), signs, out=key_rows[count - 1])
+            np.multiply(gather(gram, selector[:keys], selector), signs, out=key_rows[count - 1])
             previous, mu = objective, np.append(mu * (1 - 1 / count), 1 / count)
             mu, objective = learn_kernel_weights(key_rows[:count], kernel, mu, ridge, alpha)
-            if objective - previous <= _TOLERANCE * previous:
+            if count > 1 and objective - previous <= _TOLERANCE * previous:
                 break
         self.selector_weights_ = mu
-        totals = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
-        # Dividing by the margin ρ = 2 · objective puts the scores on the usual scale of ±1.
-        coefficients = at_last_occurrence(totals, rows) / (2 * objective)
-        self._set_support(bags, coefficients, 0.0)
-        if self.fit_threshold:
-            self._set_support(bags, coefficients, -best_threshold(self._score(bags), self._training(task)))
+        alpha /= 2 * objective  # which is the margin ρ, so the scores get the usual scale of ±1
+        if selectors:
+            totals = np.bincount(np.concatenate(selectors), np.outer(mu, alpha * signs).ravel(), len(gram))
+            scores = np.zeros(len(gram))
+            add_rows(scores, gram, np.arange(len(gram)), totals)
+        else:
+            shares = np.r_[alpha[positive_bags.owner] * uniform(positive_bags), -alpha[keys:]]
+            totals, scores = np.bincount(np.r_[candidates, negatives], shares, len(gram)), alpha[:keys] @ means
+            add_rows(scores, gram, negatives, -alpha[keys:])
+        threshold = best_threshold(bags.max(scores[rows]), self._training(task)) if self.fit_threshold else 0.0
+        self._set_support(bags, at_last_occurrence(totals, rows), -threshold)
 
 
 def _best_keys(gram: Array, candidates: Array, positive_bags: Bags, negatives: Array, alpha: Array) -> Array:

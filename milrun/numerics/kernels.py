@@ -84,19 +84,41 @@ def distinct_gram(bags: Bags, gamma: float, memory: int | None = None) -> tuple[
     return gaussian(all_distances(instances[first_occurrences(rows)]), gamma, overwrite=True), rows
 
 
+def mean_rows(bags: Bags, gamma: float, gram: Array, rows: Array) -> Array:
+    """The mean of each bag's `rows` of `gram`, both as `distinct_gram` gives them."""
+    if (workspace := workspace_of(bags)) and _cached_gram(workspace, gamma) is not None:
+        rows = table_rows(workspace)
+        return per_bag(("means", gamma), lambda every: bag_sums(gram, rows, every.offsets, uniform(every)), bags)
+    return bag_sums(gram, rows, bags.offsets, uniform(bags))
+
+
 def expansion(bags: Bags, centres: Centres, coefficients: Array, gamma: float) -> Array:
     """Σ_c coefficient_c · k(x, c) for every instance x of `bags`. A matrix of coefficients gives columns."""
     workspace = workspace_of(bags, centres.bags)
     if workspace and coefficients.ndim == 1 and (gram := _cached_gram(workspace, gamma)) is not None:
         row_of = table_rows(workspace)
-        rows = row_of[workspace.rows(bags)]
+        rows, columns = row_of[workspace.rows(bags)], row_of[workspace.rows(centres.bags)[centres.rows]]
+        if len(rows) < len(columns):  # the matrix is symmetric, so the fewer of its rows are read
+            return _row_products(gram, rows, np.bincount(columns, coefficients))
         totals = np.zeros(rows.max() + 1)
-        add_rows(totals, gram, row_of[workspace.rows(centres.bags)[centres.rows]], coefficients)
+        add_rows(totals, gram, columns, coefficients)
         return totals[rows]
     totals = np.zeros((bags.n_instances, *coefficients.shape[1:]))
     if len(coefficients):
-        for part, columns, tile in product_tiles(*distance_factors(bags.instances, centres.values, -gamma)):
-            totals[part] += np.exp(tile, out=tile) @ coefficients[columns]
+        for part, across, tile in product_tiles(*distance_factors(bags.instances, centres.values, -gamma)):
+            totals[part] += np.exp(tile, out=tile) @ coefficients[across]
+    return totals
+
+
+@compiled(fastmath=True)
+def _row_products(matrix: Array, rows: Array, vector: Array) -> Array:
+    """matrix[rows, :len(vector)] @ vector, without the copy."""
+    totals = np.zeros(len(rows))
+    for position in range(len(rows)):
+        row, total = matrix[rows[position]], 0.0
+        for column in range(len(vector)):
+            total += row[column] * vector[column]
+        totals[position] = total
     return totals
 
 

@@ -102,6 +102,7 @@ def _joined_info(runs: dict[Path, Run], methods: list[dict[str, Any]], datasets:
         for name in datasets
     }
     info = {key: value for key, value in first.info.items() if key != "timing" or len(runs) == 1}
+    info |= {"quick": True} if any(run.quick for run in runs.values()) else {}
     return info | {"format": FORMAT, "config": config, "datasets": facts, JOINED_FROM: list(map(str, runs))}
 
 

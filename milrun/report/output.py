@@ -1,9 +1,9 @@
 """The way in to the package: `write_report`, and the list of the sections that a run's report has."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from rich.console import RenderableType
 
 from milrun.core.outcomes.metrics import metric_info
 from milrun.experiment.store.records import Run
@@ -12,7 +12,6 @@ from milrun.report import sheets
 from milrun.report.analysis.predictions import add_resamples, subgroups, target_screens
 from milrun.report.analysis.scores import FEW_CELLS, Scores, measured, missing_predictions, reported
 from milrun.report.document.files import REPORT_FILES, write_files
-from milrun.report.document.markup import for_terminal
 from milrun.report.document.model import Reach, Report, Section, Table
 from milrun.report.document.text import latex
 from milrun.report.tables import comparisons, details, means
@@ -22,16 +21,22 @@ from milrun.report.wording.opening import dataset_notices, find_cautions, openin
 
 # What a run may write beside its figures, its store and run.json.
 OUTPUTS = ("trials.csv", *sheets.SHEETS, *REPORT_FILES)
+_SHOWN, _FEW_METHODS = 5, 3  # the terminal shows so many targets, and so many metrics unless the methods are few
 
 
-def write_report(run: Run, folder: Path, published: pd.DataFrame | None = None) -> RenderableType:
-    """Write the CSV files, the tables, the figures and report.html. Return the report for the terminal."""
+def write_report(run: Run, folder: Path, published: pd.DataFrame | None = None) -> Report:
+    """Write the CSV files, the tables, the figures and report.html."""
     results = RunResults(run, published)
     report = results.report()
     write_files(report, folder)
     write_csv(results.summary(), folder / "summary.csv")
     sheets.write_sheets(folder, results.metrics, results.subgroups, results.screens)
-    return for_terminal(report)
+    return report
+
+
+def _marked_as_quick(section: Section) -> Section:
+    tables = [replace(table, title=f"{table.title} (quick run)") for table in section.tables]
+    return replace(section, tables=tables) if section.reach == Reach.FILES else section
 
 
 class RunResults:
@@ -54,15 +59,22 @@ class RunResults:
         actions, notices = dataset_notices(run)
         paragraphs = opening(first, self.subgroups, self.screens)
         notices += missing_predictions(first)
-        sections = self._sections()
-        return Report(run_title(run), paragraphs, sections, find_cautions(run), notices, self._latex_names(), actions)
+        results = means.score_tables(self.metrics)
+        screens = [screen for screen in self.screens if screen.ranking]
+        sections = self._sections(results, [comparisons.target_table(first, screen) for screen in screens])
+        if run.quick:  # a table may be copied out alone
+            sections = [part if part.has_results else _marked_as_quick(part) for part in sections]
+        leading = self.metrics[:_SHOWN] if len(first.methods) > _FEW_METHODS else self.metrics
+        main = means.score_tables(leading)[:1] if leading != self.metrics else results[:1]
+        main += [comparisons.target_table(first, screen, _SHOWN) for screen in screens[:1]]
+        cautions = find_cautions(run)
+        return Report(run_title(run), paragraphs, sections, cautions, notices, self._latex_names(), actions, main)
 
-    def _sections(self) -> list[Section]:
+    def _sections(self, results: list[Table], targets: list[Table]) -> list[Section]:
         from milrun.report.plots import bag_level, summaries  # matplotlib is slow to import
 
         run, first, paper = self.run, self.first, self._beside_paper()
         one_cell, predictions = len(first.cells) == 1, bag_level.predictions_to_draw(first)
-        targets = [comparisons.target_table(first, screen) for screen in self.screens if screen.ranking]
         published = list(comparisons.others_published(paper))
         differences = [*comparisons.ranking_tables(first), *comparisons.difference_tables(first)]
         intervals = []
@@ -74,14 +86,14 @@ class RunResults:
             predictions, mark_notes(first), prefix="" if is_external_test(run) else "curve-"
         )
         further = [*self._further_tables(), *bag_level.bag_tables(predictions)]
-        terminal, files = Reach.TERMINAL, Reach.FILES
+        files = Reach.FILES
         return [
-            Section("Targets", terminal, targets, summaries.target_forest(first, self.screens)),
-            Section("Results", terminal, means.score_tables(self.metrics), cautioned=True),
-            Section("Published", files if paper.against_published else terminal, published),
-            Section("Differences", terminal if one_cell else files, differences, summaries.critical_difference(first)),
+            Section("Targets", files, targets, summaries.target_forest(first, self.screens)),
+            Section("Results", files, results, has_results=True),
+            Section("Published", files, published),
+            Section("Differences", files, differences, summaries.critical_difference(first)),
             Section("Intervals", files, intervals),
-            Section("Subgroups", terminal, by_subgroup, summaries.subgroup_forest(first, self.subgroups)),
+            Section("Subgroups", files, by_subgroup, summaries.subgroup_forest(first, self.subgroups)),
             Section("Figures", files, pictures=figures),
             Section("Further metrics", files, further),
             Section("Cohort", files, details.cohort_tables(run)),

@@ -45,7 +45,7 @@ def summary(run: Run, published: pd.DataFrame | None, screens: list[TargetScreen
     wholes = [("", list(cells)) for cells in zip(*(scores.cells for scores in metrics), strict=True)]
     parts = [(part.name, list(part.cells.values())) for screen in screens for part in screen.parts]
     rows = [row for target, cells in wholes + parts for row in _summary_rows(target, cells, metrics[0].methods)]
-    frame = _frame(run, rows, _SUMMARY)
+    frame = _frame(run, rows, _SUMMARY).assign(**{"quick": True} if run.quick else {})
     return frame if screens else frame.loc[:, frame.columns != "target"]
 
 

@@ -25,6 +25,7 @@ from milrun.experiment.store.records import OK, Run
 from milrun.files import Outputs, numbered, write_atomically
 from milrun.learning.predictions import Predictions
 from milrun.methods.registry import METHOD_INFO, make_method, needs_target_sample
+from milrun.report.document.terminal import TABLE, VERDICT
 from milrun.report.document.text import distinct
 from milrun.study.console import announce, print_result, print_status
 from milrun.study.evaluate import as_run, publish_evaluation
@@ -73,17 +74,19 @@ def compare(
             raise InputError("--trials repeats cross-validation, but given splits are each run once; leave it out")
         config, remarks = _config_for(data, file, options, methods, metric)
         config |= {"trials": trials or (1 if quick else _REPEATS), "seed": options.seed}
-        test_data = test and read_new(
-            test, data, labeled=True, **options.read_options
-        )  # so that it fails before the run
-        plan = make_plan(Experiment.from_dict(config, Path()), loaded={config["name"]: data})
+        # Read now, so that a fault in it stops the command before the run.
+        test_data = test and read_new(test, data, labeled=True, **options.read_options)
+        experiment = Experiment.from_dict(config, Path())
+        is_cut_short = quick and not trials and data.splits is None
+        plan = make_plan(experiment.as_quick() if is_cut_short else experiment, loaded={config["name"]: data})
         folder = out or default_folder(plan.experiment.slug, Outputs(study_of_run(plan.info)))
         trained_on = {"training": [plan.info["datasets"][config["name"]]["sha256"]]}
         if test:
             study = evaluation_study(test, options.read_options, folder / "test", data.outcome)
             check_folder(folder / "test", options.outputs(study, file, test))
-        print_result("\n".join([*remarks, ""]))
-        run = run_plan(plan, folder, RunOptions(jobs=jobs, scheduler=scheduler, force=options.force))
+        print_result("\n".join(remarks))
+        running = RunOptions(jobs=jobs, scheduler=scheduler, force=options.force)
+        run = run_plan(plan, folder, running, parts=[VERDICT] if test else [TABLE, VERDICT])
         if moved := move_aside_if_stale(folder / "test", trained_on):
             print_status(
                 f"the earlier test was of models fitted on other data, or scaled otherwise; it is now in {moved}"
@@ -95,9 +98,11 @@ def compare(
             tested = as_run(results, replace(test_data, warnings=warnings), test, title, options.seed, metric)
             print_status(f"{test}: {what_was_read(test_data)}")
             announce(test_data.notices, tested.info["warnings"], test)
-            publish_evaluation(tested, folder / "test", options.outputs(study | trained_on, file, test))
+            publish_evaluation(
+                tested, folder / "test", options.outputs(study | trained_on, file, test), [TABLE, VERDICT]
+            )
     print_result(
-        f"To repeat or change this comparison: {shlex.join(['milrun', 'run', str(saved), '--out', str(folder)])}"
+        f"To repeat or change it: {shlex.join(['milrun', 'run', str(saved), '--out', str(folder)])}", wrap=False
     )
     return run
 

@@ -1,7 +1,9 @@
 """What the commands print. Progress and warnings go to stderr; results go to stdout, on the command line only."""
 
 import math
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from typing import Any
 
 from milrun.report.document.text import printable
 
-_SECONDS_BETWEEN_LINES = 10
+_FIRST_PAUSE, _LONGEST_PAUSE = 15, 1800  # seconds between lines of progress
 on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -25,9 +27,11 @@ def command_line() -> Iterator[None]:
         on_command_line.reset(token)
 
 
-def _safe(text: str) -> str:
+def _safe(text: str, wrap: bool = True) -> str:
     """`text` with control characters spelled out, so that a name in a file cannot drive the terminal."""
-    return "\n".join(map(printable, text.split("\n")))
+    lines, width = map(printable, text.split("\n")), shutil.get_terminal_size().columns
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines) if wrap else lines)
 
 
 def print_status(message: str) -> None:
@@ -43,10 +47,10 @@ def announce(notices: list[str], warnings: list[str], subject: object = "") -> N
             print_status(f"{kind}: {about}{text}")
 
 
-def print_result(message: str) -> None:
-    """Print a result."""
+def print_result(message: str, wrap: bool = True) -> None:
+    """Print a result. One that is to be copied should not `wrap`."""
     if on_command_line.get():
-        print(_safe(message), flush=True)
+        print(_safe(message, wrap), flush=True)
 
 
 def show(renderable: Any) -> None:
@@ -82,15 +86,16 @@ def progress(name: str) -> Iterator[Callable[[int, int], None]]:
         speed_estimate_period=math.inf,
         get_time=time.monotonic,
     )
-    task, last_line = bar.add_task(printable(name), total=None), time.monotonic()
+    task, start, pause = bar.add_task(printable(name), total=None), time.monotonic(), _FIRST_PAUSE
 
     def print_line(done: int, total: int) -> None:
-        nonlocal last_line
+        nonlocal pause
         bar.update(task, completed=done, total=total)
         if done == 0:
             print_status(f"{name}: {total} trials to run")
-        elif done == total or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
-            last_line, seconds = time.monotonic(), bar.tasks[0].time_remaining
+        elif done < total and time.monotonic() - start >= pause:
+            # Ever fewer lines, so that they do not bury the result.
+            pause, seconds = min(4 * pause, pause + _LONGEST_PAUSE), bar.tasks[0].time_remaining
             left = f", {timedelta(seconds=seconds)} left" if seconds else ""
             print_status(f"{name}: {done}/{total} trials{left}")
 

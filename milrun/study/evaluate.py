@@ -1,6 +1,7 @@
 """`evaluate`: fitted models on a test set. They make a run of one trial, which is reported as any run is."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from milrun.experiment.run.plan import dataset_facts
 from milrun.experiment.store.records import EXTERNAL_TEST, FORMAT, OK, Run, to_frame
 from milrun.files import Outputs, write_csv, write_json
 from milrun.learning.model import Model
+from milrun.report.document.terminal import WHOLE, for_terminal
 from milrun.report.document.text import distinct
 from milrun.report.output import write_report
 from milrun.study.console import announce, print_status, show
@@ -121,12 +123,12 @@ def _as_json(metrics: dict[str, Interval]) -> dict[str, Any]:
     }
 
 
-def publish_evaluation(run: Run, folder: Path, outputs: Outputs) -> None:
+def publish_evaluation(run: Run, folder: Path, outputs: Outputs, parts: Sequence[str] = WHOLE) -> None:
     """Write the report of an external test, with evaluation.json and predictions.csv."""
     frames = [predictions.to_frame(truth=True) for predictions in (run.predictions or {}).values()]
     table = pd.concat(frames, keys=run.trials["method"], names=["method"]).reset_index("method")
     with writing_in(folder, outputs):
         write_json(run.info, folder / "evaluation.json")
         write_csv(table, folder / "predictions.csv")
-        show(write_report(run, folder))
+        show(for_terminal(write_report(run, folder), parts))
     print_status(f"see {folder / 'report.html'}")

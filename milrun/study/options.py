@@ -17,6 +17,7 @@ class RunOptions(Overrides):
     """The options of `run` and `reproduce`. `run_config` describes them."""
 
     add: Sequence[str] = ()
+    set: Sequence[str] = ()
     jobs: int | None = None
     scheduler: str | None = None
     memory: str | None = None

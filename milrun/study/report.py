@@ -1,5 +1,6 @@
 """`report`: the tables and figures of stored runs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from milrun.experiment.store.predictions import write_predictions
 from milrun.experiment.store.records import Run, parsing, write_records
 from milrun.files import Outputs
 from milrun.report.analysis.scores import Scores, missing_predictions
+from milrun.report.document.terminal import WHOLE, for_terminal
 from milrun.report.joining import join_runs
 from milrun.report.output import write_report
 from milrun.report.tables.details import tracebacks, troubles
@@ -17,7 +19,7 @@ from milrun.study.console import announce, print_status, show
 from milrun.study.outputs import RUN_FILES, study_in, study_of_run, writing_in
 from milrun.study.reproduction.published import published_for
 
-_MOST_NOTES = 20
+_MOST_NOTES = 3
 _PART_FOLDER = "selection"
 
 
@@ -27,12 +29,13 @@ def report(
     *,
     methods: list[str] | None = None,
     datasets: list[str] | None = None,
+    published: bool = True,
     force: bool = False,
     **style: Any,
 ) -> Run:
     """Publish one folder's run again in place or, in `out`, the runs of all the folders as one.
 
-    `style` replaces keys of the config's `report`.
+    `style` replaces keys of the config's `report`. Without `published`, no published figure is shown.
     """
     for folder in folders:
         if not holds_run(folder):
@@ -52,12 +55,12 @@ def report(
             with locked(out):  # before it is read, since a run may be under way
                 run = _styled(load_run(out), style)
                 with writing_in(out, Outputs(study_in(out, run.info), force), RUN_FILES):
-                    publish(run, out)
+                    publish(run, out, published=published)
         else:
             run = _styled(join_runs({folder: load_run(folder) for folder in folders}, methods, datasets), style)
             with writing_in(out, Outputs(study_of_run(run.info), force), RUN_FILES), locked(out):
-                publish(run, out)
-            print_status(f"see {out}")
+                publish(run, out, published=published)
+    print_status(f"see {out / 'report.html'}")
     return run
 
 
@@ -66,11 +69,11 @@ def _styled(run: Run, style: dict[str, Any]) -> Run:
     return run
 
 
-def publish(run: Run, folder: Path) -> None:
-    """Write the records and the report, and print the tables and what went wrong in any trial."""
+def publish(run: Run, folder: Path, parts: Sequence[str] = WHOLE, published: bool = True) -> None:
+    """Write the records and the report, and print those `parts` of it and what went wrong in any trial."""
     write_records(run, folder)
     write_predictions(run, folder)
-    show(write_report(run, folder, published_for(run)))
+    show(for_terminal(write_report(run, folder, published_for(run) if published else None), parts))
     announce(missing_predictions(Scores(run, "accuracy")), [])
     for column in ("warnings", "status"):
         counts = troubles(run, column)
@@ -78,5 +81,5 @@ def publish(run: Run, folder: Path) -> None:
             print_status(f"{method_title(run, method)} on {dataset}, {counted(count, 'trial')}: {text}")
         if len(counts) > _MOST_NOTES:
             print_status(f"and {len(counts) - _MOST_NOTES} more; see the {column} column of {folder / 'trials.csv'}")
-    for heading, lines in tracebacks(run)[:_MOST_NOTES]:
+    for heading, lines in tracebacks(run)[:1]:
         print_status("\n".join([f"{heading}:", *lines]))

@@ -5,7 +5,7 @@ from typing import Any
 
 from milrun.core.budget import memory_budget
 from milrun.core.errors import InputError, refuse_unknown
-from milrun.experiment.config.loading import load_experiment
+from milrun.experiment.config.loading import QUICK, load_experiment
 from milrun.experiment.run.plan import make_plan
 from milrun.experiment.store.records import Run
 from milrun.files import Outputs, writing
@@ -26,8 +26,8 @@ def reproduce(name: str, out: Path | None = None, **flags: Any) -> list[Run]:
     refuse_unknown("experiment", [name], [*shipped, "all"])
     with memory_budget(options.memory):
         if name == "all":
-            return _reproduce_all(out or Path("results"), options)
-        experiment = load_experiment(shipped[name])
+            return _reproduce_all(out or Path("results", QUICK if options.quick else ""), options)
+        experiment = load_experiment(shipped[name], options.set)
         if options.add:
             return [run_plan(plan_beside_stored(experiment, options, options.add), out, options)]
         return [run_plan(make_plan(experiment.narrowed(options)), out, options)]
@@ -35,8 +35,9 @@ def reproduce(name: str, out: Path | None = None, **flags: Any) -> list[Run]:
 
 def _reproduce_all(root: Path, options: RunOptions) -> list[Run]:
     """Run every experiment in a folder of its own, and then judge the papers' claims."""
-    if options.add:
-        raise InputError("--add takes one experiment at a time; `milrun list experiments` has their names")
+    if options.add or options.set:
+        flag = "--add" if options.add else "--set"
+        raise InputError(f"{flag} takes one experiment at a time; `milrun list experiments` has their names")
     runs = {}
     for experiment in all_narrowed(options):
         # Experiments overlap, and a trial is the same wherever it is run.

@@ -1,7 +1,7 @@
 """`run`: from a config to its trials and its report."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from milrun.experiment.run.workers import keep_freed_memory
 from milrun.experiment.store.database import locked
 from milrun.experiment.store.records import Run
 from milrun.files import Outputs
+from milrun.report.document.terminal import WHOLE
 from milrun.report.output import RunResults
 from milrun.study.console import announce, announce_compiling, on_command_line, print_status, progress
 from milrun.study.options import RunOptions
@@ -28,7 +29,7 @@ from milrun.study.reproduction.published import published_for, users_figures
 def run(config: Path, out: Path | None = None, **flags: Any) -> Run:
     """Run a config's experiment. The `flags` are the fields of `RunOptions`."""
     options = RunOptions(**flags)
-    experiment = load_experiment(config).narrowed(options).adding(options.add)
+    experiment = load_experiment(config, options.set).narrowed(options).adding(options.add)
     with memory_budget(options.memory):
         return run_plan(make_plan(experiment), out, options)
 
@@ -45,7 +46,7 @@ def run_config(
     config : str or path
         A YAML config.
     out : str or path, optional
-        The folder for the trials and the report; by default `results/NAME`.
+        The folder for the trials and the report; by default `results/NAME`, or `results/NAME-quick`.
     quick : bool, default False
         Run only what the config's `quick` names.
     trials, seed : int, optional
@@ -54,6 +55,8 @@ def run_config(
         Run only these.
     add : list of str, optional
         Further methods, each as `module:Class`.
+    set : list of str, optional
+        Changes to the config, each as `KEY=VALUE`, such as "protocol.bias=0.2".
     jobs : int, optional
         Worker processes; by default one for each core.
     scheduler : str, optional
@@ -78,14 +81,21 @@ def run_config(
     >>> table.query("metric == 'auc'")[["dataset", "method", "trials"]].values.tolist()
     [['musk1', 'citation-knn', 2]]
     """
-    options |= {key: as_names(options.get(key) or ()) for key in ("datasets", "methods", "add")}
+    options |= {key: as_names(options.get(key) or ()) for key in ("datasets", "methods", "add", "set")}
     finished = run(Path(config), Path(out) if out else None, **options)
     return RunResults(finished, published_for(finished)).summary()
 
 
-def run_plan(plan: Plan, folder: Path | None, options: RunOptions, borrow_from: Iterable[Path] = ()) -> Run:
-    """Run the trials that neither `folder` nor the folders `borrow_from` hold yet, and publish the report."""
-    experiment, folder = plan.experiment, folder or Path("results") / plan.experiment.slug
+def run_plan(
+    plan: Plan, folder: Path | None, options: RunOptions, borrow_from: Iterable[Path] = (), parts: Sequence[str] = WHOLE
+) -> Run:
+    """Run the trials that neither `folder` nor the folders `borrow_from` hold yet, and publish the report.
+
+    The terminal gets those `parts` of it.
+    """
+    experiment = plan.experiment
+    if folder is None:
+        folder, *borrow_from = (Path("results", name) for name in experiment.folder_names)
     with located("report.published"):
         plan.info |= users_figures(experiment)
     outputs = Outputs(study_of_run(plan.info, experiment.folder, folder), options.force, _input_files(experiment))
@@ -102,11 +112,10 @@ def run_plan(plan: Plan, folder: Path | None, options: RunOptions, borrow_from: 
         except KeyboardInterrupt:
             print_status("interrupted; finished trials are stored, and the same command resumes")
             raise
-        publish(finished, folder)
+        publish(finished, folder, parts)
     timing = finished.info["timing"]
-    print_status(
-        f"{timing['computed']} trials run and {timing['reused']} reused in {timing['wall_seconds']} s; see {folder}"
-    )
+    counts = f"{timing['computed']} trials run and {timing['reused']} reused in {timing['wall_seconds']} s"
+    print_status(f"{counts}; see {folder / 'report.html'}")
     return finished
 
 

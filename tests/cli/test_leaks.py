@@ -83,9 +83,7 @@ def test_copies_of_test_bags_are_in_training_only_if_asked_for(cli, kind, split)
     config = f"{{datasets: [{{name: a, path: a.csv}}], protocol: {{kind: {kind}{split}}}, methods: citation-knn}}"
     Path("a.yaml").write_text(config)
     said = " ".join(cli("run", "a.yaml", "--trials", 4, "--jobs", 1, "--out", "out").out.split())
-    assert (
-        ("copies of a bag are in both" in said) == bool(split) == (pd.read_csv("out/trials.csv")["auc"].mean() > 0.62)
-    )
+    assert ("have copies in training" in said) == bool(split) == (pd.read_csv("out/trials.csv")["auc"].mean() > 0.62)
 
 
 @pytest.fixture

@@ -39,9 +39,9 @@ def test_renaming_a_file_changes_no_split(compare):
 
 
 def test_another_study_gets_another_folder_and_keeps_it(compare):
-    assert "see results/bags\n" in compare("a/bags.csv").err
+    assert "see results/bags/report.html" in compare("a/bags.csv").err
     report = Path("results/bags/report.html").read_bytes()
-    assert "see results/bags-2\n" in compare("b/bags.csv").err
+    assert "see results/bags-2/report.html" in compare("b/bags.csv").err
     assert "0 trials run" in compare("b/bags.csv", "--force").err
     assert compare("b/bags.csv", "--out", "results/bags").status == 2
     assert Path("results/bags/report.html").read_bytes() == report

@@ -52,6 +52,23 @@ def test_biased_sampling_favours_large_sums():
         PROTOCOLS["biased-sampling"](threshold=-1).check(dataset)
 
 
+@pytest.mark.parametrize(("stratified", "shares"), [(True, (0.5, 0.5)), (False, (0.58, 0.68))])
+def test_biased_sampling_shifts_the_classes_only_if_asked_to(stratified, shares):
+    dataset = tagged([0] * 40 + [1] * 10 + [0] * 10 + [1] * 40)  # the heavy half is mostly positive
+    draws = [draw("biased-sampling", dataset, seed, threshold=4950, stratified=stratified) for seed in range(20)]
+    assert shares[0] <= np.mean([split.training.y for split in draws]) <= shares[1]
+
+
+def test_the_true_weights_are_the_odds_of_being_tested():
+    dataset, trained = tagged([0] * 35 + [1] * 15 + [0] * 15 + [1] * 35), np.zeros(100)
+    for seed in range(400):
+        split = draw("biased-sampling", dataset, seed, threshold=4950)
+        trained[sources(split.training.bags)] += 1 / 400
+    chances = np.concatenate([np.full(len(kind), kind.mean()) for kind in np.split(trained, [35, 50, 65])])
+    odds = (1 / chances - 1)[sources(split.training.bags)]
+    assert split.true_weights == pytest.approx(odds / odds.mean(), rel=0.08)
+
+
 @pytest.mark.parametrize("bag_shift", [True, False])
 @pytest.mark.parametrize("instance_shift", [True, False])
 def test_category_shift_switches(bag_shift, instance_shift):

@@ -13,12 +13,13 @@ from milrun.experiment.config.schema import Config
 from milrun.experiment.store.records import FORMAT, OK, Run, to_frame
 from milrun.learning.predictions import Predictions
 from milrun.report.analysis.scores import reported
-from milrun.report.document.markup import for_terminal
+from milrun.report.document.terminal import for_terminal
 from milrun.report.output import RunResults
 from milrun.report.tables.means import score_table
 from milrun.study.reproduction.published import published_for
 
 NOISE = np.array([-0.01, 0.0, 0.01, 0.005, -0.005, 0.0])
+TEN_FOLDS = {"kind": "cross-validation", "folds": 10}  # as in MICS's Table 3
 ODD_NAMES = [
     "=1+1",
     "<b id=injected>&amp;",
@@ -87,7 +88,7 @@ def mixed_run():
 
 
 def contents(folder: Path):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def table_of(run):

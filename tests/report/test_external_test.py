@@ -27,7 +27,7 @@ def test_saved_models_are_paired_and_get_a_runs_files(cli, tmp_path):
     assert auc[["mean", "low", "high"]].tolist() == pytest.approx(list(index["metrics"]["a"]["auc"].values()))
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     facts = index["methods"]["a"]["sha256"], index["datasets"]["test.csv"]["sha256"], index["versions"]["numpy"]
-    assert all(fact in page for fact in facts) and "Cohort" in (tmp_path / "out/table.tex").read_text(encoding="utf-8")
+    assert all(fact in page for fact in facts) and (tmp_path / "out/tables/cohort.tex").is_file()
 
 
 def test_compare_leads_with_a_metric_that_applies(cli, tmp_path):

@@ -15,7 +15,8 @@ from tests.report.runs import contents, make_run, mixed_run, odd_run
 
 def test_summary_counts_successes_and_joins_the_published_figures():
     outcomes = [{"accuracy": 0.6, "auc": 0.5}, "failed: x", {"accuracy": 0.8, "auc": 0.5}]
-    run = make_run({("corel_bm", 0.3): {"milud": outcomes}}, ["negative_prior"], published="milud-table2")
+    cells, protocol = {("corel_bm", 0.3): {"milud": outcomes}}, {"kind": "negative-unlabeled"}
+    run = make_run(cells, ["negative_prior"], protocol=protocol, published="milud-table2")
     accuracy, auc = RunResults(run, published_for(run)).summary().to_dict("records")
     assert accuracy.pop("low") < 0.7 < accuracy.pop("high")
     assert accuracy == {

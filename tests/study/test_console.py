@@ -25,14 +25,13 @@ def follow(monkeypatch):
     return go
 
 
-def test_the_printed_estimate_leaves_out_start_up(follow, capsys):
+def test_the_printed_estimate_leaves_out_start_up(follow, monkeypatch, capsys):
+    monkeypatch.setattr(console, "_FIRST_PAUSE", 7.5)
     follow()
     assert capsys.readouterr().err.splitlines() == [
         "study: 305 trials to run",
         "study: 5/305 trials",
         "study: 105/305 trials, 0:00:20 left",
-        "study: 205/305 trials, 0:00:10 left",
-        "study: 305/305 trials",
     ]
 
 

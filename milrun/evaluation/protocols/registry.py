@@ -8,7 +8,7 @@ from milrun.evaluation.protocols.shift import BiasedSampling, CategoryShift, Gro
 from milrun.evaluation.protocols.split import Protocol
 
 # A stored run that does not name one of these keys had this value. Runs now name them, since the defaults differ.
-EARLIER_DEFAULTS = {"split": "paper", "test_as_target": True, "allow_overlap": True}
+EARLIER_DEFAULTS = {"split": "paper", "test_as_target": True, "allow_overlap": True, "stratified": False}
 
 PROTOCOLS: dict[str, type[Protocol]] = {
     "negative-unlabeled": NegativeUnlabeled,

@@ -1,9 +1,10 @@
 """Protocols whose training and test bags come from different distributions."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from scipy.optimize import brentq
 
 from milrun.core.bags import Array
 from milrun.core.dataset import Dataset
@@ -26,20 +27,46 @@ def _some(members: Array, count: int, rng: np.random.Generator) -> Array:
     return rng.permutation(members)[:count]
 
 
+def _odds_of_testing(weights: Array) -> Array:
+    """Each member's odds of being left out by `_biased_halves`, which is its true importance weight.
+
+    In a draw without replacement, a member's chance is very nearly 1 - exp(-t · weight) for one t (Rosén 1972).
+    """
+    if (half := len(weights) // 2) == 0:
+        return np.ones(len(weights))
+    rate = brentq(lambda t: -np.expm1(-t * weights).sum() - half, 0, 1 / weights.min())
+    return np.asarray(np.exp(-rate * weights) / -np.expm1(-rate * weights))
+
+
 class BiasedSampling(Protocol):
-    """Half the bags train, and those with a large feature sum are likelier to (MICS, text)."""
+    """Half of each class trains, and the bags with a large feature sum are likelier to (MICS, text)."""
 
     threshold: float | Literal["median"] = 3.0
     bias: Share = 0.8  # the weight of a bag above the threshold; 1 - bias below it, so 0.5 is no shift
+    stratified: bool = True  # False ignores the classes, whose shares then shift too if they differ in their sums
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """With `stratified` only if it is true, since earlier splits were drawn without that key."""
+        options = {name: value for name, value in super().identity.items() if name != "stratified"}
+        return options | {"stratified": True} if self.stratified else options
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
-        members = np.flatnonzero(dataset.table.known)
-        weights = np.where(self._above(dataset)[members], self.bias, 1 - self.bias)
-        if (groups := groups_for(dataset, dataset.table.strata(), 2)) is None:
-            return split_at(dataset, *_biased_halves(members, weights, rng), test_as_target=True)
-        codes = as_codes(groups[members])
-        chosen, _ = _biased_halves(np.arange(codes.max() + 1), np.bincount(codes, weights) / np.bincount(codes), rng)
-        return split_at(dataset, members[np.isin(codes, chosen)], members[~np.isin(codes, chosen)], test_as_target=True)
+        members, strata = np.flatnonzero(dataset.table.known), dataset.table.strata()
+        groups = groups_for(dataset, strata, 2)
+        units = np.arange(len(members)) if groups is None else as_codes(groups[members])
+        of_bags = np.where(self._above(dataset)[members], self.bias, 1 - self.bias)
+        weights, kinds = np.bincount(units, of_bags) / np.bincount(units), np.zeros(units.max() + 1, int)
+        if self.stratified:  # a group goes with the class that has the largest share of its bags there
+            shares = [np.bincount(units, np.isin(members, stratum)) / len(stratum) for stratum in strata]
+            kinds = np.argmax(shares, axis=0)
+        trains, odds = np.zeros(len(weights), bool), np.empty(len(weights))
+        for alike in (np.flatnonzero(kinds == kind) for kind in np.unique(kinds)):
+            trains[_biased_halves(alike, weights[alike], rng)[0]] = True
+            odds[alike] = _odds_of_testing(weights[alike])
+        split = split_at(dataset, members[trains[units]], members[~trains[units]], test_as_target=True)
+        importance = odds[units][trains[units]]
+        return replace(split, true_weights=importance / importance.mean())
 
     def check(self, dataset: Dataset) -> None:
         if dataset.outcome.positive_class is not None:

@@ -31,6 +31,7 @@ class Split:
     test_instance_labels: Array | None = None  # one for each instance of `test`, where they are known
     copied_share: float | None = None  # of the test bags, where a protocol makes copies: those with one in training
     unlabeled_for_all: bool = True  # whether every method gets the target sample, or only those that are made for one
+    true_weights: Array | None = None  # each training bag's importance weight, where the protocol knows it
 
     @property
     def test_y(self) -> Array:

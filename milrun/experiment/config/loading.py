@@ -14,6 +14,7 @@ from milrun.data.catalogue.entries import catalogue, check_options
 from milrun.data.yaml_file import read_yaml
 from milrun.evaluation.protocols.registry import EARLIER_DEFAULTS, PROTOCOLS
 from milrun.evaluation.protocols.split import Protocol
+from milrun.experiment.config.changes import bears_on_figures, with_changes
 from milrun.experiment.config.plug_ins import import_plug_in, is_import_path, plug_in_errors
 from milrun.experiment.config.recipe import Recipe, resolve
 from milrun.experiment.config.schema import Config, DatasetSpec, MethodSpec
@@ -21,6 +22,7 @@ from milrun.experiment.probes import PROBES
 from milrun.methods.registry import METHOD_INFO, require_extra
 
 MAX_SWEEP_POINTS = 1000
+QUICK = "quick"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,7 @@ class Experiment:
     folder: Path  # the config's paths are relative to it
     sweep_points: list[SweepPoint]
     swept_keys: list[str]  # each is a column of the tables
+    variants: tuple[str, ...] = ()  # how it departs from its config: the changes of --set, and QUICK
 
     @staticmethod
     def from_dict(content: Any, folder: Path) -> "Experiment":
@@ -78,7 +81,19 @@ class Experiment:
     @property
     def slug(self) -> str:
         """The name, made safe for a folder."""
-        return re.sub(r"[^\w.+-]+", "_", self.config.name).strip("._-")[:100] or "run"
+        return _slug(self.config.name)
+
+    @property
+    def folder_names(self) -> list[str]:
+        """The name of its own folder, and then those of the folders that may share its trials."""
+        stem = _slug("-".join([self.config.name, *(variant for variant in self.variants if variant != QUICK)]))
+        own = f"{stem}-{QUICK}" if QUICK in self.variants else stem
+        return list(dict.fromkeys([own, stem, f"{stem}-{QUICK}", self.slug]))
+
+    def as_quick(self) -> "Experiment":
+        """The experiment, with a title that says that it is not the whole of it."""
+        titled = self.changed(title=f"Quick run of {self.config.title or self.config.name}")
+        return replace(titled, variants=(*self.variants, QUICK))
 
     def file(self, path: str) -> Path:
         """Where a path written in the config leads."""
@@ -104,7 +119,7 @@ class Experiment:
             datasets, methods = datasets or config.quick.datasets, methods or config.quick.methods
         catalogued = [DatasetSpec(name=name) for name in catalogue()]
         registered = [MethodSpec(method=name) for name in [*METHOD_INFO, *PROBES]]
-        return self.changed(
+        return (self.as_quick() if overrides.quick else self).changed(
             trials=trials or config.trials,
             seed=config.seed if overrides.seed is None else overrides.seed,
             datasets=_pick_by_name("dataset", datasets or [], catalogued + config.datasets) or config.datasets,
@@ -129,13 +144,26 @@ class Experiment:
                 require_extra(METHOD_INFO[spec.method].extra, spec.method)
 
 
-def load_experiment(path: Path) -> Experiment:
-    """Read and check a config. Its name is the file's, unless it gives one."""
-    content = read_yaml(path)
-    with located(path):
-        if not isinstance(content, dict):
-            raise InputError("a config is a mapping, with the keys datasets, protocol and methods")
-        return Experiment.from_dict({"name": path.stem, **content}, path.parent)
+def load_experiment(path: Path, changes: Sequence[str] = ()) -> Experiment:
+    """Read and check a config, with the `changes` of --set. Its name is the file's, unless it gives one."""
+    if not isinstance(content := read_yaml(path), dict):
+        raise InputError(f"{path}: a config is a mapping, with the keys datasets, protocol and methods")
+    changed = with_changes({"name": path.stem, **content}, changes)
+    with located(f"{path}, with --set" if changes else path):
+        experiment = Experiment.from_dict(changed, path.parent)
+    if not (variants := tuple(filter(bears_on_figures, changes))):
+        return experiment
+    config, report = experiment.config, experiment.config.report
+    # A shipped table knows its protocol. A user's is taken to be for the protocol in the file.
+    is_same_file = Path(report.published or "").suffix and not any("report.published" in text for text in changes)
+    if is_same_file and changed["protocol"] != content.get("protocol"):
+        report = report.model_copy(update={"published": None})
+    title = f"{config.title or config.name} (with {', '.join(variants)})"
+    return replace(experiment, variants=variants).changed(title=title, report=report)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w.+-]+", "_", name).strip("._-")[:100] or "run"
 
 
 def _pick_by_name(kind: str, names: Sequence[str], specs: Sequence[DatasetSpec | MethodSpec]) -> list[Any]:

@@ -40,6 +40,7 @@ class Recipe:
     calibrated: bool = False  # whether it needs folds just for calibration, as no tuning holds bags out
     false_alarms: bool = False  # whether the metrics at set rates of false alarms are recorded
     covariates: bool = True  # whether it uses a dataset's covariates
+    true_weights: bool = False  # whether it is given the protocol's own importance weights
     folder: Path = Path()  # where an import path is also looked for
 
     def facts(self) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def resolve(spec: MethodSpec, swept: dict[str, Any], config: Config, folder: Pat
     """Check a method's entry, give it the `swept` parameters that it takes, and merge its grid over the default one."""
     recipe = Recipe(spec.method, folds=config.tuning_folds, covariates=spec.covariates, folder=folder)
     source, selection = recipe.source(), spec.selection or config.selection
-    recipe = replace(recipe, code=fingerprint(source))
+    recipe = replace(recipe, code=fingerprint(source), true_weights=spec.true_weights)
     if spec.method in PROBES:
         if spec.params or spec.grid:
             raise InputError(f"{spec.method} takes no parameters")

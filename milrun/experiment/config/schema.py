@@ -69,6 +69,7 @@ class MethodSpec(ConfigSection):
     grid: dict[str, NonEmptyListOf[JsonValue]] = {}
     selection: SelectionRule | None = None
     covariates: bool = True  # whether it uses a dataset's covariates beside the instances
+    true_weights: bool = False  # whether it is given the protocol's own importance weights, as an oracle
     trials: TrialCount | None = None  # a slow method runs only the first so many of the config's
 
     @model_validator(mode="before")

@@ -13,7 +13,7 @@ from milrun.core.outcomes.kinds import to_plain
 from milrun.data.catalogue.entries import catalogue, fetch, load_dataset
 from milrun.data.cohort import what_was_read
 from milrun.data.read import read_bags
-from milrun.experiment.config.loading import Experiment, SweepPoint
+from milrun.experiment.config.loading import QUICK, Experiment, SweepPoint
 from milrun.experiment.config.plug_ins import is_import_path, plug_in_errors
 from milrun.experiment.config.recipe import Recipe
 from milrun.experiment.config.schema import Config, DatasetSpec
@@ -83,6 +83,7 @@ def _run_info(experiment: Experiment, recipes: dict[str, Recipe]) -> dict[str, A
         if is_import_path(recipe.method):
             methods[name]["unlabeled"] = has_fit_parameter(recipe.source(), "unlabeled")
     info = {"format": FORMAT, "config": experiment.config.model_dump(mode="json"), "settings": experiment.swept_keys}
+    info |= {QUICK: True} if QUICK in experiment.variants else {}
     return info | {"methods": methods, "datasets": {}, "versions": versions(), "hardware": hardware()}
 
 

@@ -136,6 +136,10 @@ def _measure(
 def _fit_recipe(recipe: Recipe, split: Split, context: FitContext) -> Model:
     estimator = recipe.build(split.training.prior, context.seed)
     training = split.training if needs_target_sample(recipe.method) or recipe.selection == "iwcv" else split.supervised
+    if recipe.true_weights:
+        if split.true_weights is None:
+            raise InputError("true_weights needs a protocol that knows them, as biased-sampling does")
+        training = replace(training, weights=split.true_weights)
     fit = partial(fit_model, training=training, context=context, trace=False, covariates=recipe.covariates)
     if recipe.selection in ("cv", "iwcv"):
         return fit(estimator, search=Search(recipe.grid, recipe.selection, recipe.folds))

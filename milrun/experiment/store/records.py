@@ -64,6 +64,11 @@ class Run:
         return list(self.info["settings"])
 
     @property
+    def quick(self) -> bool:
+        """Whether `--quick` cut it short."""
+        return bool(self.info.get("quick"))
+
+    @property
     def complete(self) -> bool:
         """Whether every planned trial has a result."""
         return bool((self.trials["status"] == OK).all())

@@ -20,6 +20,7 @@ from milrun.report.document.model import NumberFormat
 from milrun.report.document.text import distinct, grouped, setting_label
 
 FEW_CELLS = 4  # a run of so many is a study of its data, and gets more detail than a benchmark does
+FEWEST_TO_TIE = 5  # trials; with fewer, nearly every method would be marked as tied with the best
 NOT_COMPARABLE, NO_RESULT = "not comparable", "no result"
 _NOT_SETTINGS = {"dataset", "method", "metric", "mean", "std", "trials", "note"}  # among a published table's columns
 
@@ -35,8 +36,9 @@ def measured(run: Run) -> list[str]:
 
 
 def is_oracle(run: Run, method: str) -> bool:
-    """Whether the method's parameters were chosen on the test labels."""
-    return bool(run.info["methods"][method]["selection"] == "oracle")
+    """Whether the method's parameters were chosen on the test labels, or it was given the true weights."""
+    facts = run.info["methods"][method]
+    return bool(facts["selection"] == "oracle" or facts.get("true_weights"))
 
 
 def cell_key(record: dict[str, Any], settings: list[str]) -> tuple[str, ...]:
@@ -145,6 +147,7 @@ class Scores:
             stand_in=stand_in,
             rows=rows,
             published=self._published(stand_in or dataset, protocol),
+            corrected=self.spec.test == "corrected",
         )
 
     def _protocol(self, settings: dict[str, str]) -> dict[str, str]:
@@ -170,6 +173,13 @@ class Scores:
             if row["dataset"] == dataset
             and all(protocol.get(key) == setting_label(row[key]) for key in row.keys() - _NOT_SETTINGS)
         }
+
+    @property
+    def published_for_another_protocol(self) -> bool:
+        """Whether the run's datasets have published figures, but none for its protocol."""
+        datasets = {cell.stand_in or cell.dataset for cell in self.cells}
+        exist = any(row["dataset"] in datasets for row in self._published_rows)
+        return exist and not any(cell.published for cell in self.cells)
 
     @cached_property
     def mean_baseline(self) -> "Scores | None":
@@ -205,7 +215,7 @@ class Scores:
     def against(self, cell: Cell, baseline: str) -> dict[str, Difference]:
         """Each other rival minus `baseline`."""
         if (cell, baseline) not in self._differences:
-            self._differences[cell, baseline] = cell.against(baseline, self.rivals, self.spec.test == "corrected")
+            self._differences[cell, baseline] = cell.against(baseline, self.rivals)
         return self._differences[cell, baseline]
 
     def verdict(self, cell: Cell, method: str, other: str) -> int | None:
@@ -243,6 +253,8 @@ class Scores:
         means = self.comparable_means(cell)
         if not (best := self.best(means)):
             return [], []
+        if cell.trials < FEWEST_TO_TIE and not cell.resamples:
+            return best, []
         return best, [name for name in means if name not in best and self.verdict(cell, name, best[0]) in (0, 1)]
 
     @cached_property
@@ -263,7 +275,7 @@ class Scores:
                 ours, theirs = cell.estimate(method), cell.published[method]
                 if not ours.trials:
                     verdict = NO_RESULT
-                elif cell.stand_in or is_oracle(self.run, method):
+                elif cell.stand_in or is_oracle(self.run, method) or self.run.quick:
                     verdict = NOT_COMPARABLE
                 else:
                     verdict = agreement(ours, theirs)

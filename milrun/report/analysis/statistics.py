@@ -81,6 +81,7 @@ class Cell:
     stand_in: str | None = None  # the paper's dataset that this one stands in for
     rows: dict[str, dict[int, int]] = field(default_factory=dict)  # each method's rows of `run.trials`, by trial
     published: dict[str, Estimate] = field(default_factory=dict)  # also of methods that were not run
+    corrected: bool = True  # whether intervals and tests allow for the bags that trials share
 
     @property
     def trials(self) -> int:
@@ -91,6 +92,10 @@ class Cell:
     def folds(self) -> int:
         """The number of trials in a repeat of cross-validation; else 1."""
         return int(self.protocol["folds"]) if self.protocol.get("kind") == "cross-validation" else 1
+
+    @property
+    def _overlap(self) -> float:
+        return self.test_ratio if self.corrected else 0.0
 
     def planned(self, method: str) -> int:
         """The number of trials that a method was given."""
@@ -141,12 +146,13 @@ class Cell:
 
     def measurement(self, method: str) -> Measurement:
         """The method's mean, with its standard error."""
-        values, ratio = self.finished(method), ROLES_OF_A_BAG * self.test_ratio
+        values, ratio = self.finished(method), ROLES_OF_A_BAG * self._overlap
         mean = self._mean_with_error(values, self.resamples.get(method), ratio)
         if method in self.resamples or np.isnan(mean.error):
             return mean
         if not np.isnan(self.chance_variance):  # which, unlike the spread of a few trials, can give a very small p
             # Folds test every bag, so no error comes from the choice of splits; but some may lack a rare label.
+            ratio = ROLES_OF_A_BAG * self.test_ratio
             factor = ratio * self.planned(method) / len(values) if self.folds > 1 else 1 / len(values) + ratio
             tosses = 0.25 / (self.chance_variance * factor)
             return Measurement(self.metric, mean.value, 0.0, mean.size - 1, tosses)
@@ -165,14 +171,14 @@ class Cell:
         """The method's mean, with its 95% interval."""
         return self.measurement(method).interval()
 
-    def against(self, baseline: str, methods: Sequence[str], corrected: bool = True) -> dict[str, Difference]:
-        """Each other method minus `baseline`. If `corrected`, the tests allow for the bags that trials share."""
-        means, ratio = {}, self.test_ratio if corrected else 0.0
+    def against(self, baseline: str, methods: Sequence[str]) -> dict[str, Difference]:
+        """Each other method minus `baseline`."""
+        means = {}
         for name in methods:
             if name != baseline and len(differences := self.differences(name, baseline)):
                 both_resampled = name in self.resamples and baseline in self.resamples
                 resamples = self.resamples[name] - self.resamples[baseline] if both_resampled else None
-                means[name] = self._mean_with_error(differences, resamples, ratio)
+                means[name] = self._mean_with_error(differences, resamples, self._overlap)
         p_values = np.array([mean.p_value() for mean in means.values()])
         tests = zip(means.items(), p_values.tolist(), holm(p_values).tolist(), strict=True)
         return {name: Difference(mean.difference_interval(), p, p_holm) for (name, mean), p, p_holm in tests}
@@ -226,11 +232,16 @@ def mean_interval(samples: list[Array], alpha: float = ALPHA, test_ratios: Seque
 
 
 def wilcoxon(differences: Array) -> float:
-    """The two-sided p-value of the signed-rank test, with ties left out. It is exact for up to 50 differences."""
+    """The two-sided p-value of the signed-rank test, with zeros left out. It is exact for up to 50 differences."""
     differences = differences[differences != 0]
-    if not len(differences):
-        return 1.0
-    return float(stats.wilcoxon(differences, method="exact" if len(differences) <= 50 else "approx").pvalue)
+    if len(differences) > 50:
+        return float(stats.wilcoxon(differences, method="approx").pvalue)
+    # scipy's exact distribution assumes that no ranks are tied. Doubled, the tied ones are whole numbers too.
+    ranks, chances = (2 * stats.rankdata(np.abs(differences))).astype(int), np.ones(1)
+    for rank in ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    smaller_sum = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    return min(1.0, 2 * float(chances[: smaller_sum + 1].sum()))
 
 
 class Ranking:
@@ -262,6 +273,21 @@ class Ranking:
         leads = self.leads(method, other)
         leads = leads[leads != 0]
         return int(np.sign(np.sign(leads) @ stats.rankdata(np.abs(leads))))
+
+    def sign_test(self, method: str, other: str) -> float:
+        """The two-sided p-value of the count of datasets that `method` wins, with ties left out."""
+        leads = self.leads(method, other)
+        return float(stats.binomtest(int((leads > 0).sum()), np.count_nonzero(leads)).pvalue) if leads.any() else 1.0
+
+    def friedman_test(self) -> float:
+        """The p-value of the hypothesis that three or more methods all rank alike."""
+        scores = rounded(list(self._scores.values()))
+        return float(stats.friedmanchisquare(*scores).pvalue) if np.ptp(scores, axis=0).any() else 1.0
+
+    def critical_difference(self) -> float:
+        """The least gap in mean rank to one method that Bonferroni and Dunn's test calls significant (Demšar 2006)."""
+        count = len(self._scores)
+        return float(stats.norm.isf(ALPHA / 2 / (count - 1)) * sqrt(count * (count + 1) / (6 * self.datasets)))
 
     def cliques(self) -> list[list[str]]:
         """The longest stretches of the ranking within which no two methods differ significantly."""

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
 from milrun.files import remove_stale, write_atomically
-from milrun.report.document.markup import latex_report, markdown_report
+from milrun.report.document.markup import latex_files, markdown_report
 from milrun.report.document.model import Picture, Report
 from milrun.report.document.text import printable
 
@@ -36,14 +36,14 @@ def to_html(report: Report) -> str:
 
 
 def write_files(report: Report, folder: Path) -> None:
-    """Write the report in every format, and remove the figures of an earlier one."""
-    folder.mkdir(parents=True, exist_ok=True)
-    files: dict[str, str | bytes] = {"table.md": markdown_report(report), "table.tex": latex_report(report)}
+    """Write the report in every format, and remove the figures and tables of an earlier one."""
+    files: dict[str, str | bytes] = {"table.md": markdown_report(report), **latex_files(report)}
     for picture in (picture for section in report.sections for picture in section.pictures):
         files |= {f"{picture.name}.png": picture.png, f"{picture.name}.pdf": picture.pdf}
     for name, content in (files | {"report.html": to_html(report)}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, content)
-    remove_stale(path for path in pictures_in(folder) if path.name not in files)
+    remove_stale({*pictures_in(folder), *folder.glob("tables/*.tex")} - {folder / name for name in files})
 
 
 def pictures_in(folder: Path) -> list[Path]:

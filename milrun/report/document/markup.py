@@ -1,22 +1,14 @@
-"""A report as text: Markdown, LaTeX, and tables for the terminal."""
+"""A report as text: Markdown and LaTeX."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from math import ceil
-
-from rich import box
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table as RichTable
-from rich.text import Text
+from dataclasses import replace
 
 from milrun.report.document.model import Reach, Report, Row, Table, TableEntry
-from milrun.report.document.text import latex, markdown, printable
+from milrun.report.document.text import distinct, latex, markdown
 
 _LATEX_HEADER = "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,graphicx}.\n"
 _LINES_A_PAGE = 36
-_NARROWEST_LABELS, _WIDEST_LABELS, _WIDEST_COLUMN = 14, 40, 24  # on the terminal
 
 # Markdown
 
@@ -27,7 +19,7 @@ def markdown_report(report: Report) -> str:
     for section in report.reaching(Reach.FILES):
         for table in section.tables:
             parts.append(to_markdown(table))
-            if section.cautioned and report.cautions:
+            if section.has_results and report.cautions:
                 parts.append("".join(f"- {markdown(item.text)}\n" for item in report.cautions))
         for picture in section.pictures:
             caption = markdown(" ".join([f"{picture.caption}.", *picture.notes]))
@@ -62,14 +54,23 @@ def to_markdown(table: Table) -> str:
 # LaTeX
 
 
-def latex_report(report: Report) -> str:
-    """The content of table.tex. It is for `\\input`, so it has no figures, and the opening is in comments."""
-    parts = [_LATEX_HEADER, *(f"% {latex(text)}\n" for text in [*report.opening_with_cautions(), *report.actions])]
+def latex_files(report: Report) -> dict[str, str]:
+    """table.tex, with the tables of results as one would print them, and a file in `tables` for each other table.
+
+    They are for `\\input`. What a paper says in its own words, such as the opening and the cautions, is in comments.
+    """
+    files, remarks = {}, [*report.opening, *report.actions, *(caution.text for caution in report.cautions)]
     for section in report.reaching(Reach.FILES):
-        cautions = [item.text for item in report.cautions] if section.cautioned else []
-        for table in section.tables:
-            parts.append(to_latex(replace(table, notes=table.notes + cautions), report.latex_names))
-    return "".join(parts)
+        if section.has_results:
+            notes = [note for table in section.tables for note in table.notes if note not in table.marks]
+            comments = [f"% {latex(text)}\n" for text in distinct(remarks + notes)]
+            floats = [to_latex(replace(table, notes=table.marks), report.latex_names) for table in section.tables]
+            files["table.tex"] = "".join([_LATEX_HEADER, *comments, *floats])
+            continue
+        for number, table in enumerate(section.tables, 1):
+            name = section.title.lower().replace(" ", "-") + (f"-{number}" if number > 1 else "")
+            files[f"tables/{name}.tex"] = _LATEX_HEADER + to_latex(table, report.latex_names)
+    return files
 
 
 def _latex_figure(text: str, bold: bool = False, tied: bool = False) -> str:
@@ -130,107 +131,8 @@ def to_latex(table: Table, names: Mapping[str, str]) -> str:
             _latex_row(Row(table.labels, table.columns), width, names) + r" \midrule",
             *page,
             r"\bottomrule\end{tabular}}",
-            rf"\par\smallskip{{\footnotesize\raggedright {' '.join(map(latex, notes))}\par}}",
+            *([rf"\par\smallskip{{\footnotesize\raggedright {' '.join(map(latex, notes))}\par}}"] if notes else []),
             r"\end{table}",
         ]
         caption = rf"\addtocounter{{table}}{{-1}}\caption{{{latex(table.title)}, continued}}"
     return "\n".join(lines) + "\n"
-
-
-# The terminal
-
-
-def for_terminal(report: Report) -> RenderableType:
-    """The opening, the main tables and then any cautions, for rich to print."""
-    opening = Text("\n".join(map(printable, report.opening_with_cautions())) + "\n")
-    cautions = [Text(printable(item.text) + "\n", style="yellow") for item in report.cautions]
-    tables = [TerminalTable(table) for section in report.reaching(Reach.TERMINAL) for table in section.tables]
-    return Group(opening, *tables, *cautions)
-
-
-def _tight(entry: TableEntry | None) -> str:
-    """An entry's value and spread, without the spaces at which they could be broken."""
-    if entry is None:
-        return ""
-    return printable(f"{entry.value}±{entry.spread}" if entry.spread else entry.value)
-
-
-def _terminal_entry(entry: TableEntry) -> Text:
-    """The figure, with any interval and any remark on lines of their own."""
-    figure = _tight(entry)
-    # Bold is lost when the output goes to a file, so the marks are characters.
-    lines = [Text(figure + "*", "bold") if entry.bold else Text(f"{figure}~" if entry.tied else figure)]
-    if entry.interval:
-        lines.append(Text(f"[{','.join(entry.interval)}]"))
-    if entry.remark:
-        lines.append(Text(printable(f"({entry.remark})")))
-    return Text("\n").join(lines)
-
-
-def _terminal_labels(table: Table) -> tuple[list[str], int]:
-    """Each row's labels as one text, and the width they need: aligned if they are short, else as name=value."""
-    labels = [[printable(label) for label in row.labels] for row in table.rows]
-    widths = [max(map(cell_len, column)) for column in zip(*labels, strict=True)]
-    if len(widths) < 3 or sum(widths) + len(widths) <= _WIDEST_LABELS:
-        texts = [" ".join(map(set_cell_size, row, widths)).rstrip() for row in labels]
-    else:
-        texts = [
-            " ".join([row[0], *(f"{k}={v}" for k, v in zip(table.labels[1:], row[1:], strict=True) if v != "none")])
-            for row in labels
-        ]
-    words = [word for text in [*table.labels, *(row.labels[0] for row in table.summary)] for word in text.split()]
-    return texts, max(_NARROWEST_LABELS, *map(cell_len, texts), *map(cell_len, map(printable, words)))
-
-
-@dataclass(frozen=True)
-class TerminalTable:
-    """A table that rich can print at any width. Nothing is cut short: columns that do not fit go further down."""
-
-    table: Table
-
-    def _width(self, column: int) -> int:
-        entries = [row.entries[column] for row in self.table.rows + self.table.summary]
-        lines = [line for entry in entries for line in _terminal_entry(entry).plain.splitlines()]
-        lines += [_tight(entry.published) for entry in entries]
-        whole = max(map(cell_len, [printable(self.table.columns[column]), *lines]))
-        return max(min(whole, _WIDEST_COLUMN), *(cell_len(word) for line in lines for word in line.split(" ")))
-
-    def _part(self, labels: list[str], label_width: int, widths: dict[int, int]) -> RichTable:
-        part = RichTable(box=box.HORIZONTALS, show_edge=False, padding=0)
-        part.add_column(Text(", ".join(map(printable, self.table.labels))), width=label_width, overflow="fold")
-        for column, width in widths.items():
-            part.add_column(Text(printable(self.table.columns[column])), width=width, overflow="fold")
-
-        def add(label: str, row: Row) -> None:
-            part.add_row(Text(label), *(_terminal_entry(row.entries[column]) for column in widths))
-            if any(figures := [_tight(row.entries[column].published) for column in widths]):
-                part.add_row(Text("  published"), *map(Text, figures), style="dim")
-
-        for label, row in zip(labels, self.table.rows, strict=True):
-            add(label, row)
-        if self.table.summary:
-            part.add_section()
-        for row in self.table.summary:
-            add(printable(row.labels[0]), row)
-        return part
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        labels, needed = _terminal_labels(self.table)
-        label_width = min(needed, max(_NARROWEST_LABELS, options.max_width // 2))
-        widths = [self._width(column) for column in range(len(self.table.columns))]
-        fitting = max(1, (options.max_width - label_width) // (max(widths) + 1))
-        per_part = ceil(len(widths) / ceil(len(widths) / fitting))
-        yield Text(printable(self.table.title), style="bold")
-        for start in range(0, len(widths), per_part):
-            chosen = dict(list(enumerate(widths))[start : start + per_part])
-            # Spare room keeps the summary's labels on one line, and then the columns apart.
-            spare = max(0, options.max_width - label_width - sum(chosen.values()) - len(chosen))
-            longest = max((cell_len(printable(row.labels[0])) for row in self.table.summary), default=0)
-            extra = min(spare, max(0, longest - label_width) + 1)
-            gap = int(spare - extra >= len(chosen))
-            yield Text()
-            yield self._part(labels, label_width + extra, {column: width + gap for column, width in chosen.items()})
-        yield Text()
-        for note in self.table.all_notes("*", "~"):
-            yield Text(printable(note))
-        yield Text()

@@ -6,7 +6,7 @@ from enum import IntEnum
 from math import isnan, nan
 from typing import NamedTuple
 
-from milrun.report.document.text import distinct, grouped, listed
+from milrun.report.document.text import FEWER, ORACLE, STAND_IN, distinct, grouped, listed
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,11 @@ class Table:
         turned = [Row([name], [row.entries[number] for row in rows]) for number, name in enumerate(self.columns)]
         return replace(self, labels=[""], columns=[", ".join(row.labels) for row in rows], rows=turned, summary=[])
 
+    @property
+    def marks(self) -> list[str]:
+        """The notes that explain a mark on a name."""
+        return [note for note in self.notes if note.startswith((STAND_IN, ORACLE, FEWER))]
+
     def all_notes(self, bold: str, tied: str) -> list[str]:
         """The subtitle, what the marks mean, and the notes."""
         return [*filter(None, [self.subtitle]), *self.legend(bold, tied), *self.notes]
@@ -127,8 +132,7 @@ class Reach(IntEnum):
     """How far a section reaches among the formats. Each includes those before it."""
 
     PAGE = 0  # report.html
-    FILES = 1  # table.md and table.tex
-    TERMINAL = 2
+    FILES = 1  # table.md, and the LaTeX files
 
 
 @dataclass(frozen=True)
@@ -140,7 +144,7 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     listings: list[tuple[str, list[str]]] = field(default_factory=list)
-    cautioned: bool = False  # in a file its tables each have the report's cautions, as one may be copied out alone
+    has_results: bool = False  # its tables are those of table.tex, and in table.md each has the report's cautions
 
 
 class Caution(NamedTuple):
@@ -162,15 +166,16 @@ class Report:
     notices: list[str]  # of less weight, so only the page has them
     latex_names: dict[str, str]  # the raw LaTeX that stands for some headings and labels
     actions: list[str]  # what was done about leaks; the terminal had it before the run
+    main_tables: list[Table]  # for the terminal
 
     def reaching(self, reach: Reach) -> list[Section]:
         """The sections that are shown there."""
         return [section for section in self.sections if section.reach >= reach]
 
-    def opening_with_cautions(self) -> list[str]:
-        """The opening, and a sentence that names each kind of caution, for formats that give them further down."""
+    def opening_with_cautions(self, where: str = "below") -> list[str]:
+        """The opening, and a sentence that names each kind of caution, for formats that give them elsewhere."""
         if not self.cautions:
             return self.opening
         kinds = grouped(self.cautions, lambda caution: caution.gist)
         gists = [gist.format(listed(distinct(item.method for item in kinds[gist]), most=4)) for gist in kinds]
-        return [*self.opening, f"Before you quote a figure, read the cautions below: {'; '.join(gists)}."]
+        return [*self.opening, f"Before you quote a figure, read the cautions {where}: {'; '.join(gists)}."]

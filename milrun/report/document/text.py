@@ -16,17 +16,21 @@ STAND_IN, ORACLE, FEWER = "†", "‡", "§"  # the marks of stand-in data, an o
 _GREEK = {char: unicodedata.name(char).split()[-1].lower() for char in "αβγδζηθικμνξπρστυφχψω"}
 _GREEK |= {char: unicodedata.name(char).split()[-1].title() for char in "ΓΔΘΞΠΣΦΨΩ"}
 _GREEK |= {"ε": "varepsilon", "λ": "lambda", "Λ": "Lambda"}
+_SYMBOLS = {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "×": "times", "÷": "div", "·": "cdot", "µ": "mu"}
+_SYMBOLS |= {"±": "pm", "∞": "infty", "→": "rightarrow", "←": "leftarrow", "↑": "uparrow", "↓": "downarrow"}
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # after a line break these would be its options
     **{char: f"${char}$" for char in "<>|"},
     **{char: f"$\\{name}$" for char, name in _GREEK.items()},
+    **{char: f"$\\{name}$" for char, name in _SYMBOLS.items()},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "`": r"\textasciigrave{}",
-    "±": r"$\pm$",
-    "²": "$^2$",
+    **{char: f"$^{{{power}}}$" for char, power in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻°", [*"0123456789+-", r"\circ"], strict=True)},
+    **{char: f"$_{digit}$" for digit, char in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    "−": "$-$",
     STAND_IN: r"\dag{}",
     ORACLE: r"\ddag{}",
     FEWER: r"\S{}",
@@ -50,11 +54,11 @@ def markdown(text: str) -> str:
 
 def _latex_character(char: str) -> str:
     accented = ord(char) < 0x180 and unicodedata.normalize("NFD", char)[0].isascii()
-    return _LATEX.get(char, char if accented or char in "ßæÆøØœŒłŁ" else f"U+{ord(char):04X}")
+    return _LATEX.get(char, char if accented or char in "ßæÆøØœŒłŁðÐþÞđĐı‘’“”«»—…€£" else f"(U+{ord(char):04X})")
 
 
 def latex(text: str) -> str:
-    """Text for pdfLaTeX. A character that it has no glyph for is written as its code point."""
+    """Text for pdfLaTeX. A character that it has no glyph for is written as its code point, in parentheses."""
     pieces = re.split(r"(?<=[-,'])(?=[-,'])", unicodedata.normalize("NFC", printable(text)))  # no ligatures
     return "{}".join("".join(map(_latex_character, piece)) for piece in pieces)
 

@@ -52,7 +52,7 @@ def difference_tables(scores: Scores) -> Iterator[Table]:
     if not scores.rivals:
         return
     title, rows = _minus_reference(scores), []
-    notes = [interval_note(scores, of_differences=True), f"The test is the {name_of_test(scores)}."]
+    notes = [interval_note(scores), f"The test is the {name_of_test(scores)}."]
     if len(scores.challengers) > 1:
         notes.append("Intervals are not corrected for the number of methods; the verdict follows Holm's p.")
     if len(scores.cells) == 1:
@@ -99,7 +99,7 @@ def _verdict_counts(scores: Scores) -> Table:
         rows.append(Row([method_name(scores.run, method)], [*(str(counts[name]) for name in verdicts), gap]))
     notes = [
         f"A result matches if it is within {MARGIN} of the published mean, or within 1.96 standard errors of the "
-        "difference; otherwise it is higher or lower. Stand-in data and oracles are not comparable.",
+        "difference; otherwise it is higher or lower. Stand-in data, oracles and quick runs are not comparable.",
         "The mean difference is ours minus the published, over comparable cells.",
         *standing_notes(scores),
     ]
@@ -158,12 +158,12 @@ def subgroup_table(scores: Scores, subgroups: Subgroups) -> Table:
     return Table(title, [column], [*map(count_name, kinds), *column_names(scores)], rows, notes=notes)
 
 
-def target_table(scores: Scores, screen: TargetScreen) -> Table:
+def target_table(scores: Scores, screen: TargetScreen, most: int = MOST_TARGETS) -> Table:
     """The targets as the featured method ranks them, with the other methods' values beside."""
     run, ranking, featured = scores.run, screen.ranking, method_name(scores.run, scores.featured)
     others = {method_name(run, name): tests for name, tests in screen.tests.items() if name != scores.featured}
     kinds, rows = _count_kinds(ranking), []
-    for part, (interval, p, q) in list(ranking.items())[:MOST_TARGETS]:
+    for part, (interval, p, q) in list(ranking.items())[:most]:
         shown = number_format(run, part.ranking_metric)
         rest = [shown(tests[part].interval.value) if part in tests else BLANK for tests in others.values()]
         rows.append(Row([part.name], [*_counts(part, kinds), shown.entry(*interval), p_value(p), p_value(q), *rest]))
@@ -172,11 +172,10 @@ def target_table(scores: Scores, screen: TargetScreen) -> Table:
         f"The targets are ranked by p, which tests {featured} against chance. Calling those with q below {ALPHA} "
         f"discoveries keeps the false discovery rate under {ALPHA:.0%} (Benjamini and Hochberg).",
     ]
-    if len(ranking) > len(rows):
-        notes.append(f"The first {len(rows)} of {len(ranking)}; targets.csv has them all.")
+    first = f" (the first {most} of the {len(ranking)} in targets.csv)" if len(ranking) > most else ""
     unmeasured = [part.name for part in screen.parts if part not in ranking]
     if skipped := run.info["datasets"][screen.cell.dataset].get("skipped_targets", []) + unmeasured:
         notes.append(f"Skipped, with too few labels ({counted(len(skipped), 'target')}): {listed(skipped)}.")
     metrics = listed(distinct(metric_heading(part.ranking_metric) for part in ranking), "or")
-    title = f"{metrics} by target{cell_name(scores, screen.cell, ': ')}"
+    title = f"{metrics} by target{cell_name(scores, screen.cell, ': ')}{first}"
     return Table(title, ["target"], [*map(count_name, kinds), featured, "p", "q", *others], rows, notes=notes)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from milrun.experiment.store.records import OK
-from milrun.report.analysis.scores import Scores
+from milrun.report.analysis.scores import FEWEST_TO_TIE, Scores
 from milrun.report.analysis.statistics import Cell, interval_over, overall_means
 from milrun.report.document.model import Row, Table, TableEntry
 from milrun.report.document.text import BLANK, FEWER
@@ -140,6 +140,8 @@ def score_table(scores: Scores) -> Table:
 def _as_means_table(table: Table, metrics: list[Scores]) -> Table:
     """A table of these metrics' means, with what its spreads are over, what its marks mean, and its LaTeX labels."""
     first, anchors = metrics[0], [f"{scores.run.info['config']['name']}:{scores.metric}" for scores in metrics]
+    if first.rivals and any(1 < cell.trials < FEWEST_TO_TIE and not cell.resamples for cell in first.cells):
+        table.notes.append(f"With fewer than {FEWEST_TO_TIE} trials, ties with the best are not marked.")
     return replace(table, subtitle=notes.spread_note(first), test=notes.name_of_test(first), anchors=anchors)
 
 

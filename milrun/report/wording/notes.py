@@ -10,7 +10,7 @@ from milrun.core.outcomes.metrics import metric_info
 from milrun.evaluation.intervals import BIASED
 from milrun.experiment.store.records import EXTERNAL_TEST, OK, Run
 from milrun.methods.registry import METHOD_INFO, SHIFT
-from milrun.report.analysis.scores import Scores, is_oracle, protocol_defaults
+from milrun.report.analysis.scores import Scores, protocol_defaults
 from milrun.report.analysis.statistics import BIASED_IN_FOLDS, Cell, Ranking
 from milrun.report.document.text import FEWER, ORACLE, STAND_IN, distinct, grouped, listed
 from milrun.report.wording.names import cells_by_protocol, count_name, dataset_name, method_names, metric_name
@@ -25,13 +25,14 @@ _PROTOCOLS = {
     "given-splits": "the splits that came with the data",
     "negative-unlabeled": _ONE_CLASS % "negative",
     "positive-unlabeled": _ONE_CLASS % "positive",
-    "biased-sampling": "training on half of the bags, drawn with bias {bias} towards large feature sums",
+    "biased-sampling": "training on half of {stratified}, where a large feature sum has weight {bias}",
     "category-shift": "testing on negatives of {bag_shift}",
     "group-shift": "{shift}",
     "planted-witness": "building {training_bags} training and {test_bags} test bags, with witnesses planted in half",
 }
 _FLAGS = {  # the words for those options that are true or false
     "bag_shift": {"true": "new categories", "false": "the training categories"},
+    "stratified": {"true": "each class", "false": "all the bags"},
     "shift": {"true": "holding out half of the groups", "false": "holding out bags at random"},
 }
 _KEEPING_GROUPS = set(_PROTOCOLS) - {"given-splits", "category-shift", "group-shift"}
@@ -237,12 +238,12 @@ def has_intervals(scores: Scores) -> bool:
     return any(cell.trials > 1 or cell.resamples for cell in scores.cells)
 
 
-def interval_note(scores: Scores, of_differences: bool = False) -> str:
+def interval_note(scores: Scores) -> str:
     """What the intervals cover."""
     if not has_intervals(scores):
         return "A single split without its predictions has no interval."
     over_splits = "which allow for the bags that the splits share"
-    if of_differences and scores.spec.test == "paired":
+    if scores.spec.test == "paired":
         over_splits = "which take the splits as independent, and so cover the choice of splits only"
     if not (units := _bootstrap_unit(scores)):
         return f"In brackets, 95% intervals, {over_splits}."
@@ -323,8 +324,11 @@ def standing_notes(scores: Scores) -> list[str]:
 def mark_notes(scores: Scores) -> list[str]:
     """What the marks on methods and datasets mean, if there are any."""
     notes = []
-    if any(is_oracle(scores.run, name) for name in scores.methods):
+    facts = [scores.run.info["methods"][name] for name in scores.methods]
+    if any(method["selection"] == "oracle" for method in facts):
         notes.append(f"{ORACLE} Oracle: its parameters were chosen on the test labels, so its scores are optimistic.")
+    if any(method.get("true_weights") for method in facts):
+        notes.append(f"{ORACLE} Oracle: it was given the sampler's true importance weights, which no user has.")
     if any(cell.stand_in for cell in scores.cells):
         notes.append(f"{STAND_IN} Stand-in data, not the paper's own: not comparable with a published figure.")
     return notes

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from scipy import stats
 
 from milrun.core.errors import counted
 from milrun.core.findings import tells_of_an_action
-from milrun.core.outcomes.metrics import metric_info
+from milrun.core.outcomes.metrics import METRIC_INFO, metric_info
 from milrun.evaluation.intervals import ALPHA
 from milrun.experiment.store.records import OK, Run
 from milrun.methods.registry import METHOD_INFO
 from milrun.report.analysis.predictions import Subgroups, TargetScreen
 from milrun.report.analysis.scores import FEW_CELLS, Scores, number_format
-from milrun.report.analysis.statistics import overall_means
+from milrun.report.analysis.statistics import overall_means, rounded
 from milrun.report.document.model import Caution
 from milrun.report.document.text import grouped, listed
 from milrun.report.wording.names import cell_name, method_name, metric_name, stand_in_mark
@@ -31,6 +32,7 @@ _INSTANCES_ADD = {  # by the verdict against the covariates alone
     None: "There are too few splits to test whether the instances add to the covariates",
 }
 _FEWEST_BAGS_TO_QUOTE = 20  # the extremes of smaller subgroups are mostly noise
+_CHANCE = {name: info.chance for name, info in METRIC_INFO.items() if info.chance is not None} | {"proxy_auc": 0.5}
 _COLLAPSED_SHARE = 0.1  # of a method's trials on one dataset
 _EDGE_SHARE = 0.5  # of all a method's trials
 _EDGE_ALPHA = 0.01
@@ -53,6 +55,10 @@ def opening(scores: Scores, subgroups: Sequence[Subgroups], screens: Sequence[Ta
     same, higher, lower = verdicts["matches"], verdicts["higher"], verdicts["lower"]
     if same or higher or lower:
         results.append(f"Against the published figures: {same} matching, {higher} higher and {lower} lower.")
+    if scores.published_for_another_protocol:
+        results.append("The published figures are for another protocol, so they are not shown.")
+    if run.quick:
+        results.insert(0, "This is only a quick run.")
     if lacking := int((run.trials["status"] != OK).sum()):
         trials = counted(len(run.trials), "trial")
         results.append(f"The run is incomplete: there is no result for {lacking:,} of {trials}.")
@@ -147,7 +153,7 @@ def _best_method(scores: Scores) -> Iterator[str]:
     if scores.metric.startswith("proxy_"):
         yield "Only one class is labelled, so this scores labelled against unlabelled bags, and is not the true figure."
     if scores.rivals and (oracles := [name for name in scores.scored if name not in scores.rivals]):
-        yield f"This leaves out {_named(run, oracles)}, tuned on the test labels."
+        yield f"This leaves out {_named(run, oracles)}, which had an oracle's help."
 
 
 def _significance(scores: Scores, leader: str, others: list[str]) -> str:
@@ -162,10 +168,15 @@ def _significance(scores: Scores, leader: str, others: list[str]) -> str:
     elif len(cells) > 1:
         behind = f", and it is significantly behind in {verdicts.count(1)}" if 1 in verdicts else ""
         untested = f"; {ranking.datasets} datasets are too few for a test across them" if ranking else ""
-        return (
+        sentence = (
             f"The lead of {name} over {_named(run, others[:1])} is significant in {verdicts.count(-1) or 'none'} of "
             f"the {len(cells)} rows{behind} ({test}){untested}."
         )
+        if scores.spec.test == "paired" and -1 in verdicts:
+            leads = (replace(cell, corrected=True).against(leader, scores.rivals)[others[0]] for cell in cells)
+            count = sum(lead.significant and scores.sign * lead.interval.value < 0 for lead in leads)
+            sentence += f" Allowing for the bags that splits share, the lead is significant in {count or 'none'}."
+        return sentence
     else:
         beaten = [other for other in others if scores.verdict(cells[0], other, leader) == -1]
     unbeaten = [other for other in others if other not in beaten]
@@ -182,18 +193,20 @@ def _significance(scores: Scores, leader: str, others: list[str]) -> str:
 
 
 def find_cautions(run: Run) -> list[Caution]:
-    """What a reader of the tables must be told, gravest first: leaks, collapses, and choices at the edge of a grid."""
+    """What a reader of the tables must be told, gravest first: leaks, failures to learn, and narrow grids."""
     finished = run.trials[run.trials["status"] == OK]
     leaks = [Caution(f"Warning: {text}") for text in _by_dataset(run, "warnings").values()]
     leaks += [*_copies(run, finished), *_leaky_vocabulary(run)]
-    collapses, edges = [], []
+    failures, collapses, edges = [], [], []
     for method, trials in finished.groupby("method", sort=False):
         name = method_name(run, method)
+        if below := _below_chance(trials):
+            failures.append(Caution(f"Below chance: {name} has {below}.", "{} scored below chance", name))
         if collapse := _collapse(trials):
             collapses.append(Caution(f"Collapse: {name} {collapse}.", "{} often gave every test bag one label", name))
         if ends := ", and ".join(_grid_edges(trials, run.info["methods"][method].get("grid", {}))):
             edges.append(Caution(f"Grid edge: {name} chose {ends}.", "{} may do better with a wider grid", name))
-    return leaks + collapses + edges
+    return leaks + failures + collapses + edges
 
 
 def dataset_notices(run: Run) -> tuple[list[str], list[str]]:
@@ -245,6 +258,16 @@ def _copies(run: Run, trials: pd.DataFrame) -> Iterator[Caution]:
         text = f"copies of a bag are in both training and test{where} ({amount} of the test bags, where any are)"
     advice = ' The cause is "split: paper"; "split: disjoint" keeps them apart.' if copying[affected].any() else ""
     yield Caution(f"Warning: {text}, which flatters the scores.{advice}", "test bags have copies in training")
+
+
+def _below_chance(trials: pd.DataFrame) -> str:
+    """A phrase, if a method's mean on any dataset is worse than that of scores that know nothing."""
+    for metric in trials.columns.intersection(list(_CHANCE)):
+        means = trials[metric].astype(float).groupby(trials["dataset"], sort=False).mean()
+        if len(below := means[rounded(means) < _CHANCE[metric]]):
+            figures = listed([f"{mean:.3f} on {dataset}" for dataset, mean in below.items()], most=4)
+            return f"a mean {metric_name(metric)} of {figures}, where guessing has {_CHANCE[metric]:g}"
+    return ""
 
 
 def _collapse(trials: pd.DataFrame) -> str:

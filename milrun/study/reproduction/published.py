@@ -11,6 +11,7 @@ from milrun.core.outcomes.metrics import METRIC_INFO
 from milrun.data.formats.registry import read_table
 from milrun.data.formats.source import Expected
 from milrun.data.options import ReadOptions
+from milrun.data.yaml_file import read_yaml
 from milrun.experiment.config.loading import Experiment
 from milrun.experiment.store.records import FIRST_METRICS, Run
 from milrun.files import SHIPPED
@@ -39,7 +40,10 @@ def published_for(run: Run) -> pd.DataFrame | None:
     name = report_spec(run).published
     if not name:
         return None
-    table = pd.DataFrame(run.info["published"]) if "published" in run.info else published(name)
+    if "published" in run.info:
+        table = pd.DataFrame(run.info["published"])
+    else:  # as columns, so that only rows under that protocol match
+        table = published(name).assign(**read_yaml(_FOLDER / "protocols.yaml")[name])
     return table[~table["method"].isin(run.info.get(OMITTED, []))] if len(table) else None
 
 

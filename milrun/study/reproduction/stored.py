@@ -78,6 +78,8 @@ def plan_beside_stored(experiment: Experiment, overrides: Overrides, added: Sequ
     name = experiment.config.name
     if not (REFERENCE / name / SPLITS_NAME).is_file():
         raise InputError(f"{name} has no stored trials. {_ADVICE}")
+    if experiment.variants:
+        raise InputError(f"the stored trials were not run with {', '.join(experiment.variants)}. {_ADVICE}")
     stored = read_records(REFERENCE / name)
     shown = distinct(overrides.methods or stored.info["methods"])
     refuse_unknown("stored method", shown, stored.info["methods"])
@@ -98,7 +100,8 @@ def _on_stored_splits(experiment: Experiment, overrides: Overrides, stored: Run)
     theirs, datasets = stored.info["config"], list(stored.info["datasets"])
     if overrides.quick and set(experiment.config.quick.datasets or datasets).isdisjoint(datasets):
         overrides = replace(overrides, datasets=overrides.datasets or datasets[:1])
-    config = experiment.narrowed(replace(overrides, methods=None)).config
+    experiment = experiment.narrowed(replace(overrides, methods=None))
+    config = experiment.config
     if config.seed != theirs["seed"]:
         raise InputError(f"the stored trials have the seed {theirs['seed']}, so --add takes no other")
     if not (shared := [spec for spec in config.datasets if spec.name in datasets]):

@@ -34,7 +34,7 @@ def test_a_run_writes_the_contracts_files_and_then_resumes(run, tmp_path):
     first = run()
     assert (first.status, first.computed) == (0, 16)
     assert "MILUD" in first.out
-    assert "16/16" in first.err
+    assert "16 trials run" in first.err
     header = (tmp_path / "out/trials.csv").read_text().partition("\n")[0]
     assert header.startswith(
         "dataset,negative_prior,method,trial,accuracy,balanced_accuracy,auc,f1,seconds,params,status"

@@ -11,7 +11,8 @@ from milrun.data.catalogue import entries
 from milrun.experiment.config.loading import Overrides, load_experiment
 from milrun.experiment.run.plan import make_plan
 from milrun.experiment.store.records import read_records
-from milrun.study.reproduction.claims import NOT_JUDGED, judge_claims
+from milrun.study.reproduction.claims import judge_claims
+from milrun.study.reproduction.rules import NOT_JUDGED
 from scripts import check_drift, headline, refresh_results
 from tests.conftest import ROOT
 from tests.data.test_catalogue import server  # noqa: F401
@@ -57,7 +58,7 @@ def run(cli, tmp_path):
 def test_the_text_config_runs_offline_and_judges_nothing(cli, supply, tmp_path):
     result = cli("run", TEXT, "--quick", "--methods", "mi-kernel", "--jobs", 1)
     assert result.status == 0 and "stand-in rec.sport.hockey_leaky" in result.err
-    folder = tmp_path / "results/mics-table1"
+    folder = tmp_path / "results/mics-table1-quick"
     for text in (result.out, (folder / "table.md").read_text("utf-8"), (folder / "report.html").read_text("utf-8")):
         assert "leaky†" in text and "mean†" in text and "Stand-in data" in text
     assert (

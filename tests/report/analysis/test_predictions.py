@@ -44,7 +44,8 @@ def test_a_subgroup_in_which_the_model_fails_shows(tmp_path):
     own = [found.at(np.flatnonzero(found.table.subgroups["subtype"] == "=basal")) for found in trials]
     assert basal["mean"] == pytest.approx(np.mean([roc_auc_score(found.truth, found.scores) for found in own]))
     assert basal["low"] < 0.5 < basal["high"] < luminal["low"] and np.isnan(missing["mean"])
-    for name in ("table.md", "table.tex", "report.html"):
+    assert "AUC by subtype" in (tmp_path / "tables/subgroups.tex").read_text(encoding="utf-8")
+    for name in ("table.md", "report.html"):
         text = (tmp_path / name).read_text(encoding="utf-8")
         assert "AUC by subtype" in text and "The target is relapse" in text
     assert (tmp_path / "forest-subgroups.pdf").is_file()
@@ -150,7 +151,7 @@ def test_risk_groups_ignore_each_folds_scale_and_count_a_patient_once(patients, 
     write_report(run_of({"m": trials}, metrics="c_index"), tmp_path)
     assert [path.name for path in tmp_path.glob("*.png")] == ["curve-kaplan-meier.png"]
     row = f"& {groups['high risk'].events.sum()} of 50 & {log_rank(groups, 1)[0]:.2f} & "
-    assert row in (tmp_path / "table.tex").read_text(encoding="utf-8")
+    assert row in (tmp_path / "tables/further-metrics.tex").read_text(encoding="utf-8")
 
 
 def test_a_number_stands_beside_predicting_the_mean(tmp_path):

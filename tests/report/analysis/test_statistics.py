@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from milrun.report.analysis.statistics import Cell, Ranking, holm, mean_interval
+from milrun.report.analysis.statistics import Cell, Ranking, holm, mean_interval, wilcoxon
 
 
 def difference(values, test_ratio=0.0, metric="accuracy"):
@@ -71,3 +71,22 @@ def test_a_difference_gets_the_95_percent_t_interval_of_its_test():
 def test_a_mean_allows_for_both_roles_of_a_bag():
     cell = Cell("d", {"a": np.array([1.0, 2, 3])}, test_ratio=1 / 3, metric="risk_gap")
     assert cell.measurement("a").error == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxons_test_is_exact_with_ties(seed):
+    differences = np.random.default_rng(seed).choice([-2, -1, 1, 2, 3], 10)
+    assert wilcoxon(np.r_[differences, 0]) == pytest.approx(
+        stats.wilcoxon(differences, method=stats.PermutationMethod(n_resamples=np.inf)).pvalue
+    )
+
+
+def test_the_papers_tests_across_datasets():
+    # Demšar (2006) has a critical difference of 1.16 for four methods on 14 datasets, and needs 12 wins of 14.
+    scores = np.tile([4.0, 3, 2, 1], (14, 1))
+    scores[:2, 0], scores[:3, 2] = 2.5, 3.5
+    found = Ranking(scores, "abcd")
+    assert found.critical_difference() == pytest.approx(1.16, abs=0.01) and found.friedman_test() < 1e-5
+    assert found.sign_test("a", "b") < 0.05 < found.sign_test("b", "c")
+    level = Ranking(np.ones((5, 3)), "abc")
+    assert level.friedman_test() == level.sign_test("a", "b") == 1

@@ -12,7 +12,7 @@ import pytest
 from milrun.report.document.text import printable
 from milrun.report.output import write_report
 from milrun.study.reproduction.published import published_for
-from tests.report.runs import ODD_NAMES, around, make_run, odd_run
+from tests.report.runs import ODD_NAMES, TEN_FOLDS, around, make_run, odd_run
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (
@@ -39,7 +39,7 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
 def test_report_in_chromium_narrow_and_wide(tmp_path):
     methods = {"mi-svm": around(0.874), "miles": around(0.6, 1), "mics": around(0.98, 2)}
     frames = ""
-    for run in (odd_run(), make_run({"musk1": methods}, published="mics-table3")):
+    for run in (odd_run(), make_run({"musk1": methods}, protocol=TEN_FOLDS, published="mics-table3")):
         write_report(run, tmp_path, published_for(run))
         page = html.escape((tmp_path / "report.html").read_text(encoding="utf-8"))
         frames += "".join(f'<iframe width="{width}" srcdoc="{page}"></iframe>' for width in (400, 1280))

@@ -8,7 +8,7 @@ from milrun.report.document.markup import to_markdown
 from milrun.report.output import RunResults
 from milrun.report.tables.comparisons import difference_tables
 from milrun.study.reproduction.published import published_for
-from tests.report.runs import around, make_run, table_of, texts
+from tests.report.runs import TEN_FOLDS, around, make_run, table_of, texts
 
 
 def test_published_figures_follow_a_fixed_setting_and_a_stand_in():
@@ -16,12 +16,15 @@ def test_published_figures_follow_a_fixed_setting_and_a_stand_in():
     fixed = make_run(cells, protocol={"kind": "negative-unlabeled", "negative_prior": 0.3}, published="milud-table2")
     assert table_of(fixed).rows[0].published == ["0.662 ± 0.040"]
     assert table_of(make_run(cells, published="milud-table2")).rows[0].published == []
-    dogs = make_run({"dogs": {"mi-svm": [0.732]}}, stand_ins={"dogs": "fox"}, published="mics-table2")
+    dogs = make_run(
+        {"dogs": {"mi-svm": [0.732]}}, (), {"dogs": "fox"}, protocol={"kind": "category-shift"}, published="mics-table2"
+    )
     assert "| dogs† | 0.732 (0.732 ± 0.004) |" in to_markdown(table_of(dogs))
     assert [item.verdict for item in Scores(dogs, "accuracy", published_for(dogs)).against_published] == [
         "not comparable"
     ]
-    musk = make_run({name: {"mi-svm": [0.9], "mine": [0.9]} for name in ("musk1", "musk2")}, published="mics-table3")
+    cells = {name: {"mi-svm": [0.9], "mine": [0.9]} for name in ("musk1", "musk2")}
+    musk = make_run(cells, protocol=TEN_FOLDS, published="mics-table3")
     assert texts(musk)["published mean"] == ["0.855", "–"]
 
 

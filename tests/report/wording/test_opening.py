@@ -11,7 +11,7 @@ from milrun.report.document.text import latex, markdown, printable
 from milrun.report.output import write_report
 from milrun.report.wording.opening import find_cautions, opening
 from milrun.study.reproduction.published import published_for
-from tests.report.runs import ODD_NAMES, around, make_run, on_terminal
+from tests.report.runs import ODD_NAMES, TEN_FOLDS, around, make_run, on_terminal
 
 CLEAR = {"pu-skc": around(0.6), "milud": around(0.8, 1)}
 CLOSE = {"pu-skc": around(0.798), "milud": around(0.8, 1)}
@@ -40,8 +40,9 @@ def test_every_output_opens_with_the_data_the_splits_the_best_and_the_warnings(t
         "Before you quote a figure, read the cautions below: the checks of the data gave a warning.",
     ]
     assert md.startswith("\n\n".join(map(markdown, expected)))
-    assert tex.splitlines()[1:4] == [f"% {latex(text)}" for text in expected]
-    assert " ".join(on_terminal(run).split()).startswith(" ".join(expected))
+    assert tex.splitlines()[1:4] == [f"% {latex(text)}" for text in [*expected[:2], "Warning: my_bags: A leak."]]
+    shown = " ".join(on_terminal(run).split())
+    assert shown.startswith(expected[0]) and shown.endswith(" ".join(expected[1:]).replace("below", "in the report"))
     assert all(text in html.unescape(page.partition("<nav>")[0]) for text in [*expected[:2], "A leak."])
     assert not any("pu-skc" in text for text in (md, tex, on_terminal(run)))
     assert ",pu-skc," in (tmp_path / "summary.csv").read_text()
@@ -85,7 +86,7 @@ def test_the_metric_decides_what_best_means(metric, expected):
 
 def test_an_oracle_is_not_called_best():
     found = paragraphs(make_run({"d": CLEAR | {"mics": around(0.9)}}, selections={"mics": "oracle"}))[1]
-    assert "by MILUD;" in found and found.endswith("This leaves out MICS‡, tuned on the test labels.")
+    assert "by MILUD;" in found and found.endswith("This leaves out MICS‡, which had an oracle's help.")
 
 
 def test_a_sweep_gives_its_range_its_stand_ins_and_the_limit_of_its_test():
@@ -106,8 +107,27 @@ def test_every_protocol_is_described_and_claims_groups_only_if_it_keeps_them(kin
 
 
 def test_agreement_with_a_paper_is_counted():
-    run = make_run({"musk1": {"mi-svm": around(0.874), "miles": around(0.6, 1)}}, published="mics-table3")
+    cells = {"musk1": {"mi-svm": around(0.874), "miles": around(0.6, 1)}}
+    run = make_run(cells, protocol=TEN_FOLDS, published="mics-table3")
     assert paragraphs(run)[1].endswith("Against the published figures: 1 matching, 0 higher and 1 lower.")
+    run.info["quick"] = True
+    assert paragraphs(run)[1].startswith("This is only a quick run.") and "published" not in paragraphs(run)[1]
+    other = make_run(cells, protocol=TEN_FOLDS | {"folds": 5}, published="mics-table3")
+    assert paragraphs(other)[1].endswith("The published figures are for another protocol, so they are not shown.")
+
+
+def test_a_method_below_chance_gets_a_caution():
+    def aucs(mean):
+        return [{"accuracy": 0.6, "auc": value} for value in around(mean)]
+
+    run = make_run({"d": {"ki-svm": aucs(0.47), "milud": aucs(0.5)}, "e": {"ki-svm": aucs(0.9), "milud": aucs(0.7)}})
+    assert cautions(run) == ["Below chance: KI-SVM has a mean AUC of 0.470 on d, where guessing has 0.5."]
+
+
+def test_a_lead_by_the_papers_test_is_also_given_by_the_corrected_one():
+    run = make_run({name: {"a": around(0.72), "b": around(0.7, 1)} for name in "de"})
+    assert "significant in 2 of the 2 rows (paired t-test" in paragraphs(run)[1]
+    assert paragraphs(run)[1].endswith("the bags that splits share, the lead is significant in none.")
 
 
 @pytest.mark.parametrize(
@@ -216,9 +236,9 @@ def test_leak_findings_reach_every_output_as_text(tmp_path):
     inlines = [[(part.type, part.content) for part in token.children or []] for token in MarkdownIt().parse(md)]
     top, shown = page.partition("<nav>")[0], on_terminal(run)
     for text in (warning, copies):
-        assert inlines.count([("text", printable(text))]) == tex.count(latex(text)) == 2
+        assert inlines.count([("text", printable(text))]) == 2 and tex.count(f"% {latex(text)}") == 1
         assert printable(text) in html.unescape(top)
-        assert " ".join(shown.split()).count(printable(text)) == 1
+    assert "gave a warning; test bags have copies in training." in " ".join(shown.split())
     assert "d, e: Left out &lt;i&gt;row" in top and "<b id=injected" not in page and "\x1b" not in shown
 
 

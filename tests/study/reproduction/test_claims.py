@@ -6,16 +6,9 @@ import pytest
 
 from milrun import Bags, Dataset, load_dataset
 from milrun.report.analysis.statistics import mean_interval
-from milrun.study.reproduction.claims import (
-    HOLDS,
-    NOT_JUDGED,
-    NOT_SHOWN,
-    REFUTED,
-    VACUOUS,
-    judge_claims,
-    write_claims,
-)
+from milrun.study.reproduction.claims import judge_claims, write_claims
 from milrun.study.reproduction.published import published
+from milrun.study.reproduction.rules import HOLDS, NOT_JUDGED, NOT_SHOWN, REFUTED, VACUOUS
 from scripts.text_vocabulary import words_by_class
 from tests.data.test_catalogue import load_or_skip
 from tests.report.runs import around, make_run
@@ -25,8 +18,7 @@ SHIFT = ["mics", "mi-svm", "miles", "mi-kernel", "migraph", "misssvm", "mi-svm+"
 
 
 def judged(words, experiment, run):
-    (claim,) = (item for item in judge_claims({experiment: run}) if words in item.claim)
-    return claim
+    return next(item for item in judge_claims({experiment: run}) if words in item.claim)
 
 
 def level(methods, **leads):
@@ -65,6 +57,11 @@ CASES = [
     ("from copies", "milud-copies", lambda x: along("milud", ["split"], {("paper",): 0.721 - x, ("disjoint",): 0.7})),
     ("on text", "mics-table1", lambda x: make_run({"d": level(SHIFT, mics=0.1, migraph=0.1 - x)})),
     ("on images", "mics-table2", lambda x: make_run({"d": level(SHIFT, mics=0.1, miles_plus=0.1 - x)})),
+    (
+        "under shift, by the paper's tests",
+        "mics-table1",
+        lambda x: make_run({f"d{n}": level(SHIFT, mics=0.1, miles=0.1 - x - x * n) for n in range(200)}),
+    ),
     ("weighting", "mics-table1", lambda x: make_run({"d": level(SHIFT, miles_plus=0.021 - x, mi_svm_plus=-0.1)})),
     ("level", "mics-table3", lambda x: make_run({"d": level(SHIFT[:6], mics=x - 0.021)})),
     (
@@ -86,7 +83,13 @@ def test_each_claim_can_hold_be_not_shown_or_be_refuted_and_ignores_stand_ins(wo
 
 @pytest.mark.parametrize(
     ("words", "table"),
-    [("wins most", "milud-table2"), ("on text", "mics-table1"), ("weighting", "mics-table1"), ("level", "mics-table3")],
+    [
+        ("wins most", "milud-table2"),
+        ("on text", "mics-table1"),
+        ("under shift, by the paper's tests", "mics-table1"),
+        ("weighting", "mics-table1"),
+        ("level", "mics-table3"),
+    ],
 )
 def test_the_papers_own_figures_pass_the_rules(words, table):
     settings, cells = ["negative_prior"] * table.startswith("milud"), {}
@@ -95,6 +98,16 @@ def test_the_papers_own_figures_pass_the_rules(words, table):
         cells.setdefault(place, {})[row["method"]] = around(row["mean"], n)
     claim = judged(words, table, make_run(cells, settings, trials=30))
     assert (claim.verdict, claim.partial) == (HOLDS, False)
+
+
+def test_the_papers_tests_find_a_difference_without_shift_only_if_the_ranks_differ():
+    def verdict(step):
+        ranked = {
+            f"d{n}": {m: around(0.9 - 0.01 * ((k + step * n) % 6)) for k, m in enumerate(SHIFT[:6])} for n in range(6)
+        }
+        return judged("without shift, by the paper's tests", "mics-table3", make_run(ranked)).verdict
+
+    assert (verdict(1), verdict(0)) == (HOLDS, REFUTED)
 
 
 def test_a_bound_that_promises_nothing_is_vacuous():

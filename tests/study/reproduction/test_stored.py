@@ -68,9 +68,10 @@ def test_a_plug_in_is_said_to_have_seen_the_test_bags_only_if_it_takes_them(add,
     module = f"blind{len(arguments)}"
     (tmp_path / f"{module}.py").write_text(BLIND.format(arguments))
     options = "--datasets", "musk1", "--trials", 1, "--methods", "miles"
-    shown = " ".join(add(*options, name="mics-table3", method=f"{module}:Blind").out.split())
+    add(*options, name="mics-table3", method=f"{module}:Blind")
+    shown = (tmp_path / "out/table.md").read_text("utf-8")
     assert "Run: Blind" in shown and ("were shown to Blind" in shown) == ("unlabeled" in arguments)
-    assert "miGraph" not in (tmp_path / "out/table.md").read_text("utf-8")
+    assert "miGraph" not in shown
 
 
 def test_other_data_or_other_splits_are_refused_before_anything_is_written(add, tmp_path, monkeypatch):
