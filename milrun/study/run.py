@@ -9,7 +9,7 @@ import pandas as pd
 
 from milrun.core.budget import memory_budget
 from milrun.core.errors import located
-from milrun.core.findings import as_names
+from milrun.core.findings import as_names, tells_of_an_action
 from milrun.experiment.config.loading import Experiment, load_experiment
 from milrun.experiment.run.execute import execute
 from milrun.experiment.run.plan import Plan, make_plan
@@ -24,6 +24,8 @@ from milrun.study.options import RunOptions
 from milrun.study.outputs import RUN_FILES, study_of_run, writing_in
 from milrun.study.report import publish
 from milrun.study.reproduction.published import published_for, users_figures
+
+_NOTICE_CHARACTERS = 600
 
 
 def run(config: Path, out: Path | None = None, **flags: Any) -> Run:
@@ -132,4 +134,13 @@ def _announce_datasets(plan: Plan) -> None:
     for name, facts in plan.info["datasets"].items():
         if facts.get("read") and name not in plan.loaded:
             print_status(f"{name}: {facts['read']}")
-        announce(facts.get("notices", []), facts.get("warnings", []), name)
+        announce(_within_room(facts.get("notices", [])), facts.get("warnings", []), name)
+
+
+def _within_room(notices: list[str]) -> list[str]:
+    """All that was done about leaks, and as many of the other notices as leave room on the screen for the results."""
+    shown, room = [], _NOTICE_CHARACTERS - sum(map(len, filter(tells_of_an_action, notices)))
+    for text in notices:
+        if tells_of_an_action(text) or (room := room - len(text)) >= 0:
+            shown.append(text)
+    return shown if shown == notices else [*shown, f"The report has {len(notices) - len(shown)} more."]

@@ -1,7 +1,9 @@
 import pandas as pd
 import pytest
 
+from milrun.core.findings import LEAVE_OUT
 from milrun.report.document.terminal import _folded
+from milrun.study.run import _within_room
 from scripts.headline import run as reference
 from tests.report.runs import around, make_run, on_terminal
 from tests.synthetic import witness_bags, write_table
@@ -32,6 +34,12 @@ def test_one_dataset_is_one_table_with_a_line_for_each_method():
         ["PU-SKC", "0.798±0.007~"],
     ]
     assert ["KI-SVM", "0.500±0.007", "[0.493,0.507]", "0.500±0.007*[0.493,0.507]"] in lines
+
+
+def test_notices_give_way_to_the_results_but_what_was_done_about_leaks_does_not():
+    action, other = f"{LEAVE_OUT}: " + "x" * 300, "y" * 200
+    assert _within_room([other, other, action]) == [other, action, "The report has 1 more."]
+    assert _within_room([action] * 3) == [action] * 3
 
 
 def test_a_long_name_breaks_at_its_punctuation():
