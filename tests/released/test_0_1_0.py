@@ -57,6 +57,7 @@ def test_the_run_folder_extends_with_the_same_random_numbers(cli, stored):
     trials, before = numbers(stored), records(stored)
     config = Path("study.yaml").read_text()  # with the changelog's steps, which ask by name for what was the default
     config = re.sub(r"(kind: (cross-validation|holdout),)", r"\1 test_as_target: true,", config)
+    config = config.replace("biased-sampling,", "biased-sampling, stratified: false,")
     Path("study.yaml").write_text(config.replace("positive-unlabeled,", "positive-unlabeled, split: paper,"))
     result = cli("run", "study.yaml", "--out", stored, "--trials", 2, "--jobs", 1)
     assert result.status == 0, result.err

@@ -117,4 +117,6 @@ def test_the_run_folder_extends_with_the_same_random_numbers(cli, stored):
 def test_the_manuals_programs_and_commands(page, cli, tmp_path, monkeypatch):
     # Every sixteenth pixel of the tutorial's images serves as well, in a fraction of the time.
     blocks = [(kind, code.replace("instances[images]", "instances[images, ::16]")) for kind, code in MANUAL[page]]
+    # The changelog's step for a quick run's folder.
+    blocks = [(kind, code.replace("report results/my-study", "report results/my-study-quick")) for kind, code in blocks]
     follow(blocks, cli, tmp_path, monkeypatch)
