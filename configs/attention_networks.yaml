@@ -1,5 +1,5 @@
 name: attention-networks
-title: "Every pooling method and network, on 20 of the splits of rare-witnesses"
+title: "The slower baselines, on 20 of the splits of rare-witnesses"
 datasets: [fashion_trouser, fashion_dress, fashion_coat, fashion_sandal, fashion_bag,
            fashion_tshirt, fashion_pullover, fashion_shirt, fashion_sneaker, fashion_boot]
 protocol:
@@ -11,6 +11,16 @@ methods:
   - max-pool
   - softmax-pool
   - nnpu
+  # The SVMs on instances and EM-DD are not made for 21,000 instances. MI-Kernel stands for the slower set kernels.
+  - milud
+  - pu-skc
+  - citation-knn
+  - amilgdm
+  - mi-kernel
+  - miles
+  - mivlad
+  - mifv
+  - mind
   # The networks choose their epoch on bags that they hold out, and search no grid. rare-witnesses has ABMIL tuned.
   - {method: abmil, selection: none}
   - {method: dsmil, selection: none}

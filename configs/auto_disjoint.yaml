@@ -2,11 +2,12 @@ name: auto-disjoint
 title: "auto on MILUD's own data, with no copies shared by training and test"
 datasets: [corel_bm, corel_hd, atoms, bonds, elephant, tiger]
 protocol: {kind: negative-unlabeled, negative_prior: [0.1, 0.3, 0.5, 0.7], split: disjoint}
-# Every method that suits. Most run only on the first splits, and a network chooses its epoch and searches no grid.
+# Every method that suits. Those that trail on the first splits run only those. A network searches no grid.
 methods:
   - auto
   - milud
   - mi-kernel
+  - mivlad
   - {method: pu-skc, trials: 2}
   - {method: citation-knn, trials: 2}
   - {method: amilgdm, trials: 2}
@@ -18,7 +19,6 @@ methods:
   - {method: miles, trials: 2}
   - {method: migraph, trials: 2}
   - {method: misssvm, trials: 2}
-  - {method: mivlad, trials: 2}
   - {method: mifv, trials: 2}
   - {method: mind, trials: 2}
   - {method: mean-pool, trials: 2}

@@ -2,7 +2,7 @@ name: auto-scenes
 title: "auto on SIVAL's scenes"
 datasets: [sival_apple, sival_cokecan, sival_goldmedal, sival_smileyfacedoll, sival_wd40can]
 protocol: {kind: group-shift, shift: [true, false]}
-# Every method that suits. Most run only on the first splits, and a network chooses its epoch and searches no grid.
+# Every method that suits. Those that trail on the first splits run only those. A network searches no grid.
 methods:
   - auto
   # The grids of sival-scenes.
@@ -26,9 +26,9 @@ methods:
   - {method: mifv, trials: 1}
   - {method: mind, trials: 1}
   - {method: mean-pool, trials: 1}
-  - {method: max-pool, trials: 1}
-  - {method: softmax-pool, trials: 1}
-  - {method: mi-net, selection: none, trials: 1}
+  - max-pool
+  - softmax-pool
+  - {method: mi-net, selection: none}
   - {method: abmil, selection: none, trials: 1}
   - {method: dsmil, selection: none, trials: 1}
   - {method: clam, selection: none, trials: 1}

@@ -7,7 +7,7 @@ datasets: [
   soc.religion.christian, sci.space, talk.religion.misc]
 stand_ins: true
 protocol: {kind: biased-sampling}
-# Every method that suits. Most run only on the first splits, and a network chooses its epoch and searches no grid.
+# Every method that suits. Those that trail on the first splits run only those. A network searches no grid.
 methods:
   - auto
   - mi-svm
@@ -23,11 +23,11 @@ methods:
   - {method: citation-knn, trials: 1}
   - {method: amilgdm, trials: 1}
   - {method: ki-svm, trials: 1}
-  - {method: bag-svm, trials: 1}
+  - bag-svm
   - {method: em-dd, trials: 1}
   - {method: mivlad, trials: 1}
   - {method: mifv, trials: 1}
-  - {method: mind, trials: 1}
+  - mind
   - {method: mean-pool, trials: 1}
   - {method: max-pool, trials: 1}
   - {method: softmax-pool, trials: 1}

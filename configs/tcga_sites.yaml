@@ -11,7 +11,7 @@ methods:
   - abmil
   - milud
   - pu-skc
-  - citation-knn
+  - citation-knn  # below chance, as it learns the hospitals; compare --set datasets.group_column=case_id
   - amilgdm
   - mi-kernel
   - migraph

@@ -2,17 +2,7 @@ name: tcga-survival
 title: "Survival in three TCGA cohorts, on the authors' splits of patients"
 datasets: [{name: tcga_kirc, group_column: case_id}, {name: tcga_kirp, group_column: case_id}, {name: tcga_luad, group_column: case_id}]
 protocol: {kind: given-splits, test_as_target: false}
-# Every method that learns survival. Of the networks, only ABMIL searches a grid.
-methods:
-  - auto
-  - mean-pool
-  - max-pool
-  - softmax-pool
-  - abmil
-  - {method: mi-net, selection: none}
-  - {method: dsmil, selection: none}
-  - {method: clam, selection: none}
-  - {method: transmil, selection: none}
+methods: [auto, mean-pool, max-pool, softmax-pool, abmil]  # all that learn survival
 seed: 0
 tuning_folds: 3
 report: {metrics: [c_index], published: hipt-survival, curves: true}
