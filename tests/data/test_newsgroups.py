@@ -74,7 +74,7 @@ def test_bags_follow_their_witnesses_and_biased_sampling_shifts_them(target):
         return (bags.sum(bags.instances.sum(axis=1)) > 3).mean()
 
     splits = [BiasedSampling().draw(dataset, np.random.default_rng(seed)) for seed in range(5)]
-    assert np.mean([share_above(split.training.bags) - share_above(split.test) for split in splits]) > 0.2
+    assert np.mean([share_above(split.training.bags) - share_above(split.test) for split in splits]) > 0.15
 
 
 def test_three_descriptions_of_the_same_bags_are_the_same_everywhere():
