@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from milrun.data.catalogue.entries import catalogue
@@ -26,6 +27,8 @@ LEAK_FREE: dict[str, Study] = {
     "scenes": ("Objects in new scenes", "auto-scenes", "shift", "accuracy"),
 }
 AUTO_ON_TEXT: Study = ("Text under shift, as in MICS's Table 1", "auto-text", ALL, "accuracy")
+# Their intervals are from resampled predictions, and are read from their differences.csv.
+RESAMPLED = ("tcga-sites", "tcga-survival", "rare-witnesses", "auto-disjoint", "auto-scenes", "auto-text")
 _MORE_BASELINES = {"rare-witnesses": "attention-networks"}  # the slower ones, on some of the same splits
 # One for each kind of problem, whoever wins it.
 _FIRST_SCREEN = ("benchmarks", "slides", "survival", "witnesses", "one class", "scenes")
@@ -75,6 +78,14 @@ def paired_gain(pairs: pd.DataFrame, method: str, rival: str) -> tuple[float, fl
     return mean_interval([values.to_numpy() for _, values in gains], test_ratios=ratios)
 
 
+def _resampled_margin(name: str, query: str, metric: str, rival: str) -> float:
+    """The half-width for the mean over cells of the reference's lead. The cells of one dataset err together."""
+    rows = pd.read_csv(REFERENCE / name / "differences.csv").assign(trial=0).query(query)
+    rows = rows[(rows["metric"] == metric) & (rows["method"] == rival)]
+    by_dataset = ((rows["high"] - rows["low"]) / 2).groupby(rows["dataset"]).sum(skipna=False)
+    return float(np.linalg.norm(by_dataset) / len(rows))
+
+
 def _stand_ins(name: str) -> list[str]:
     return [dataset for dataset, facts in run(name).info["datasets"].items() if facts["stand_in"]]
 
@@ -98,12 +109,15 @@ def by_split(name: str, query: str, metric: str) -> pd.DataFrame:
 def contest(study: Study, method: str, root: str) -> list[str]:
     """A row of `_COLUMNS`: a method and its closest rival, on the splits that both ran. A shown lead is in bold."""
     label, name, query, metric = study
-    shared = {}
+    shared, gains = {}, {}
     for source in filter(None, [_MORE_BASELINES.get(name), name]):  # a rival that is in both has more splits in `name`
         table = by_split(source, query, metric)
         rivals = baselines(table.count()).index.drop([method, "test_ratio"], errors="ignore")
-        shared |= {rival: table[[method, rival, "test_ratio"]].dropna() for rival in rivals}
-    gains = {rival: paired_gain(pairs, method, rival) for rival, pairs in shared.items()}
+        for rival in rivals:
+            shared[rival] = table[[method, rival, "test_ratio"]].dropna()
+            gains[rival] = paired_gain(shared[rival], method, rival)
+            if source in RESAMPLED:
+                gains[rival] = gains[rival][0], _resampled_margin(source, query, metric, rival)
     rival = min(gains, key=lambda other: gains[other][0])
     (gain, margin), means = gains[rival], shared[rival].groupby(level="cell").mean().mean()
     leader = None if abs(gain) <= margin or _only_stand_ins(name) else method if gain > 0 else rival

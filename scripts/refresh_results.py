@@ -35,13 +35,14 @@ from milrun.study.reproduction.claims import judge_claims, write_claims
 from milrun.study.reproduction.experiments import shipped_experiments
 from milrun.study.reproduction.published import published_for
 from milrun.study.reproduction.stored import REFERENCE, SPLITS_NAME, check_same_splits
+from scripts.headline import RESAMPLED
 from scripts.record_splits import record
 
 # The keys of a config that the trials of all its methods depend on.
 _SHARED_KEYS = ("datasets", "protocol", "sweep", "trials", "seed", "selection", "tuning_folds")
-# Their reports need each bag's prediction: for risk groups, for targets, and for the intervals of a single split.
-# Predictions hold the datasets' labels, so git ignores them, and without them these reports are left as they are.
-_WITH_PREDICTIONS = ("tcga-survival", "multi-label", "regression")
+# Their reports need each bag's prediction, for their intervals, risk groups and targets. Predictions hold the datasets'
+# labels, so git ignores them, and without them these reports are left as they are.
+_WITH_PREDICTIONS = (*RESAMPLED, "multi-label", "regression")
 _ADVICE = "rerun the whole experiment, with --methods all"
 
 

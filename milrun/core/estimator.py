@@ -307,6 +307,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _probabilities(self, scores: Array, calibration: Any) -> Array:
         """The probability of each of `classes_`, from `decision_function` and what `Outcome.calibrate` returned."""
+        if calibration is None:
+            raise InputError("there are no probabilities, since the training labels rest on too few groups")
         sign = self._positive_sign()
         probabilities = self.outcome_.probabilities(self.outcome_.calibrated(sign * scores, calibration))
         if probabilities is None:

@@ -51,3 +51,23 @@ def group_counts(kinds: Array, groups: Array | None) -> Array:
 def fewest_groups(kinds: Array, groups: Array | None) -> int:
     """The least of `group_counts`, among the kinds that occur."""
     return int(group_counts(kinds, groups)[kinds.astype(np.int64)].min())
+
+
+def independent_count(values: Array, groups: Array) -> float:
+    """How many independent bags would fix the mean of `values` as well as these bags do, in their `groups`."""
+    centred = values - values.mean()
+    totals = np.bincount(as_codes(groups), centred)
+    if len(totals) < 2 or not centred.any():
+        return len(totals)
+    return float(len(values) / max(1, totals @ totals / (centred @ centred) * len(totals) / (len(totals) - 1)))
+
+
+def conformal_quantile(values: Array, groups: Array | None, share: float) -> float:
+    """A bound that a new bag's value stays within with a chance of at least `share`; NaN if the groups are too few.
+
+    Each group counts once, shared among its bags (Lee, Barber & Willett 2023).
+    """
+    codes, order = np.arange(len(values)) if groups is None else as_codes(groups), np.argsort(values)
+    sizes = np.bincount(codes)
+    enough = np.cumsum(1 / sizes[codes[order]]) / (len(sizes) + 1) >= share - 1e-9
+    return float(values[order][enough.argmax()]) if enough.any() else np.nan

@@ -1,31 +1,19 @@
-"""Measuring a finished model on bags that it has not seen, with bootstrap intervals."""
+"""Measuring a finished model on bags that it has not seen."""
 
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from milrun.core.bags import Array
 from milrun.core.dataset import Dataset, Grouping
-from milrun.core.errors import InputError, counted
+from milrun.core.errors import InputError
 from milrun.core.findings import Finding
-from milrun.evaluation.intervals import (
-    Interval,
-    Measurement,
-    Resamples,
-    counts_of,
-    resample,
-    resample_count,
-    sample_size,
-)
+from milrun.core.groups import merged
 from milrun.evaluation.metrics import measure
 from milrun.learning.checks import refuse_wild_targets
 from milrun.learning.model import Model
 from milrun.learning.predictions import Predictions
-
-_FEW_UNITS = 20
-_MOST_INSTANCES = 20_000_000  # in all the resamples for instance_auc; past that, only the first few have it
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,46 +22,35 @@ class Evaluation:
 
     about: dict[str, Any]  # what the report's provenance says of the model, such as its `method` and its `file`
     predictions: Predictions
-    metrics: dict[str, Interval]
-    resamples: Resamples
     warnings: list[str]
 
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """Every metric that applies."""
+        return measure(self.predictions, self.predictions.truth, self.predictions.instance_labels)
 
-def evaluate_model(model: Model, about: dict[str, Any], test: Dataset, seed: int) -> Evaluation:
-    """Score the test bags, and put an interval on each metric by resampling groups, or else bags."""
+
+def evaluate_model(model: Model, about: dict[str, Any], test: Dataset) -> Evaluation:
+    """Score the labelled test bags, and check them against the training bags."""
     if not len(known := np.flatnonzero(test.table.known)):
         raise InputError("the test bags have no labels; name their column with --label-column, or use `milrun predict`")
     refuse_wild_targets(test.table, test.kept)
     warnings = seen_in_training(model, test)
     instance_labels = None if test.instance_labels is None else test.bags.split(test.instance_labels)
-    predictions = model.predictions(test, instances=instance_labels is not None).at(known)
-    max_instance_resamples, numbers = max(100, _MOST_INSTANCES // test.bags.n_instances), count()
-
-    def measure_at(bags: Array) -> dict[str, float]:
-        instance_truth = None
-        if instance_labels and next(numbers) < max_instance_resamples:
-            instance_truth = [instance_labels[bag] for bag in known[bags]]
-        return measure(predictions.at(bags), predictions.truth[bags], instance_truth)
-
-    values, counts = measure_at(np.arange(len(known))), counts_of(predictions.table)
-    if not values:
-        raise InputError(
-            f"no two test bags can be ordered, so nothing can be measured: {test.outcome.summary(test.labels)}"
-        )
-    resamples = resample(predictions.table, measure_at, seed, resample_count(predictions.table))
-    metrics = {
-        name: Measurement.resampled(name, value, resamples.get(name, np.empty(0)), sample_size(name, counts)).interval()
-        for name, value in values.items()
-    }
+    every = model.predictions(test, instances=instance_labels is not None)
+    table = replace(every.table, groups=merged(test.groups, test.copies))
+    predictions = replace(every, table=table, instance_labels=instance_labels).at(known)
+    companions = {name: Predictions(predictions.table, other.scores[known]) for name, other in every.companions.items()}
+    result = Evaluation(about, replace(predictions, companions=companions), warnings)
+    if not result.metrics:
+        summary = test.outcome.summary(test.labels)
+        raise InputError(f"no two test bags can be ordered, so nothing can be measured: {summary}")
     warnings += [*model.check_new(test), *drift_warning(model, test)]
     if len(known) < len(test.labels):
         warnings.append(f"{len(test.labels) - len(known)} test bags have no label, and are not counted.")
     if test.table.one_class:
         warnings.append("The test bags are all of one class, so most metrics cannot be measured.")
-    unit = "group" if "groups" in counts else "bag"
-    if (units := counts[f"{unit}s"]) < _FEW_UNITS:
-        warnings.append(f"With only {counted(units, unit)} the intervals are unreliable.")
-    return Evaluation(about, predictions, metrics, resamples, warnings)
+    return result
 
 
 def seen_in_training(model: Model, test: Dataset) -> list[str]:

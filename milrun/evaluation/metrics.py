@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.held_out import HeldOut
 from milrun.core.labels import NEGATIVE, POSITIVE
+from milrun.core.outcomes.metrics import Values, as_they_are, once
 from milrun.evaluation.protocols.split import Split
 from milrun.learning.predictions import Predictions
 from milrun.numerics.nu import double_hinge
@@ -42,13 +45,22 @@ def measure(
     >>> metrics["auc"], metrics["sensitivity"], metrics["specificity"]
     (1.0, 0.5, 1.0)
     """
-    outcome, scores = predictions.table.outcome, predictions.scores
-    metrics = outcome.proxy_metrics(scores, truth, labeled_class)
-    if not metrics:
-        metrics = outcome.metrics(scores, predictions.calibrated, truth)
-    if instance_truth is not None and predictions.instance_scores is not None:
-        labels = instance_truth if isinstance(instance_truth, np.ndarray) else np.concatenate(instance_truth)
-        metrics |= outcome.instance_metrics(np.concatenate(predictions.instance_scores), labels)
+    instance_labels: Any = instance_truth
+    if isinstance(instance_truth, np.ndarray) and predictions.instance_scores is not None:
+        instance_labels = np.split(instance_truth, np.cumsum(list(map(len, predictions.instance_scores)))[:-1])
+    labeled = replace(predictions, table=replace(predictions.table, labels=truth), instance_labels=instance_labels)
+    return as_they_are(weighted_metrics(labeled, once(len(truth)), labeled_class))
+
+
+def weighted_metrics(predictions: Predictions, weights: Array, labeled_class: int | None = None) -> Values:
+    """The same in each resample. `weights` has a row for each bag, with how often each resample has it."""
+    outcome, scores, truth = predictions.outcome, predictions.scores, predictions.truth
+    metrics = outcome.proxy_metrics(scores, truth, labeled_class, weights)
+    metrics = metrics or outcome.weighted_metrics(scores, predictions.calibrated, truth, weights)
+    if predictions.instance_labels is not None and predictions.instance_scores is not None:
+        by_instance = np.repeat(weights, list(map(len, predictions.instance_scores)), axis=0)
+        instances, labels = np.concatenate(predictions.instance_scores), np.concatenate(predictions.instance_labels)
+        metrics |= outcome.instance_metrics(instances, labels, by_instance)
     return metrics
 
 

@@ -94,7 +94,7 @@ class Covariates(Record, tag="covariates/2"):
             if limits and not is_kept(name, kept):
                 refuse_other_unit(name, values := _values(column, None)[:, 0], limits)
                 refuse_wild_column(name, values, table.ids, limits, "training ")
-            elif categories and (is_new := ~(names := _as_names(column).dropna()).isin(categories)).any():
+            elif categories and (is_new := ~(names := as_categories(column).dropna()).isin(categories)).any():
                 message = (
                     f"covariate {name!r} has {_some(names[is_new])} for {is_new.sum():,} of the {len(names):,} bags, "
                     f"where training had {_some(categories)}"
@@ -116,7 +116,7 @@ def _categories(column: pd.Series) -> tuple[str, ...] | None:
         return None
     if column.dtype.kind in "mM":
         raise InputError(f"the covariate {column.name!r} has dates or durations; give it as numbers, such as days")
-    names = sorted(set(_as_names(column).dropna()))
+    names = sorted(set(as_categories(column).dropna()))
     are_numbers = pd.to_numeric(pd.Series(names), errors="coerce").notna().all()
     if are_numbers and len(names) > _MOST_NUMBERED and column.dtype != "category":
         raise InputError(f"the covariate {column.name!r} has numbers as text; convert it to numbers or to a category")
@@ -128,7 +128,7 @@ def _categories(column: pd.Series) -> tuple[str, ...] | None:
     return tuple(names)
 
 
-def _as_names(column: pd.Series) -> pd.Series:
+def as_categories(column: pd.Series) -> pd.Series:
     """Categories as text. Of 1, 2 and 3a, a file that lacks the last has been read as 1.0 and 2.0."""
     return column.astype(object).map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
 
@@ -141,6 +141,6 @@ def _values(column: pd.Series, categories: tuple[str, ...] | None) -> Array:
         if len(wrong):
             raise InputError(f"the covariate {column.name!r} has {wrong.tolist()[0]!r}, where a number is expected")
         return np.asarray(numbers.to_numpy()[:, None])
-    names = _as_names(column)
+    names = as_categories(column)
     known = names.isin(categories).to_numpy()
     return np.where(known[:, None], names.to_numpy(object)[:, None] == np.array(categories, dtype=object), np.nan)

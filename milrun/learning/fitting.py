@@ -1,5 +1,6 @@
 """The one function that makes a model, for every command."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from milrun.core.held_out import HeldOut
 from milrun.core.inputs import Labels
 from milrun.core.table import BagTable
 from milrun.learning.checks import check_table
-from milrun.learning.last_stage import fit_last_stage
+from milrun.learning.last_stage import CovariatesAlone, fit_last_stage
 from milrun.learning.model import Model
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
@@ -108,8 +109,12 @@ def fit_model(
         if prior is None:
             model.prior = training.estimated_prior
             prior = model.prior.value
-    if model.held_out:
-        model.calibration = training.outcome.calibrate(model.held_out.scores, model.held_out.labels, prior)
+    if held_out := model.held_out:
+        model.calibration = training.outcome.calibrate(held_out.scores, held_out.labels, prior, held_out.groups)
+        if cause := training.outcome.few_groups(held_out.labels, held_out.groups):
+            warnings.warn(cause, stacklevel=2)  # which a command shows, and puts in its report
+        if trace and frame is not None and not estimator.needs_covariates:
+            model.covariates_alone = _covariates_alone(training, held_out, bool(estimator.class_weight), context.seed)
     if trace:
         model.trace = Trace.of(training.imputation(training.fitted_on), training.strata, training.fitted_groups, prior)
     return model
@@ -136,6 +141,12 @@ def _with_last_stage(
     rng = np.random.default_rng(context.seed)
     stage, held_out = fit_last_stage(training.outcome, model.held_out, frame, bool(estimator.class_weight), rng)
     return replace(model, last_stage=stage, held_out=held_out)
+
+
+def _covariates_alone(training: TrainingSet, like: HeldOut, balance: bool, seed: int) -> CovariatesAlone:
+    blank, rng = replace(like, scores=np.zeros(like.scores.shape)), np.random.default_rng(seed)
+    stage, held_out = fit_last_stage(training.outcome, blank, training.covariates, balance, rng)
+    return CovariatesAlone(stage, training.outcome.calibrate(held_out.scores, held_out.labels, None, held_out.groups))
 
 
 def _best_in_folds(estimator: BagClassifier, training: TrainingSet, search: Search, context: FitContext) -> Model:

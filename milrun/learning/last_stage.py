@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import Bounds, minimize
@@ -10,7 +12,9 @@ from milrun.core.bags import Array
 from milrun.core.held_out import HeldOut
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.record import Record
+from milrun.core.table import BagTable
 from milrun.learning.covariates import Covariates
+from milrun.learning.predictions import Predictions
 from milrun.numerics.folds import tuning_folds
 
 _FOLDS = 5
@@ -36,6 +40,18 @@ class LastStage(Record, tag="last-stage/1"):
 
     def _joined(self, scores: Array, numbers: Array) -> Array:
         return np.asarray(self.rescaled(scores) + (numbers @ self.weights).reshape(scores.shape))
+
+
+class CovariatesAlone(Record, tag="covariates-alone/1"):
+    """A last stage that is given no scores, with its calibration."""
+
+    stage: LastStage
+    calibration: Any
+
+    def predictions(self, table: BagTable) -> Predictions:
+        """What it says of these bags."""
+        scores = self.stage(table.outcome.shaped(np.zeros((len(table), table.outcome.width))), table.covariates)
+        return Predictions(table, scores, self.calibration and table.outcome.calibrated(scores, self.calibration))
 
 
 def fit_last_stage(

@@ -27,9 +27,9 @@ from milrun.core.table import BagTable
 from milrun.files import Outputs
 from milrun.learning.checks import check_features
 from milrun.learning.covariates import as_frame
-from milrun.learning.last_stage import LastStage
+from milrun.learning.last_stage import CovariatesAlone, LastStage
 from milrun.learning.model_file import is_model_file, read_model_file, refusing_damage, write_model_file
-from milrun.learning.predictions import Predictions
+from milrun.learning.predictions import INSTANCES, Predictions
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
 from milrun.methods.registry import require_extra
@@ -83,6 +83,8 @@ class Model:
         Whether `held_out` is of validation bags, and not of the training bags.
     last_stage : LastStage, optional
         Puts the estimator's scores on the outcome's scale, and joins them to any covariates.
+    covariates_alone : CovariatesAlone, optional
+        A model of just the covariates, from the same training bags, which `milrun evaluate` sets it against.
 
     Examples
     --------
@@ -107,6 +109,7 @@ class Model:
     about: dict[str, Any] = field(default_factory=dict)
     validated: bool = False
     last_stage: LastStage | None = None
+    covariates_alone: CovariatesAlone | None = None
 
     @property
     def classes_(self) -> Array:
@@ -163,6 +166,7 @@ class Model:
             data = new if isinstance(new, Dataset) else Dataset(bags, table.labels, [])
             names = data.feature_names or self.preprocessing.imputer.feature_names_
             self.check_new(data.with_table(table, feature_names=names, kept=(*data.kept, *as_names(keep))))
+        companions = {INSTANCES: Predictions(table, scores)} if self.covariates else {}
         if self.last_stage:
             scores = self.last_stage(scores, table.covariates)
         if self.false_alarm_rate and self.trace and self.held_out and not (self.validated or self.covariates):
@@ -172,7 +176,8 @@ class Model:
             scores = recalled(twins, self.held_out.scores, scores)
         instance_scores = self._instance_scores(bags) if instances else None
         calibrated = outcome.calibrated(scores, self.calibration) if self.calibration else None
-        return Predictions(replace(table, outcome=outcome), scores - self.threshold, calibrated, instance_scores)
+        table = replace(table, outcome=outcome)
+        return Predictions(table, scores - self.threshold, calibrated, instance_scores, companions=companions)
 
     def check_new(self, data: Dataset) -> list[str]:
         """Stop at a value in `data` that would make its scores meaningless. Returns notices of lesser findings."""
@@ -215,6 +220,7 @@ class Model:
         """The probability of each of `classes_`, for `new` bags and their `covariates` as `predictions` takes them."""
         if (probabilities := self.predictions(new, covariates=covariates).probabilities) is None:
             cause = f"it predicts {self.outcome.description}" if self.calibration else _NO_HELD_OUT
+            cause = "its labels rest on too few groups" if self.held_out and not self.calibration else cause
             raise InputError(f"this model has no probabilities: {cause}")
         return probabilities
 
@@ -245,7 +251,7 @@ class Model:
 
 _SAVED = [  # the fields of a model file, in its order
     *("estimator", "preprocessing", "classes", "chosen", "prior", "held_out", "calibration", "threshold"),
-    *("false_alarm_rate", "trace", "schema", "validated", "outcome", "last_stage"),
+    *("false_alarm_rate", "trace", "schema", "validated", "outcome", "last_stage", "covariates_alone"),
 ]
 _NO_HELD_OUT = "it has no held-out scores, which take a `Search` and two bags or groups of each class"
 

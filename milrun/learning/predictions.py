@@ -12,6 +12,8 @@ from milrun.core.bags import Array, offsets_of
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.table import BagTable, rows_at
 
+INSTANCES = "instances"  # the companion with the scores of the instances alone
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
@@ -27,6 +29,10 @@ class Predictions:
         How sure the scores are: the classes' probabilities, a number's interval, or the chances of survival.
     instance_scores : list of arrays, optional
         For each bag, a score for each instance, higher for positive.
+    instance_labels : list of arrays, optional
+        For each bag, its instances' true labels.
+    companions : dict of Predictions
+        What a report needs beside these, by name. "instances" has a model's scores before it adds its covariates.
 
     Examples
     --------
@@ -41,6 +47,8 @@ class Predictions:
     scores: Array
     calibrated: Array | None = None
     instance_scores: list[Array] | None = None
+    instance_labels: list[Array] | None = field(default=None, repr=False)
+    companions: dict[str, Predictions] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def joined(parts: Sequence[Predictions]) -> Predictions:
@@ -132,10 +140,10 @@ class Predictions:
         return frame
 
     def at(self, positions: Array) -> Predictions:
-        """The predictions of the bags at `positions`."""
-        instance_scores = self.instance_scores and [self.instance_scores[position] for position in positions]
+        """The predictions of the bags at `positions`, without any companions."""
+        scores, labels = (own and [own[n] for n in positions] for own in (self.instance_scores, self.instance_labels))
         calibrated = rows_at(self.calibrated, positions)
-        return Predictions(self.table.at(positions), self.scores[positions], calibrated, instance_scores)
+        return Predictions(self.table.at(positions), self.scores[positions], calibrated, scores, labels)
 
     def summary(self) -> str:
         """What was predicted, in words."""

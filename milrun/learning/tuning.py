@@ -175,6 +175,7 @@ class Tuned(BagClassifier):
         }
         self.best_estimator_._solve(problem)
         self._labels = np.concatenate([problem.y, problem.outcome.unknown(len(data.y) - len(problem.y))])
+        self._groups = data.groups
 
     def _held_out_weights(self, problem: Problem) -> Array:
         data = problem.supervised
@@ -222,7 +223,10 @@ class Tuned(BagClassifier):
         if held_out is None:
             raise InputError("probabilities need held-out scores; with a grid of one point, set always_hold_out=True")
         held_out = held_out[: len(self._labels)]
-        return self._probabilities(scores, self.outcome_.calibrate(held_out, self._labels, self._prior(held_out)))
+        groups = None if self._groups is None else self._groups[: len(self._labels)]
+        return self._probabilities(
+            scores, self.outcome_.calibrate(held_out, self._labels, self._prior(held_out), groups)
+        )
 
     def _prior(self, held_out: Array) -> float | None:
         """The labelled class's share of a mixture, if there is one: the estimator's own, or else an estimate."""

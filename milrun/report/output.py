@@ -9,12 +9,12 @@ from milrun.core.outcomes.metrics import metric_info
 from milrun.experiment.store.records import Run
 from milrun.files import write_csv
 from milrun.report import sheets
-from milrun.report.analysis.predictions import add_resamples, subgroups, target_screens
+from milrun.report.analysis.predictions import add_resamples, effects, subgroups, target_screens
 from milrun.report.analysis.scores import FEW_CELLS, Scores, measured, missing_predictions, reported
 from milrun.report.document.files import REPORT_FILES, write_files
 from milrun.report.document.model import Reach, Report, Section, Table
 from milrun.report.document.text import latex
-from milrun.report.tables import comparisons, details, means
+from milrun.report.tables import clinical, comparisons, details, means
 from milrun.report.wording.names import method_name, method_title, run_title
 from milrun.report.wording.notes import has_intervals, is_external_test, mark_notes
 from milrun.report.wording.opening import dataset_notices, find_cautions, opening
@@ -30,7 +30,7 @@ def write_report(run: Run, folder: Path, published: pd.DataFrame | None = None) 
     report = results.report()
     write_files(report, folder)
     write_csv(results.summary(), folder / "summary.csv")
-    sheets.write_sheets(folder, results.metrics, results.subgroups, results.screens)
+    sheets.write_sheets(folder, results.metrics, results.subgroups, results.screens, results.effects)
     return report
 
 
@@ -48,6 +48,7 @@ class RunResults:
         self.metrics = reported(run, published)
         self.first = self.metrics[0]  # the opening, the tests and the figures go by this metric
         self.subgroups, self.screens = subgroups(self.first), target_screens(self.first)
+        self.effects = effects(self.first)
 
     def summary(self) -> pd.DataFrame:
         """The content of summary.csv."""
@@ -57,7 +58,7 @@ class RunResults:
         """The whole report."""
         run, first = self.run, self.first
         actions, notices = dataset_notices(run)
-        paragraphs = opening(first, self.subgroups, self.screens)
+        paragraphs = opening(first, self.subgroups, self.screens, self.effects)
         notices += missing_predictions(first)
         results = means.score_tables(self.metrics)
         screens = [screen for screen in self.screens if screen.ranking]
@@ -82,21 +83,23 @@ class RunResults:
             intervals = [means.interval_table(scores) for scores in self.metrics if scores.scored]
         by_subgroup = [comparisons.subgroup_table(first, column) for column in self.subgroups]
         figures = [item for spec in first.spec.figures for item in summaries.sweep(Scores(run, spec.metric), spec)]
-        figures += bag_level.bag_pictures(
-            predictions, mark_notes(first), prefix="" if is_external_test(run) else "curve-"
-        )
-        further = [*self._further_tables(), *bag_level.bag_tables(predictions)]
+        prefix, seed = "" if is_external_test(run) else "curve-", run.info["config"]["seed"]
+        figures += bag_level.bag_pictures(predictions, mark_notes(first), prefix, seed)
+        adjusted = [clinical.effect_table(first, found) for found in self.effects]
+        further = [*self._further_tables(), *bag_level.bag_tables(predictions, seed)]
         files = Reach.FILES
         return [
             Section("Targets", files, targets, summaries.target_forest(first, self.screens)),
             Section("Results", files, results, has_results=True),
             Section("Published", files, published),
             Section("Differences", files, differences, summaries.critical_difference(first)),
+            Section("Effects", files, adjusted, summaries.effect_forest(first, self.effects)),
             Section("Intervals", files, intervals),
             Section("Subgroups", files, by_subgroup, summaries.subgroup_forest(first, self.subgroups)),
             Section("Figures", files, pictures=figures),
             Section("Further metrics", files, further),
             Section("Cohort", files, details.cohort_tables(run)),
+            Section("Characteristics", files, list(clinical.characteristics(first))),
             Section(
                 "Against the paper", Reach.PAGE, comparisons.published_tables(paper), summaries.published_plot(paper)
             ),

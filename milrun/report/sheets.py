@@ -11,16 +11,17 @@ import pandas as pd
 from milrun.evaluation.intervals import Interval
 from milrun.experiment.store.records import Run
 from milrun.files import remove_stale, write_csv
-from milrun.report.analysis.predictions import Subgroups, TargetScreen
+from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import Scores, measured, reported
 from milrun.report.analysis.statistics import Cell, Estimate
 from milrun.report.document.text import setting_value
 
-SHEETS = ("summary.csv", "differences.csv", "subgroups.csv", "targets.csv")
+SHEETS = ("summary.csv", "differences.csv", "subgroups.csv", "targets.csv", "effects.csv")
 SheetRow = tuple[Any, ...]  # a cell, and then a value for each column
 _SUMMARY = ["target", "method", "metric", "mean", "std", "trials", "published_mean", "published_std", "low", "high"]
 _DIFFERENCES = ["metric", "method", "reference", "difference", "low", "high", "p", "p_holm"]
 _SUBGROUPS = ["column", "value", "method", "count", "metric", "mean", "low", "high"]
+_EFFECTS = ["target", "method", "term", "estimate", "low", "high", "p"]
 _TARGETS = ["target", "method", "count", "metric", "value", "low", "high", "p", "q"]
 
 
@@ -70,11 +71,19 @@ def _target_rows(screens: list[TargetScreen]) -> Iterator[SheetRow]:
                 yield screen.cell, part.name, method, part.counts["bags"], part.ranking_metric, *interval, p, q
 
 
-def write_sheets(folder: Path, metrics: list[Scores], subgroups: list[Subgroups], screens: list[TargetScreen]) -> None:
-    """Write differences.csv, and those of subgroups and targets. If there are none, remove an earlier report's."""
+def write_sheets(
+    folder: Path, metrics: list[Scores], subgroups: list[Subgroups], screens: list[TargetScreen], effects: list[Effects]
+) -> None:
+    """Write differences.csv, and those of subgroups, targets and effects. Without any, remove an earlier report's."""
     run, several_cells = metrics[0].run, len(metrics[0].cells) > 1
     write_csv(_frame(run, list(_difference_rows(metrics)), _DIFFERENCES), folder / "differences.csv")
+    terms: list[SheetRow] = [
+        (own.cell, term.target, own.method, term.term, *term.interval, term.p) for own in effects for term in own.terms
+    ]
+    if all(run.outcome(own.cell.dataset).width == 1 for own in effects):  # one target needs no column
+        terms = [(cell, *rest) for cell, _, *rest in terms]
     for name, rows, columns in (
+        ("effects.csv", terms, _EFFECTS[1 - len(terms[0]) :] if terms else []),
         ("subgroups.csv", list(_subgroup_rows(metrics, subgroups)), _SUBGROUPS),
         ("targets.csv", list(_target_rows(screens)), _TARGETS),
     ):

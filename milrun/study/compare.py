@@ -115,7 +115,7 @@ def _fit_and_test(run: Run, train: Dataset, test: Dataset, path: Path, options: 
         try:
             model = fit_dataset(train, options.model_copy(update={"method": recipe["method"]}), recipe["covariates"])
             with located(path):
-                results[name] = evaluate_model(model, recipe, test, options.seed)
+                results[name] = evaluate_model(model, recipe, test)
         except MemoryBudgetError as error:
             announce([], [f"{name} is left out of this test: {error}."], path)
     return results

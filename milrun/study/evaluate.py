@@ -13,12 +13,14 @@ from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, located, refuse_unknown
 from milrun.data.schema import load_model
 from milrun.evaluation.external_test import Evaluation, evaluate_model
-from milrun.evaluation.intervals import Interval, units_of
+from milrun.evaluation.intervals import Interval
 from milrun.experiment.run.fingerprint import hardware, versions
 from milrun.experiment.run.plan import dataset_facts
 from milrun.experiment.store.records import EXTERNAL_TEST, FORMAT, OK, Run, to_frame
 from milrun.files import Outputs, write_csv, write_json
 from milrun.learning.model import Model
+from milrun.report.analysis.predictions import add_resamples
+from milrun.report.analysis.scores import Scores
 from milrun.report.document.terminal import WHOLE, for_terminal
 from milrun.report.document.text import distinct
 from milrun.report.output import write_report
@@ -38,17 +40,17 @@ def evaluate(
 
     The `flags` are the fields of `DataOptions`, and the reading options.
     """
-    options, results, stems = DataOptions(**flags), {}, {path.stem for path in models}
+    options, stems = DataOptions(**flags), {path.stem for path in models}
+    results: dict[str, Evaluation] = {}
     with memory_budget(options.memory):
         for path in models:
             model = load_model(path)
             data = read_for_model(model, test, options.read_options, labeled=True)
             name = path.stem if len(stems) == len(models) else str(path)
-            if len(models) == 1:
-                name = model.about.get("method", name)
             with located(test):
-                results[name] = evaluate_model(model, _model_facts(model, path), data, options.seed)
-            announce([], results[name].warnings)
+                result = evaluate_model(model, _model_facts(model, path), data)
+            results |= {name: result} if len(models) > 1 else _beside_covariates(model, result, name)
+            announce([], result.warnings)
             _check_alike(results)
     if metric:
         refuse_unknown("metric", [metric], distinct(key for result in results.values() for key in result.metrics))
@@ -58,6 +60,18 @@ def evaluate(
         outputs = options.outputs(evaluation_study(test, options.read_options, out, data.outcome), *models, test)
         publish_evaluation(run, out or default_folder(f"{models[0].stem}-on-{test.resolve().stem}", outputs), outputs)
     return dict(run.info["metrics"])
+
+
+def _beside_covariates(model: Model, result: Evaluation, name: str) -> dict[str, Evaluation]:
+    """One model's result under its method's name, after that of its covariates alone if it has a model of those."""
+    method = result.about["method"] or name
+    if not model.covariates or method == "covariates":
+        return {method: result}
+    results = {}
+    if model.covariates_alone:
+        predictions = model.covariates_alone.predictions(result.predictions.table)
+        results["covariates"] = Evaluation({"method": "covariates", "part_of": name}, predictions, [])
+    return results | {f"{method} + covariates": result}
 
 
 def _model_facts(model: Model, path: Path) -> dict[str, Any]:
@@ -72,7 +86,7 @@ def _check_alike(results: dict[str, Evaluation]) -> None:
     """Refuse models that cannot be paired, as they read other bags, labels or groups from the test set."""
     (first, ours), *others = ((name, result.predictions.table) for name, result in results.items())
     for name, theirs in others:
-        same_bags = ours.ids == theirs.ids and np.array_equal(units_of(ours), units_of(theirs))
+        same_bags = ours.ids == theirs.ids and np.array_equal(np.asarray(ours.groups), np.asarray(theirs.groups))
         if not same_bags or ours.outcome != theirs.outcome or ours.labels.tobytes() != theirs.labels.tobytes():
             raise InputError(f"{first} and {name} differ in their target, bags or groups; evaluate each by itself")
 
@@ -96,9 +110,9 @@ def as_run(results: dict[str, Evaluation], test: Dataset, path: Path, title: str
         "seed": seed,
         "report": {"metrics": metrics, "reference": [*of_covariates, *results][0], "transpose": True},
     }
-    info = {
+    info: dict[str, Any] = {
         "warnings": warnings,
-        "metrics": {key: _as_json(result.metrics) for key, result in results.items()},
+        "metrics": {},
         "format": FORMAT,
         "config": config,
         "settings": [],
@@ -107,26 +121,25 @@ def as_run(results: dict[str, Evaluation], test: Dataset, path: Path, title: str
         "versions": versions(),
         "hardware": hardware(),
     }
-    records, predictions, resamples = [], {}, {}
-    for row, (key, result) in enumerate(results.items()):
-        values = {metric: interval.value for metric, interval in result.metrics.items()}
-        records.append({"dataset": name, "method": key, "trial": 0, "status": OK, **values})
-        predictions[row], resamples[row] = result.predictions, result.resamples
-    return Run(to_frame(records, []), info, predictions, resamples)
+    records = [{"dataset": name, "method": key, "trial": 0, "status": OK} | own.metrics for key, own in results.items()]
+    run = Run(to_frame(records, []), info, dict(enumerate(result.predictions for result in results.values())))
+    add_resamples(run)
+    cells = {metric: Scores(run, metric).cells[0] for metric in measured}
+    for key, result in results.items():
+        info["metrics"][key] = {metric: _as_json(cells[metric].interval(key)) for metric in result.metrics}
+    return run
 
 
-def _as_json(metrics: dict[str, Interval]) -> dict[str, Any]:
-    """Each metric's `value`, `low` and `high`, with None for NaN."""
-    return {
-        metric: {end: None if np.isnan(value) else value for end, value in interval._asdict().items()}
-        for metric, interval in metrics.items()
-    }
+def _as_json(interval: Interval) -> dict[str, float | None]:
+    """Its `value`, `low` and `high`, with None for NaN."""
+    return {end: None if np.isnan(value) else value for end, value in interval._asdict().items()}
 
 
 def publish_evaluation(run: Run, folder: Path, outputs: Outputs, parts: Sequence[str] = WHOLE) -> None:
     """Write the report of an external test, with evaluation.json and predictions.csv."""
-    frames = [predictions.to_frame(truth=True) for predictions in (run.predictions or {}).values()]
-    table = pd.concat(frames, keys=run.trials["method"], names=["method"]).reset_index("method")
+    tested = zip(run.trials["method"], (run.predictions or {}).values(), strict=True)
+    frames = {name: own.to_frame(truth=True) for name, own in tested if "part_of" not in run.info["methods"][name]}
+    table = pd.concat(frames, names=["method"]).reset_index("method")
     with writing_in(folder, outputs):
         write_json(run.info, folder / "evaluation.json")
         write_csv(table, folder / "predictions.csv")

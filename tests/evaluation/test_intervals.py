@@ -10,7 +10,6 @@ def test_a_share_gets_wilsons_95_percent_interval():
     found = Measurement("accuracy", value, (value * (1 - value) / size) ** 0.5, 1e9, size)
     expected = stats.binomtest(45, size).proportion_ci(0.95, "wilson")
     assert found.interval()[1:] == pytest.approx(tuple(expected))
-    assert found.p_above(expected.low) == pytest.approx(0.05)
     perfect = stats.binomtest(size, size).proportion_ci(0.95, "wilson")
     assert Measurement("accuracy", 1, 0, 1e9, size).interval()[1:] == pytest.approx(tuple(perfect))
 

@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 
 from milrun.core.labels import UNLABELED
 from milrun.core.outcomes.classes import classes_outcome
-from milrun.core.outcomes.metrics import calibration_slope
+from milrun.core.outcomes.metrics import calibration_slope, once
 from milrun.core.table import BagTable
 from milrun.evaluation.metrics import measure
 from milrun.learning.predictions import Predictions
@@ -102,5 +102,5 @@ def test_the_calibration_slope():
     rng = np.random.default_rng(0)
     odds = rng.normal(0, 3, 20_000)
     happened = rng.random(len(odds)) < stats.logistic.cdf(odds / 2 + 1)
-    assert calibration_slope(stats.logistic.cdf(odds), happened) == pytest.approx(0.5, abs=0.02)
-    assert 0 < calibration_slope(stats.logistic.cdf(odds[:20]), odds[:20] > 0) < 20  # although they are separated
+    assert calibration_slope(stats.logistic.cdf(odds), happened, once(len(odds)))[0] == pytest.approx(0.5, abs=0.02)
+    assert 0 < calibration_slope(stats.logistic.cdf(odds[:20]), odds[:20] > 0, once(20)) < 20  # though separated

@@ -50,20 +50,21 @@ def _covariates(count):
     return {"age": 40.0 + np.arange(count) % 7, "stage": np.array(["I", "II", "III"])[np.arange(count) % 3]}
 
 
-def _with_covariates(kind):
+def _with_covariates(kind, method="covariates"):
     bags, y = (TRAINING["supervised"][part] for part in ("bags", "y"))
     number = np.arange(len(y)) % 7 + 3.0 * y
     outcome, labels = Survival(), np.c_[np.arange(len(y)) % 4 > 0, number]
     if kind == "several":
         outcome, labels = Several((TwoClasses(name="tumour"), Number(name="size"))), np.c_[y, number]
     training = milrun.TrainingSet(bags, labels, outcome=outcome, covariates=_covariates(len(y)))
-    return milrun.fit_model(milrun.make_method("covariates"), training)
+    return milrun.fit_model(milrun.make_method(method), training)
 
 
 # Each makes a model of the seven features of `asked("shift")`. Add one for a record that none of these has.
 EXAMPLES = {name: partial(_at_defaults, name, "supervised") for name in METHOD_INFO if name != "covariates"}
 EXAMPLES["auto-on-wide-data"] = _without_forests
 EXAMPLES |= {kind: partial(_with_covariates, kind) for kind in ("survival", "several")}
+EXAMPLES["beside-its-covariates"] = partial(_with_covariates, "survival", "mean-pool")
 EXAMPLES |= {
     name: partial(freeze_0_2_0.fitted, name)
     for name, (_, setting, *_) in freeze_0_2_0.MODELS.items()

@@ -3,13 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from milrun.evaluation import intervals
 from tests.synthetic import witness_bags, write_table
-
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr(intervals, "RESAMPLES", 50)
 
 
 def test_saved_models_are_paired_and_get_a_runs_files(cli, tmp_path):

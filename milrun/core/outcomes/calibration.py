@@ -27,10 +27,14 @@ def _standardised(scores: Array) -> tuple[Array, float, float]:
     return (scores - centre) / spread, centre, spread
 
 
-def platt(scores: Array, positive: Array) -> tuple[float, float]:
-    """Platt's (1999) sigmoid. Its softened targets keep a few well-separated bags from giving certainty."""
+def platt(scores: Array, positive: Array, worth: float = 1.0) -> tuple[float, float]:
+    """Platt's (1999) sigmoid. Its softened targets keep a few well-separated bags from giving certainty.
+
+    Each bag is `worth` so much of an independent one.
+    """
     values, centre, spread = _standardised(scores)
-    targets = np.where(positive, (positive.sum() + 1) / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+    positives, negatives = worth * positive.sum(), worth * (~positive).sum()
+    targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     design, flat = np.c_[values, np.ones(len(values))], np.array([0, logit(targets.mean())])
     # No curvature is above this bound, so each step improves the fit; Newton's own steps follow once it is near.
     point, bound = flat, design.T @ design / 4 + 1e-9 * np.eye(2)

@@ -9,19 +9,25 @@ from scipy.special import expit
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
+from milrun.core.groups import independent_count
 from milrun.core.labels import NEGATIVE, POSITIVE, UNLABELED
 from milrun.core.outcomes.calibration import Calibration, platt, through_prior
 from milrun.core.outcomes.metrics import (
+    Values,
     auc,
     calibration_error,
     calibration_slope,
     many_class_metrics,
+    mean_values,
     proxy_metrics,
+    ranking_metrics,
     two_class_metrics,
+    weighted_mean,
 )
 from milrun.core.outcomes.outcome import Columns, Objective, Outcome, TuningLoss, shares
 
 FEWEST_BAGS = 5  # in each class of one of several targets: one for each fold
+_FEWEST_GROUPS, _MANY_GROUPS = 10, 20  # for probabilities
 _SETTINGS = {  # by the labels that occur
     frozenset({NEGATIVE, UNLABELED}): "negative-unlabeled",
     frozenset({POSITIVE, UNLABELED}): "positive-unlabeled",
@@ -42,6 +48,13 @@ def logistic_loss(scores: Array, signs: Array, weights: Array) -> tuple[Array, A
     return (weights * np.logaddexp(0, -margins)).sum(axis=0), -weights * signs * expit(-margins)
 
 
+def _worth(y: Array, groups: Array | None) -> float:
+    """How much of an independent label each bag's is. With many groups that matters little, and is taken as 1."""
+    if groups is None or len(np.unique(groups)) >= min(_MANY_GROUPS, len(y)):
+        return 1.0
+    return min(independent_count(y == code, groups) for code in np.unique(y)) / len(y)
+
+
 class Classes(Outcome):
     """What two classes and many have in common: each score sets one class against the rest."""
 
@@ -49,6 +62,7 @@ class Classes(Outcome):
 
     task = "classification"
     ranking_metric = "auc"
+    effect = "odds ratio"
     leading_metrics = ("balanced_accuracy", "auc", "accuracy")
 
     @property
@@ -116,9 +130,20 @@ class Classes(Outcome):
         error, ranking = np.mean(losses, axis=0)
         return float(error), float(ranking)
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibration:
+    def few_groups(self, y: Array, groups: Array | None) -> str:
+        """A few hospitals that each have every class are enough; a few patients who each have one are not."""
+        if groups is None or (count := len(np.unique(groups))) >= min(_FEWEST_GROUPS, len(y)):
+            return ""
+        if _worth(y, groups) * len(y) >= _MANY_GROUPS:
+            return ""
+        return f"there are no probabilities, since the labels rest on {count} groups, and {_FEWEST_GROUPS} are needed"
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Any:
+        return None if self.few_groups(y, groups) else self._sigmoids(scores, y, prior, _worth(y, groups))
+
+    def _sigmoids(self, scores: Array, y: Array, prior: float | None, worth: float) -> Calibration:
         """Probabilities for bags whose classes are as frequent as among these."""
-        sigmoids = [platt(column, positive) for column, positive in self._one_against_rest(scores, y)]
+        sigmoids = [platt(column, positive, worth) for column, positive in self._one_against_rest(scores, y)]
         return Calibration(*np.transpose(sigmoids))
 
     @property
@@ -128,15 +153,12 @@ class Classes(Outcome):
     def probabilities(self, calibrated: Array) -> Array:
         return calibrated
 
-    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
+    def instance_metrics(self, scores: Array, labels: Array, weights: Array) -> Values:
         """The AUC over the instances of all bags together."""
-        scores, labels = scores[labels != UNLABELED], labels[labels != UNLABELED]
-        if len(np.unique(labels)) < 2:
+        if len(np.unique(labels[known := labels != UNLABELED])) < 2:
             return {}
-        columns = self._one_against_rest(scores, labels)
-        return {
-            "instance_auc": float(np.mean([auc(column, positive) for column, positive in columns if positive.any()]))
-        }
+        columns = self._one_against_rest(scores[known], labels[known])
+        return {"instance_auc": mean_values([ranking_metrics(*column, weights[known]) for column in columns])["auc"]}
 
 
 class TwoClasses(Classes, tag="two-classes/1"):
@@ -170,10 +192,10 @@ class TwoClasses(Classes, tag="two-classes/1"):
     def against_rest(self, y: Array) -> list[Array]:
         return [y == POSITIVE]
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibration:
+    def _sigmoids(self, scores: Array, y: Array, prior: float | None, worth: float) -> Calibration:
         """With one class labelled, the probabilities are for bags like the unlabelled ones."""
         if UNLABELED not in y:
-            return super().calibrate(scores, y)
+            return super()._sigmoids(scores, y, prior, worth)
         assert prior is not None
         sign = -1 if POSITIVE in y else 1
         slope, intercept = through_prior(sign * scores, y == UNLABELED, prior)
@@ -182,21 +204,21 @@ class TwoClasses(Classes, tag="two-classes/1"):
     def decided(self, scores: Array) -> Array:
         return (scores > 0).astype(np.int64)
 
-    def _metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
+    def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
         positive = y == POSITIVE
-        metrics = two_class_metrics(scores, positive)
+        metrics = two_class_metrics(scores, positive, weights)
         if calibrated is not None:
             probabilities = calibrated[:, POSITIVE]
-            metrics["brier"] = float(np.mean((probabilities - positive) ** 2))
-            metrics["calibration_error"] = calibration_error(probabilities, positive)
-            if "auc" in metrics and np.ptp(probabilities) > 0:
-                metrics["calibration_slope"] = calibration_slope(probabilities, positive)
+            metrics["brier"] = weighted_mean((probabilities - positive) ** 2, weights)
+            metrics["calibration_error"] = calibration_error(probabilities, positive, weights)
+            if np.ptp(probabilities) > 0:
+                metrics["calibration_slope"] = calibration_slope(probabilities, positive, weights)
         return metrics
 
-    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None) -> dict[str, float]:
+    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None, weights: Array) -> Values:
         present = set(y.tolist()) - {UNLABELED}
         if len(present) < 2 and (UNLABELED in y or present == {labeled_class}):
-            return proxy_metrics(scores, y, labeled_class)
+            return proxy_metrics(scores, y, labeled_class, weights)
         return {}
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
@@ -242,11 +264,12 @@ class ManyClasses(Classes, tag="many-classes/1"):
         """The scores for the bag's own class."""
         return {"score": instance_scores[:, bag_scores.argmax()]}
 
-    def _metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
-        metrics = many_class_metrics(scores, y, ranked_by=calibrated)
+    def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        metrics = many_class_metrics(scores, y, weights, ranked_by=calibrated)
         if calibrated is not None:
-            metrics["brier"] = float(np.square(calibrated - np.column_stack(self.against_rest(y))).sum() / len(y))
-            metrics["calibration_error"] = calibration_error(calibrated.max(axis=1), calibrated.argmax(axis=1) == y)
+            errors, correct = calibrated - np.column_stack(self.against_rest(y)), calibrated.argmax(axis=1) == y
+            metrics["brier"] = weighted_mean(np.square(errors).sum(axis=1), weights)
+            metrics["calibration_error"] = calibration_error(calibrated.max(axis=1), correct, weights)
         return metrics
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:

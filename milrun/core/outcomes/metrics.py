@@ -1,10 +1,11 @@
 """The table of every metric, and the functions that compute those of classes.
 
-An outcome's `metrics` computes all of its own at once, since they share their work. docs/output.md defines them.
+An outcome computes all of its own at once, since they share their work. docs/output.md defines them. The functions take
+`weights` of shape (bags, resamples), and give a value for each resample: NaN if it lacks the bags that are needed.
 """
 
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,6 +14,7 @@ from milrun.core.bags import Array
 from milrun.core.labels import POSITIVE, UNLABELED
 
 BINS = 10  # of equal width, for the calibration error and the calibration plot
+Values: TypeAlias = dict[str, Array]  # each metric in each resample
 
 
 class Metric(NamedTuple):
@@ -84,8 +86,28 @@ def metric_info(name: str) -> Metric:
     return METRIC_INFO.get(name) or Metric(name.replace("_", " "))
 
 
+def once(count: int) -> Array:
+    """The weights of the bags as they are."""
+    return np.ones((count, 1))
+
+
+def as_they_are(values: Values) -> dict[str, float]:
+    """The metrics that have a value, from the weights `once`."""
+    return {name: float(value[0]) for name, value in values.items() if not np.isnan(value[0])}
+
+
+def ratio(parts: Array, wholes: Array) -> Array:
+    """NaN where the whole is 0."""
+    return np.asarray(parts / np.where(wholes > 0, wholes, np.nan))
+
+
+def mean_of_known(rows: Array) -> Array:
+    """The mean of each column's values that are not NaN."""
+    return ratio(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
+
+
 def auc(scores: Array, positive: Array) -> float:
-    """The area under the ROC curve: the chance that a positive bag scores above a negative one. Ties count half."""
+    """The chance that a positive bag scores above a negative one, in the quick form that tuning needs."""
     positives, negatives = scores[positive], scores[~positive]
     if not (len(positives) and len(negatives)):  # as in a fold of a few large groups
         return 0.5
@@ -93,11 +115,6 @@ def auc(scores: Array, positive: Array) -> float:
     below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
     discordant = 1 - below.sum() / len(positives) / (2 * len(negatives))
     return float(1 - discordant)  # by way of its complement, so that it rounds as stored results did
-
-
-def balanced_accuracy(predicted: Array, positive: Array) -> float:
-    """The mean of the sensitivity and the specificity."""
-    return float(predicted[positive].mean() + (~predicted)[~positive].mean()) / 2
 
 
 def ranked_counts(scores: Array, positive: Array) -> tuple[Array, Array]:
@@ -108,66 +125,89 @@ def ranked_counts(scores: Array, positive: Array) -> tuple[Array, Array]:
     return hits, ends + 1 - hits
 
 
-def average_precision(scores: Array, positive: Array) -> float:
-    """The mean, over the positive bags, of the precision among the bags that score at least as high."""
-    hits, alarms = ranked_counts(scores, positive)
-    return float(np.diff(hits, prepend=0) @ (hits / (hits + alarms)) / hits[-1])
+def running_sums(weights: Array) -> Array:
+    """The sum of the rows before each row, and then of them all."""
+    sums = np.zeros((len(weights) + 1, *weights.shape[1:]))
+    np.cumsum(weights, axis=0, out=sums[1:])
+    return sums
 
 
-def two_class_metrics(scores: Array, positive: Array) -> dict[str, float]:
-    """The metrics that apply to these scores, which are above 0 for a bag that is called positive."""
-    predicted = scores > 0
-    correct, has_both = predicted == positive, positive.any() and not positive.all()
-    metrics = {"accuracy": correct.mean(), "positive_rate": predicted.mean()}
-    if positive.any():
-        metrics["f1"] = 2 * (predicted & positive).sum() / (predicted.sum() + positive.sum())
-    if has_both:
-        metrics["balanced_accuracy"] = balanced_accuracy(predicted, positive)
-        metrics["auc"] = auc(scores, positive)
-    for name, among in ("sensitivity", positive), ("specificity", ~positive), ("ppv", predicted), ("npv", ~predicted):
-        if among.any():
-            metrics[name] = correct[among].mean()
-    if has_both:
-        metrics["average_precision"] = average_precision(scores, positive)
-    return {name: float(value) for name, value in metrics.items()}
+def ranking_metrics(scores: Array, positive: Array, weights: Array) -> Values:
+    """The areas under the ROC curve, where ties count half, and under the precision-recall curve."""
+    own, others = (np.flatnonzero(side)[np.argsort(-scores[side])] for side in (positive, ~positive))
+    found, keys = weights[own], -scores[own]
+    hits, alarms = running_sums(found), running_sums(weights[others])
+    above, reaching = (alarms[np.searchsorted(-scores[others], keys, side)] for side in ("left", "right"))
+    recalled = hits[np.searchsorted(keys, keys, "right")]
+    pairs, precisions = hits[-1] * alarms[-1], recalled / np.maximum(recalled + reaching, 1e-12)
+    return {
+        "auc": 1 - ratio(np.einsum("ij,ij->j", found, above + reaching) / 2, pairs),
+        "average_precision": ratio(np.einsum("ij,ij->j", found, precisions) * alarms[-1], pairs),
+    }
 
 
-def proxy_metrics(scores: Array, labels: Array, labeled_class: int | None) -> dict[str, float]:
+def two_class_metrics(scores: Array, positive: Array, weights: Array) -> Values:
+    """The metrics of scores that are above 0 for a bag that is called positive."""
+    rejections, alarms, misses, hits = np.eye(4)[:, 2 * positive + (scores > 0)] @ weights
+    total, called = rejections + alarms + misses + hits, hits + alarms
+    sensitivity, specificity = ratio(hits, hits + misses), ratio(rejections, rejections + alarms)
+    ranking = ranking_metrics(scores, positive, weights)
+    return {
+        "accuracy": ratio(hits + rejections, total),
+        "positive_rate": ratio(called, total),
+        "f1": ratio(2 * hits, (called + hits + misses) * (hits + misses > 0)),
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "auc": ranking["auc"],
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "ppv": ratio(hits, called),
+        "npv": ratio(rejections, total - called),
+        "average_precision": ranking["average_precision"],
+    }
+
+
+def proxy_metrics(scores: Array, labels: Array, labeled_class: int | None, weights: Array) -> Values:
     """What can be measured when the test bags are of one labelled class, or unlabelled."""
     unlabeled, labeled_are_positive = labels == UNLABELED, POSITIVE in labels or labeled_class == POSITIVE
-    metrics = {}
-    if unlabeled.any() and not unlabeled.all():
-        positive = ~unlabeled if labeled_are_positive else unlabeled
-        metrics = {"proxy_accuracy": balanced_accuracy(scores > 0, positive), "proxy_auc": auc(scores, positive)}
-    if not unlabeled.all():
-        metrics["labeled_recall"] = float(np.mean((scores[~unlabeled] > 0) == labeled_are_positive))
-    if unlabeled.any():
-        metrics["unlabeled_positive_rate"] = float(np.mean(scores[unlabeled] > 0))
-    return metrics
+    proxies = two_class_metrics(scores, ~unlabeled if labeled_are_positive else unlabeled, weights)
+    return {
+        "proxy_accuracy": proxies["balanced_accuracy"],
+        "proxy_auc": proxies["auc"],
+        "labeled_recall": proxies["sensitivity" if labeled_are_positive else "specificity"],
+        "unlabeled_positive_rate": weighted_mean(scores[unlabeled] > 0, weights[unlabeled]),
+    }
 
 
-def many_class_metrics(scores: Array, truth: Array, ranked_by: Array | None = None) -> dict[str, float]:
+def many_class_metrics(scores: Array, truth: Array, weights: Array, ranked_by: Array | None = None) -> Values:
     """The metrics of one score for each class: means of each class against the rest.
 
     A class without a test bag is left out, except that f1 counts it as 0 if some bag was given it. The AUC and the
     average precision are those of `ranked_by`, such as probabilities, if it is given.
     """
-    counts = confusion(scores.argmax(axis=1), truth, scores.shape[1])
-    hits, actual, called, total = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), len(truth)
-    present, seen = np.flatnonzero(actual), np.flatnonzero(actual + called)
-    metrics = {
-        "accuracy": hits.sum() / total,
-        "f1": np.mean(2 * hits[seen] / (actual + called)[seen]),
-        "sensitivity": np.mean(hits[present] / actual[present]),
-        "commonest_label_rate": called.max() / total,
-    }
-    if len(present) > 1:
-        ranks = scores if ranked_by is None else ranked_by
-        metrics["balanced_accuracy"] = metrics["sensitivity"]
-        metrics["specificity"] = 1 - np.mean((called - hits)[present] / (total - actual[present]))
-        metrics["auc"] = np.mean([auc(ranks[:, code], truth == code) for code in present])
-        metrics["average_precision"] = np.mean([average_precision(ranks[:, code], truth == code) for code in present])
-    return {name: float(value) for name, value in metrics.items()}
+    codes, ranks = np.arange(scores.shape[1])[:, None], scores if ranked_by is None else ranked_by
+    is_of, is_called = truth == codes, scores.argmax(axis=1) == codes
+    hits, actual, called, total = (is_of & is_called) @ weights, is_of @ weights, is_called @ weights, weights.sum(0)
+    sensitivity = mean_of_known(ratio(hits, actual))
+    specificity = 1 - mean_of_known(ratio(called - hits, (total - actual) * (actual > 0)))
+    return {
+        "accuracy": ratio(hits.sum(axis=0), total),
+        "f1": mean_of_known(ratio(2 * hits, actual + called)),
+        "sensitivity": sensitivity,
+        "commonest_label_rate": ratio(called.max(axis=0), total),
+        "balanced_accuracy": np.where(np.isnan(specificity), np.nan, sensitivity),
+        "specificity": specificity,
+    } | mean_values([ranking_metrics(ranks[:, code], is_of[code], weights) for code in np.unique(truth)])
+
+
+def mean_values(parts: list[Values]) -> Values:
+    """Each metric's mean over the parts that have it."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: mean_of_known(np.array([part[name] for part in parts if name in part])) for name in names}
+
+
+def weighted_mean(values: Array, weights: Array) -> Array:
+    """The mean of a value for each bag."""
+    return ratio(values @ weights, weights.sum(axis=0))
 
 
 def confusion(predicted: Array, truth: Array, classes: int) -> Array:
@@ -175,9 +215,13 @@ def confusion(predicted: Array, truth: Array, classes: int) -> Array:
     return np.bincount(truth.astype(np.int64) * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
+def _bins(probabilities: Array) -> Array:
+    return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], probabilities)
+
+
 def reliability(probabilities: Array, happened: Array) -> tuple[Array, Array, Array]:
     """For each bin of probabilities that holds any: their mean, how often the event happened, and their number."""
-    bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], probabilities)
+    bins = _bins(probabilities)
     counts = np.bincount(bins)
     used = np.flatnonzero(counts)
     expected = np.bincount(bins, probabilities)[used] / counts[used]
@@ -185,28 +229,36 @@ def reliability(probabilities: Array, happened: Array) -> tuple[Array, Array, Ar
     return expected, observed, counts[used]
 
 
-def calibration_error(probabilities: Array, happened: Array) -> float:
+def calibration_error(probabilities: Array, happened: Array, weights: Array) -> Array:
     """The mean distance between a bin's probability and how often the event happened in it."""
-    expected, observed, counts = reliability(probabilities, happened)
-    return float(np.abs(expected - observed) @ counts / len(probabilities))
+    gaps = np.eye(BINS)[:, _bins(probabilities)] * (probabilities - happened)
+    return ratio(np.abs(gaps @ weights).sum(axis=0), weights.sum(axis=0))
 
 
-def calibration_slope(probabilities: Array, happened: Array) -> float:
+def calibration_slope(probabilities: Array, happened: Array, weights: Array) -> Array:
     """The slope of a logistic regression on the probabilities' log-odds. Below 1, they are too confident.
 
     Firth's correction keeps it finite where the classes are separated, and takes out the bias of a small test set.
     """
     odds = logit(np.clip(probabilities.astype(float), 1e-6, 1 - 1e-6))
-    if not (unit := odds.std()):
-        return 0.0
-    design, weights = np.c_[np.ones(len(odds)), (odds - odds.mean()) / unit], np.zeros(2)
-    for _ in range(50):
-        fitted = expit(design @ weights)
-        weighted = design * (fitted * (1 - fitted))[:, None]
-        inverse = np.linalg.inv(design.T @ weighted + 1e-9 * np.eye(2))
-        leverage = ((weighted @ inverse) * design).sum(axis=1)
-        step = inverse @ design.T @ (happened - fitted + leverage * (0.5 - fitted))
-        weights += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-5:
-            break
-    return float(weights[1] / unit)
+    unit = odds.std() or np.inf
+    powers = ((odds - odds.mean()) / unit) ** np.arange(3)[:, None]
+
+    def solved(weights: Array, line: Array, steps: int) -> Array:
+        for _ in range(steps):
+            fitted = expit(powers[:2].T @ line)
+            spread = weights * fitted * (1 - fitted)
+            total, first, second = powers @ spread + [[1e-9], [0], [1e-9]]
+            inverse = np.array([second, -first, total]) / (total * second - first**2)  # its three distinct entries
+            leverage = spread * ((powers.T * [1, 2, 1]) @ inverse)
+            gradient = powers[:2] @ (weights * (happened[:, None] - fitted) + leverage * (0.5 - fitted))
+            step = inverse[:2] * gradient[0] + inverse[1:] * gradient[1]
+            line = line + step / np.maximum(1, np.abs(step).max(axis=0))
+            if np.abs(step).max() < 1e-5:
+                break
+        return line
+
+    line = solved(once(len(odds)), np.zeros((2, 1)), 50)
+    if (weights != 1).any():  # a resample's slope only shows the spread, so it need not be exact
+        line = solved(weights, line, 3)
+    return np.where((happened @ weights > 0) & (~happened @ weights > 0), line[1] / unit, np.nan)

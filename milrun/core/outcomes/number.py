@@ -1,6 +1,5 @@
 """A number for each bag. An unknown one is NaN."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,9 @@ from scipy.stats import rankdata
 
 from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.errors import InputError
-from milrun.core.groups import fewest_groups
+from milrun.core.groups import conformal_quantile, fewest_groups
 from milrun.core.outcomes.classes import TwoClasses
+from milrun.core.outcomes.metrics import Values, ratio, running_sums, weighted_mean
 from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Objective, Outcome, TuningLoss, as_numbers, shares
 from milrun.core.record import Record
 
@@ -27,12 +27,13 @@ def squared_loss(scores: Array, values: Array, weights: Array) -> tuple[Array, A
 class Margin(Record, tag="margin/1"):
     """A conformal prediction interval's half-width, with the training bags' mean as a baseline."""
 
-    half_width: float
+    half_width: float | None  # None if too few groups were held out
     training_mean: float
 
     def __call__(self, scores: Array) -> Array:
         """The interval's two ends, and the training mean."""
-        ends = scores - self.half_width, scores + self.half_width
+        half_width = np.nan if self.half_width is None else self.half_width
+        ends = scores - half_width, scores + half_width
         return np.column_stack([*ends, np.full(len(scores), self.training_mean)])
 
 
@@ -51,6 +52,7 @@ class Number(Outcome, tag="number/1"):
     calibrated_width = 3
     ranking_metric = "spearman"
     leading_metrics = ("rmse", "mae", "r2", "spearman", "interval_coverage")
+    effect = "slope"
     plots = ("predicted",)
 
     def checked(self, y: Any) -> Array:
@@ -111,25 +113,29 @@ class Number(Outcome, tag="number/1"):
         unexplained = 2 * float(self.objective(y, weights)(scores[:, None])[0][0])
         return unexplained, unexplained
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Margin:
-        """The conformal quantile of the held-out errors' sizes."""
-        errors = np.sort(np.abs(scores - y))
-        rank = min(ceil(COVERAGE * (len(errors) + 1) - 1e-9), len(errors))
-        return Margin(float(errors[rank - 1]), float(y.mean()))
+    def few_groups(self, y: Array, groups: Array | None) -> str:
+        if not np.isnan(conformal_quantile(y, groups, COVERAGE)):
+            return ""
+        needed = round(COVERAGE / (1 - COVERAGE))
+        return f"there are no prediction intervals, since {COVERAGE:.0%} needs {needed} groups or bags to hold out"
 
-    def _metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
-        metrics = _errors(scores, y)
-        if np.ptp(y):
-            metrics["spearman"] = float(np.corrcoef(rankdata(scores), rankdata(y))[0, 1]) if np.ptp(scores) else 0.0
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Margin:
+        """The conformal quantile of the held-out errors' sizes."""
+        half_width = conformal_quantile(np.abs(scores - y), groups, COVERAGE)
+        return Margin(None if np.isnan(half_width) else half_width, float(y.mean()))
+
+    def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        metrics = _errors(scores, y, weights) | {"spearman": _spearman(scores, y, weights)}
         if calibrated is not None:
             low, high, training_mean = calibrated.T
-            metrics["interval_coverage"] = float(np.mean((low <= y) & (y <= high)))
-            metrics |= {f"{name}_of_mean": value for name, value in _errors(training_mean, y).items()}
+            if not np.isnan(low).any():
+                metrics["interval_coverage"] = weighted_mean((low <= y) & (y <= high), weights)
+            metrics |= {f"{name}_of_mean": value for name, value in _errors(training_mean, y, weights).items()}
         return metrics
 
-    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
+    def instance_metrics(self, scores: Array, labels: Array, weights: Array) -> Values:
         """The AUC of the instances' scores, where instances are marked 1 as witnesses and 0 as not."""
-        return TwoClasses().instance_metrics(scores, labels)
+        return TwoClasses().instance_metrics(scores, labels, weights)
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
         low, high, _ = self.or_blank(calibrated, len(ids)).T
@@ -144,9 +150,28 @@ class Number(Outcome, tag="number/1"):
         return columns["bag"], columns["prediction"], calibrated, columns["truth"].astype(float)
 
 
-def _errors(predicted: Array, truth: Array) -> dict[str, float]:
-    squared = np.mean((predicted - truth) ** 2)
-    errors = {"rmse": float(np.sqrt(squared)), "mae": float(np.mean(np.abs(predicted - truth)))}
-    if np.ptp(truth):
-        errors["r2"] = float(1 - squared / truth.var())
-    return errors
+def _errors(predicted: Array, truth: Array, weights: Array) -> Values:
+    squared, centred = weighted_mean((predicted - truth) ** 2, weights), truth - truth[0]
+    mean_square = weighted_mean(centred**2, weights)
+    variance = mean_square - weighted_mean(centred, weights) ** 2
+    return {
+        "rmse": np.sqrt(squared),
+        "mae": weighted_mean(np.abs(predicted - truth), weights),
+        "r2": 1 - ratio(squared, variance * (variance > 1e-12 * mean_square)),  # less is only rounding
+    }
+
+
+def _centred_ranks(values: Array, weights: Array) -> Array:
+    """Each bag's rank in each resample, less the mean rank."""
+    order = np.argsort(values)
+    below = running_sums(weights[order])
+    ends = (below[np.searchsorted(values[order], values, side)] for side in ("left", "right"))
+    return np.asarray((sum(ends) - below[-1]) / 2)
+
+
+def _spearman(predicted: Array, truth: Array, weights: Array) -> Array:
+    """It is 0 for predictions that are all the same."""
+    ours, theirs = _centred_ranks(predicted, weights), _centred_ranks(truth, weights)
+    pairs = (ours, theirs), (ours, ours), (theirs, theirs)
+    joint, our_spread, their_spread = (np.einsum("ij,ij,ij->j", weights, *pair) for pair in pairs)
+    return ratio(joint, np.sqrt(np.maximum(our_spread, 1e-12) * their_spread))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
+from milrun.core.outcomes.metrics import Values, as_they_are, once
 from milrun.core.record import Record
 
 STRATUM_GROUPS = 10  # a stratum that only evens out the folds needs so many, or it would limit their number
@@ -71,6 +72,7 @@ class Outcome(Record):
     needs_last_stage: ClassVar[bool] = False  # whether scores mean nothing until they are put on the outcome's scale
     ranking_metric: ClassVar[str]  # one that has no unit, and a fixed value by chance
     leading_metrics: ClassVar[tuple[str, ...]]  # what a comparison shows; the first is tested
+    effect: ClassVar[str]  # what a regression on it estimates, such as "odds ratio"; a ratio is exp of a coefficient
     plots: ClassVar[tuple[str, ...]] = ()  # the names of the figures that suit it
 
     @property
@@ -132,6 +134,10 @@ class Outcome(Record):
         """The outcome and the labels without those of several targets that have too few labels, and their names."""
         return self, y, []
 
+    def few_groups(self, y: Array, groups: Array | None) -> str:
+        """Why held-out bags with these labels and groups cannot say how sure a score is; empty if they can."""
+        return ""
+
     def counts(self, y: Array) -> dict[str, int]:
         """The numbers that describe the labelled bags, such as how many are positive."""
         return {}
@@ -162,8 +168,8 @@ class Outcome(Record):
         """The loss of held-out scores. Only those within one of `folds` share a scale."""
         raise NotImplementedError
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Any:
-        """The record that `calibrated` takes, from held-out scores."""
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Any:
+        """The record that `calibrated` takes, from held-out scores; None if their `groups` are too few for one."""
         raise NotImplementedError
 
     # Predictions
@@ -202,21 +208,25 @@ class Outcome(Record):
 
     def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
         """Every metric that applies to these bags. docs/output.md defines them."""
-        known = self.known(y)
-        if not known.any():
-            return {}
-        return self._metrics(scores[known], None if calibrated is None else calibrated[known], y[known])
+        return as_they_are(self.weighted_metrics(scores, calibrated, y, once(len(y))))
 
-    def _metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
-        """The metrics of some bags that all have a label."""
+    def weighted_metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        """The metrics in each resample. `weights` has a row for each bag, with how often each resample has it."""
+        if not (known := self.known(y)).any():
+            return {}
+        used = slice(None) if known.all() else known
+        return self._metrics(scores[used], None if calibrated is None else calibrated[used], y[used], weights[used])
+
+    def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        """The same for some bags that all have a label."""
         raise NotImplementedError
 
-    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None) -> dict[str, float]:
-        """What stands in for `metrics` if the test bags are only of one labelled class or unlabelled; else nothing."""
+    def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None, weights: Array) -> Values:
+        """What stands in for those if the test bags are only of one labelled class or unlabelled; else nothing."""
         return {}
 
-    def instance_metrics(self, scores: Array, labels: Array) -> dict[str, float]:
-        """The metrics of instances' scores against their own labels."""
+    def instance_metrics(self, scores: Array, labels: Array, weights: Array) -> Values:
+        """The metrics of instances' scores against their own labels. `weights` has a row for each instance."""
         return {}
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:

@@ -12,6 +12,7 @@ import pandas as pd
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
 from milrun.core.groups import group_counts
+from milrun.core.outcomes.metrics import Values, mean_values, ratio
 from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Loss, Objective, Outcome, TuningLoss, as_numbers
 from milrun.core.record import Record
 
@@ -19,7 +20,7 @@ _MOST_NAMED = 5
 
 
 class Calibrations(Record, tag="calibrations/1"):
-    """Each target's calibration; None where no held-out bag had its label."""
+    """Each target's calibration; None where too few held-out bags had its label."""
 
     parts: tuple[Any, ...]
 
@@ -176,11 +177,20 @@ class Several(Outcome, tag="several/1"):
         error, ranking = np.mean(losses, axis=0)
         return float(ranking), float(error)
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> Calibrations:
+    def few_groups(self, y: Array, groups: Array | None) -> str:
+        for part, labels, _ in self.targets(y) if groups is not None else []:
+            if (known := part.known(labels)).any() and (
+                cause := part.few_groups(labels[known], _groups_of(groups, known))
+            ):
+                return f"for {part.called}, and perhaps others, {cause}"
+        return ""
+
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Any:
         calibrations = []
         for part, labels, place in self.targets(y):
             known = part.known(labels)
-            calibrations.append(part.calibrate(scores[known, place], labels[known]) if known.any() else None)
+            held_out = scores[known, place], labels[known], None, _groups_of(groups, known)
+            calibrations.append(part.calibrate(*held_out) if known.any() else None)
         return Calibrations(tuple(calibrations))
 
     @property
@@ -208,18 +218,18 @@ class Several(Outcome, tag="several/1"):
             for part, place in zip(self.parts, self._score_columns(), strict=True)
         }
 
-    def metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
-        by_target, mistakes = [], []
+    def weighted_metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        by_target, mistakes, labeled = [], np.zeros(len(y)), np.zeros(len(y))
         for (part, labels, place), values in zip(self.targets(y), self.calibrated_by_target(calibrated), strict=True):
             # Of classes' probabilities only the Hamming loss is taken: the others are slow over hundreds of targets.
-            by_target.append(part.metrics(scores[:, place], None if part.class_names else values, labels))
+            by_target.append(
+                part.weighted_metrics(scores[:, place], None if part.class_names else values, labels, weights)
+            )
             if part.positive_class is not None:
-                predicted = scores[:, place] > 0 if values is None else values[:, 1] > 0.5
-                mistakes.extend((predicted != labels)[part.known(labels)])
-        means = {str(name): float(value) for name, value in pd.DataFrame(by_target).mean().dropna().items()}
-        if mistakes:
-            means["hamming"] = float(np.mean(mistakes))
-        return means
+                predicted = scores[:, place] > 0 if values is None or np.isnan(values).any() else values[:, 1] > 0.5
+                mistakes += (predicted != labels) & part.known(labels)
+                labeled += part.known(labels)
+        return mean_values(by_target) | {"hamming": ratio(mistakes @ weights, labeled @ weights)}
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
         """A row for each bag and target."""
@@ -252,6 +262,10 @@ class Several(Outcome, tag="several/1"):
         ids, scores, calibrated, labels = zip(*by_target, strict=True)
         y = [np.where(part.known(column), column, np.nan) for part, column in zip(self.parts, labels, strict=True)]
         return ids[0], np.column_stack(scores), np.hstack(calibrated), np.column_stack(y)
+
+
+def _groups_of(groups: Array | None, chosen: Array) -> Array | None:
+    return None if groups is None else groups[chosen]
 
 
 def _each_loss(columns: dict[Loss, Array], scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
-from milrun.core.budget import blocks
 from milrun.core.errors import InputError
 from milrun.core.findings import Finding
+from milrun.core.outcomes.metrics import Values, once, ratio, running_sums
 from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Objective, Outcome, TuningLoss, as_numbers, shares
 from milrun.core.record import Record
 
@@ -57,19 +57,28 @@ def refuse_untimed(flags: Array, times: Array, column: str) -> int:
     return int((np.isnan(times) & ~np.isnan(flags)).sum())
 
 
-def concordance(risks: Array, y: Array) -> float | None:
-    """Harrell's c-index; None if no pair can be ordered.
+def concordance(risks: Array, y: Array, weights: Array) -> Array:
+    """Harrell's c-index in each resample, in n log n steps; NaN if no pair can be ordered.
 
     A pair can be ordered if one bag has its event before the other's time, or at the time when the other is censored.
     Equal risks count half.
     """
-    events, concordant, pairs = np.flatnonzero(y["event"]), 0.0, 0
-    for block in blocks(len(events), 16 * len(y)):
-        time, risk = y["time"][events[block], None], risks[events[block], None]
-        later = (y["time"] > time) | ((y["time"] == time) & ~y["event"])
-        concordant += np.count_nonzero(later & (risks < risk)) + np.count_nonzero(later & (risks == risk)) / 2
-        pairs += int(np.count_nonzero(later))
-    return float(concordant / pairs) if pairs else None
+    # In this order, the bags that outlast an event are the first `outlasting` of all.
+    lateness = 2 * np.unique(-y["time"], return_inverse=True)[1] + y["event"]
+    order = np.argsort(lateness)
+    events, weights, ranks = y["event"][order], weights[order], np.unique(risks, return_inverse=True)[1][order]
+    outlasting = np.searchsorted(lateness[order], lateness[order][events])
+    own_ranks, own_weights, concordant = ranks[events], weights[events], np.zeros(weights.shape[1])
+    # Each bit of that number stands for one block of the bags, in which a search finds those of less risk.
+    for bit in range(int(outlasting.max(initial=0)).bit_length()):
+        asking = np.flatnonzero(outlasting >> bit & 1)
+        block, members = (outlasting[asking] >> bit) - 1, np.flatnonzero(~np.arange(len(y)) >> bit & 1)
+        keys, wanted = (members >> bit) * len(y) + ranks[members], block * len(y) + own_ranks[asking]
+        by_key = np.argsort(keys)
+        sums = running_sums(weights[members[by_key]])
+        less, at_most = (sums[np.searchsorted(keys[by_key], wanted, side)] for side in ("left", "right"))
+        concordant += np.einsum("ij,ij->j", own_weights[asking], (less + at_most) / 2 - sums[block << bit >> 1])
+    return ratio(concordant, np.einsum("ij,ij->j", own_weights, running_sums(weights)[outlasting]))
 
 
 def _sum_at_risk(values: Array, when: Array) -> Array:
@@ -140,6 +149,7 @@ class Survival(Outcome, tag="survival/1"):
     needs_last_stage = True
     ranking_metric = "c_index"
     leading_metrics = ("c_index",)
+    effect = "hazard ratio"
     plots = ("kaplan-meier",)
 
     def checked(self, y: Any) -> Array:
@@ -199,11 +209,11 @@ class Survival(Outcome, tag="survival/1"):
 
     def tuning_loss(self, scores: Array, y: Array, weights: Array, folds: list[Array], balance: bool) -> TuningLoss:
         """One minus the folds' mean c-index."""
-        indices = [concordance(scores[fold], y[fold]) for fold in folds]
-        discordance = 1 - float(np.mean([0.5 if value is None else value for value in indices]))
+        indices = [concordance(scores[fold], y[fold], once(len(fold))) for fold in folds]
+        discordance = 1 - float(np.nan_to_num(indices, nan=0.5).mean())
         return discordance, discordance
 
-    def calibrate(self, scores: Array, y: Array, prior: float | None = None) -> BaselineHazard:
+    def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Any:
         return BaselineHazard(*cumulative_hazard(y, np.ones(len(y)), np.clip(scores, -500, 500)))
 
     @property
@@ -222,9 +232,8 @@ class Survival(Outcome, tag="survival/1"):
     def predicted_summary(self, scores: Array) -> str:
         return f"{len(scores)} risks from {scores.min():.3g} to {scores.max():.3g}; the higher, the sooner the event"
 
-    def _metrics(self, scores: Array, calibrated: Array | None, y: Array) -> dict[str, float]:
-        c_index = concordance(scores, y)
-        return {} if c_index is None else {"c_index": c_index}
+    def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
+        return {"c_index": concordance(scores, y, weights)}
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
         chances = zip(self.times, self.or_blank(calibrated, len(ids)).T, strict=True)

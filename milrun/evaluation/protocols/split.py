@@ -12,6 +12,7 @@ from milrun.core.bags import Array, Bags
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import Share
+from milrun.core.groups import as_codes
 from milrun.core.labels import NEGATIVE, POSITIVE
 from milrun.core.storage import Selection
 from milrun.core.table import BagTable, rows_at
@@ -58,7 +59,8 @@ class Split:
 
 def truth_at(dataset: Dataset, origins: Array) -> tuple[BagTable, Array | None]:
     """The table and the instance labels of test bags that are, or copy, the dataset's bags at `origins`."""
-    table = replace(dataset.table, groups=dataset.together).at(origins)
+    patients = None if dataset.patients is None else as_codes(dataset.patients)
+    table = replace(dataset.table, groups=dataset.together, patients=patients).at(origins)
     return table, rows_at(dataset.instance_labels, dataset.bags.rows_of(origins))
 
 

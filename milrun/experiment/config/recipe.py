@@ -41,6 +41,7 @@ class Recipe:
     false_alarms: bool = False  # whether the metrics at set rates of false alarms are recorded
     covariates: bool = True  # whether it uses a dataset's covariates
     true_weights: bool = False  # whether it is given the protocol's own importance weights
+    permuted: bool = False  # whether it is also fitted to permuted targets, for the null of a screen
     folder: Path = Path()  # where an import path is also looked for
 
     def facts(self) -> dict[str, Any]:

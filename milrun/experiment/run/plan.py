@@ -9,14 +9,17 @@ from sklearn.utils.validation import has_fit_parameter
 from milrun.core.budget import budget
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, UnavailableError, located
+from milrun.core.groups import as_codes
 from milrun.core.outcomes.kinds import to_plain
 from milrun.data.catalogue.entries import catalogue, fetch, load_dataset
 from milrun.data.cohort import what_was_read
 from milrun.data.read import read_bags
+from milrun.evaluation.screens import FEWEST_TARGETS
 from milrun.experiment.config.loading import QUICK, Experiment, SweepPoint
 from milrun.experiment.config.plug_ins import is_import_path, plug_in_errors
 from milrun.experiment.config.recipe import Recipe
 from milrun.experiment.config.schema import Config, DatasetSpec
+from milrun.experiment.probes import PROBES
 from milrun.experiment.run.fingerprint import fingerprint, hardware, versions
 from milrun.experiment.run.trial import Job, digest
 from milrun.experiment.store.records import FORMAT, UNAVAILABLE
@@ -101,11 +104,13 @@ def _load(spec: DatasetSpec, experiment: Experiment, loaded: dict[str, Dataset])
 
 def dataset_facts(dataset: Dataset) -> dict[str, Any]:
     """What run.json says of a dataset."""
-    # No method sees the bags' ids, the instance labels or the subgroups, but they reach a trial's record.
+    # No method sees the bags' ids, instance labels, subgroups or patients, but they reach a trial's record.
     instance_labels = None if dataset.instance_labels is None else dataset.instance_labels.tolist()
     subgroups = [] if dataset.subgroups is None else [dataset.subgroups.to_csv()]
     facts: dict[str, Any] = {"sha256": dataset.digest(), "counts": dataset.counts(), "classes": list(dataset.classes)}
-    facts.update(outcome=to_plain(dataset.outcome), annotations=digest(dataset.ids, instance_labels, *subgroups)[:16])
+    patients = [] if dataset.patients is None else [as_codes(dataset.patients).tolist()]
+    annotations = digest(dataset.ids, instance_labels, *subgroups, *patients)[:16]
+    facts.update(outcome=to_plain(dataset.outcome), annotations=annotations)
     if groups := dataset.group_count():
         facts["groups"] = {"count": groups, "column": dataset.group_column or "group"}
     if dataset.covariates is not None:
@@ -144,6 +149,9 @@ def _add_trials(
         raise InputError(f"no method can be run on {spec.name}. {' '.join(skipped)}")
     _add_new(facts["warnings"], skipped)
     suited = {name: recipes[name].for_outcome(dataset.outcome) for name in recipes if not reasons[name]}
+    if len(dataset.outcome.target_names) >= FEWEST_TARGETS:
+        featured = _featured(suited, config.report.reference)
+        suited[featured] = replace(suited[featured], permuted=True)
     jobs = [
         Job(spec.name, point.kind, protocol, config.seed, trial, {}, folder, budget(), protocol_code, spec.seed_name)
         for trial in range(max(counts.values()))
@@ -155,6 +163,15 @@ def _add_trials(
             job.recipes[key] = recipe
             plan.trials.append({**row, "method": name, "trial": job.split_number, "key": key})
     plan.jobs += jobs
+
+
+def _featured(recipes: dict[str, Recipe], reference: str | None) -> str:
+    """The method whose targets a report describes: the reference, or else the first that sees all that there is."""
+
+    def rank(name: str) -> tuple[bool, bool, bool]:
+        return recipes[name].method in ("covariates", *PROBES), name != reference, not recipes[name].covariates
+
+    return min(recipes, key=rank)
 
 
 def _add_new(messages: list[str], more: Iterable[str]) -> None:

@@ -18,6 +18,7 @@ from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.evaluation.metrics import false_alarm_metrics, split_metrics
 from milrun.evaluation.protocols.split import Protocol, Split
+from milrun.evaluation.screens import PERMUTED, stacked, with_permuted_targets
 from milrun.experiment.config.plug_ins import is_import_path, users_traceback
 from milrun.experiment.config.recipe import Recipe
 from milrun.experiment.probes import PROBES
@@ -88,16 +89,18 @@ def run_job(job: Job, dataset: Dataset) -> dict[str, TrialRecord]:
         return dict.fromkeys(job.recipes, failure(error, job.kind))
     context = FitContext(job.memory)
     with memory_budget(job.memory):  # for the fits that a plug-in starts by itself
-        return {key: _run_recipe(job, recipe, split, context) for key, recipe in job.recipes.items()}
+        return {key: _run_recipe(job, recipe, dataset, split, context) for key, recipe in job.recipes.items()}
 
 
-def _run_recipe(job: Job, recipe: Recipe, split: Split, context: FitContext) -> TrialRecord:
+def _run_recipe(job: Job, recipe: Recipe, dataset: Dataset, split: Split, context: FitContext) -> TrialRecord:
     seed, start = int(digest(job.identity, job.split_number, recipe.method)[:7], 16), time.perf_counter()
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             if fingerprint(recipe.source()) != recipe.code:
                 raise InputError(_OTHER_CODE)
             metrics, params, predictions = _measure(recipe, split, replace(context, seed=seed))
+            if predictions and recipe.permuted:
+                predictions.companions[PERMUTED] = _of_permuted_targets(job, recipe, dataset, seed)
         except (Exception, SystemExit) as error:
             return failure(error, recipe.method)
     if split.copied_share is not None:
@@ -130,7 +133,16 @@ def _measure(
         metrics |= false_alarm_metrics(model.held_out, predictions.scores, split.test_y)
     noted = {"approximated": True} if model.approximated else {}
     params = {**recipe.params, **model.chosen, **noted}
-    return metrics, params, Predictions(split.test_table, predictions.scores, predictions.calibrated)
+    companions = {name: Predictions(split.test_table, other.scores) for name, other in predictions.companions.items()}
+    return metrics, params, replace(predictions, table=split.test_table, companions=companions)
+
+
+def _of_permuted_targets(job: Job, recipe: Recipe, dataset: Dataset, seed: int) -> Predictions:
+    """The same trial with permuted copies of the targets, which are the same in every split."""
+    permuted = with_permuted_targets(dataset, np.random.default_rng(job.seed))
+    split, context = draw_split(job, permuted), FitContext(job.memory, seed=seed)
+    scores = _predict(_fit_recipe(recipe, split, context), split, context, instances=False).scores
+    return stacked(Predictions(split.test_table, scores), dataset.outcome)
 
 
 def _fit_recipe(recipe: Recipe, split: Split, context: FitContext) -> Model:

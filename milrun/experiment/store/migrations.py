@@ -13,6 +13,7 @@ _MIGRATIONS = (
     CREATE TABLE last_run (id INTEGER PRIMARY KEY CHECK (id = 1), info TEXT NOT NULL, rows TEXT NOT NULL);""",
     "CREATE TABLE predictions (key TEXT PRIMARY KEY, content BLOB NOT NULL);",
     "",  # format 3 has the same tables, and packs predictions of any outcome
+    "",  # format 4 packs their covariates, patients and companions too
 )
 
 

@@ -19,48 +19,70 @@ from milrun.core.bags import Array
 from milrun.core.errors import InputError
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.table import BagTable
+from milrun.evaluation.screens import PERMUTED
 from milrun.experiment.store.records import Run
 from milrun.files import remove_stale, write_atomically
-from milrun.learning.predictions import Predictions
+from milrun.learning.covariates import as_categories
+from milrun.learning.predictions import INSTANCES, Predictions
 
 _LENGTH_BYTES = 4
 PREDICTIONS_NAME = "predictions.parquet"
 _INDEX_KEY = b"milrun"
 _BLOCK_ROWS = 250_000
 _NUMBER_COLUMNS = ("score", "probability", "prediction", "low", "high", "training_mean")  # by how their names start
-_GROUP, _SUBGROUP = "group", "subgroup_"
+_CODES = {"groups": "group", "patients": "patient"}  # fields of a `BagTable`, with their columns
+_FRAMES = {"subgroups": "subgroup_", "covariates": "covariate_"}  # and with what their columns start with
+_COMPANIONS = {name: f"predictions-{name}.parquet" for name in (INSTANCES, PERMUTED)}
 
 
 def packed(predictions: Predictions) -> bytes:
-    """The predictions as bytes, without their outcome or their instances' scores."""
+    """The predictions and their companions as bytes, without their outcome or their instances' scores."""
     table, scores = predictions.table, predictions.scores
-    groups = None if table.groups is None else table.groups.tolist()
-    subgroups = None if table.subgroups is None else json.loads(table.subgroups.to_json(orient="split", index=False))
-    header = zlib.compress(json.dumps([table.ids, table.labels.tolist(), scores.shape, groups, subgroups]).encode())
+    groups, patients = (None if codes is None else codes.tolist() for codes in (table.groups, table.patients))
+    subgroups, covariates = map(_as_json, (table.subgroups, _plain_covariates(table.covariates)))
+    companions = {name: packed(companion) for name, companion in predictions.companions.items()}
+    sizes = {name: len(content) for name, content in companions.items()}
+    facts = [table.ids, table.labels.tolist(), scores.shape, groups, subgroups, patients, covariates, sizes]
+    header = zlib.compress(json.dumps(facts).encode())
     calibrated = b"" if predictions.calibrated is None else predictions.calibrated.astype("<f4").tobytes()
-    return len(header).to_bytes(_LENGTH_BYTES, "little") + header + scores.astype("<f8").tobytes() + calibrated
+    parts = [header, *companions.values(), scores.astype("<f8").tobytes(), calibrated]
+    return len(header).to_bytes(_LENGTH_BYTES, "little") + b"".join(parts)
+
+
+def _as_json(frame: pd.DataFrame | None) -> Any:
+    return None if frame is None else json.loads(frame.to_json(orient="split", index=False, double_precision=15))
+
+
+def _plain_covariates(frame: pd.DataFrame | None) -> pd.DataFrame | None:
+    """With numbers as floats and categories as text, which every file keeps apart."""
+    if frame is None:
+        return None
+    return frame.apply(lambda own: own.astype(float) if pd.api.types.is_numeric_dtype(own) else as_categories(own))
 
 
 def unpacked(content: bytes, outcome: Outcome) -> Predictions:
     """The reverse of `packed`."""
-    header_end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
-    table, shape = _read_header(content[_LENGTH_BYTES:header_end], outcome)
-    scores = np.frombuffer(content, "<f8", math.prod(shape), header_end).reshape(shape)
-    rest = np.frombuffer(content, "<f4", offset=header_end + scores.nbytes)
+    start = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+    (table, shape, sizes), companions = _read_header(content[_LENGTH_BYTES:start], outcome), {}
+    for name, size in sizes.items():
+        companions[name], start = unpacked(content[start : start + size], outcome), start + size
+    scores = np.frombuffer(content, "<f8", math.prod(shape), start).reshape(shape)
+    rest = np.frombuffer(content, "<f4", offset=start + scores.nbytes)
     calibrated = rest.reshape(len(scores), -1) if len(rest) else None
     if calibrated is not None and calibrated.shape[1] < outcome.calibrated_width:
         calibrated = np.c_[1 - calibrated, calibrated]  # format 2 kept only the positive one of two classes
-    return Predictions(table, scores, calibrated)
+    return Predictions(table, scores, calibrated, companions=companions)
 
 
 @lru_cache(maxsize=1024)  # the methods of a split have the same header
-def _read_header(header: bytes, outcome: Outcome) -> tuple[BagTable, list[int]]:
-    """The test bags' table, and the shape of their scores."""
+def _read_header(header: bytes, outcome: Outcome) -> tuple[BagTable, list[int], dict[str, int]]:
+    """The test bags' table, the shape of their scores, and the bytes of each companion."""
     ids, labels, shape, *since_format_3 = json.loads(zlib.decompress(header))
-    groups, subgroups = since_format_3 or (None, None)
-    groups = None if groups is None else np.array(groups)
-    subgroups = None if subgroups is None else pd.DataFrame(**subgroups)
-    return BagTable(ids, outcome, outcome.checked(labels), groups=groups, subgroups=subgroups), shape
+    groups, subgroups, patients, covariates, sizes = since_format_3 + [None] * (5 - len(since_format_3))
+    groups, patients = (None if codes is None else np.array(codes) for codes in (groups, patients))
+    subgroups, covariates = (None if frame is None else pd.DataFrame(**frame) for frame in (subgroups, covariates))
+    table = BagTable(ids, outcome, outcome.checked(labels), groups, None, None, covariates, subgroups, patients)
+    return table, shape, sizes or {}
 
 
 def _run_hash(run: Run) -> str:
@@ -80,13 +102,19 @@ def _read_index(path: Path) -> dict[str, Any] | None:
 
 def write_predictions(run: Run, folder: Path) -> None:
     """Write the run's predictions or, if it has none, remove those of an earlier run."""
-    path = folder / PREDICTIONS_NAME
-    if not run.predictions:
+    _write(run, run.predictions or {}, folder / PREDICTIONS_NAME)
+    for name, file in _COMPANIONS.items():
+        trials = (run.predictions or {}).items()
+        _write(run, {row: own.companions[name] for row, own in trials if name in own.companions}, folder / file)
+
+
+def _write(run: Run, predictions: dict[int, Predictions], path: Path) -> None:
+    if not predictions:
         if (index := _read_index(path)) and index["run"] != _run_hash(run):
             remove_stale([path])
         return
-    row_counts = {trial: _row_count(run.predictions[trial]) for trial in sorted(run.predictions)}
-    blocks, content = _blocks(run, run.predictions, row_counts), pa.BufferOutputStream()
+    row_counts = {trial: _row_count(predictions[trial]) for trial in sorted(predictions)}
+    blocks, content = _blocks(run, predictions, row_counts), pa.BufferOutputStream()
     first = next(blocks)
     index = {"run": _run_hash(run), "rows": list(row_counts.items())}
     schema = first.schema.with_metadata({_INDEX_KEY: json.dumps(index)})
@@ -126,15 +154,17 @@ def _trial_columns(run: Run, taken_names: Container[str]) -> pa.Table:
 
 
 def _bag_columns(predictions: Predictions) -> dict[str, pa.Array]:
-    """The other columns: what the outcome shows of each bag, and the bag's group and subgroups."""
+    """The other columns: what the outcome shows of each bag, and the rest of the bag's row of the table."""
     table = predictions.table
     ids = np.array(table.ids, dtype=object)
     columns = table.outcome.tested_columns(ids, predictions.scores, predictions.calibrated, predictions.truth)
     bag_of_row = np.repeat(np.arange(len(table)), _row_count(predictions) // len(table))
-    if table.groups is not None:
-        columns[_GROUP] = table.groups[bag_of_row].astype(np.int64)
-    if table.subgroups is not None:
-        columns |= {f"{_SUBGROUP}{name}": values.to_numpy()[bag_of_row] for name, values in table.subgroups.items()}
+    for field, name in _CODES.items():
+        if (codes := getattr(table, field)) is not None:
+            columns[name] = codes[bag_of_row].astype(np.int64)
+    for field, start in _FRAMES.items():
+        frame = pd.DataFrame(getattr(table, field)).infer_objects()
+        columns |= {f"{start}{name}": values.to_numpy()[bag_of_row] for name, values in frame.items()}
     return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
@@ -150,7 +180,15 @@ def _column_types(examples: Iterable[dict[str, pa.Array]]) -> dict[str, pa.DataT
 
 def read_predictions(run: Run, folder: Path) -> dict[int, Predictions] | None:
     """What `write_predictions` wrote for this very run; None if the folder does not have that."""
-    path = folder / PREDICTIONS_NAME
+    if (predictions := _read(run, folder / PREDICTIONS_NAME)) is None:
+        return None
+    for name, file in _COMPANIONS.items():
+        for row, companion in (_read(run, folder / file) or {}).items():
+            predictions[row].companions[name] = companion
+    return predictions
+
+
+def _read(run: Run, path: Path) -> dict[int, Predictions] | None:
     if not (index := _read_index(path)) or index["run"] != _run_hash(run):
         return None
     try:
@@ -179,7 +217,9 @@ def _from_bag_columns(columns: dict[str, Array], outcome: Outcome) -> Prediction
     ids, scores, calibrated, truth = outcome.from_tested_columns(columns)
     by_bag = {name: column[:: len(column) // len(ids)] for name, column in columns.items()}
     filled = {name: column for name, column in by_bag.items() if pd.notna(column).any()}
-    subgroups = {name.removeprefix(_SUBGROUP): filled[name] for name in filled if name.startswith(_SUBGROUP)}
-    subgroup_frame = pd.DataFrame(subgroups) if subgroups else None
-    table = BagTable(ids.tolist(), outcome, truth, filled.get(_GROUP), subgroups=subgroup_frame)
+    fields: dict[str, Any] = {field: filled.get(name) for field, name in _CODES.items()}
+    for field, start in _FRAMES.items():
+        frame = {name.removeprefix(start): filled[name] for name in filled if name.startswith(start)}
+        fields[field] = pd.DataFrame(frame) if frame else None
+    table = BagTable(ids.tolist(), outcome, truth, **fields)
     return Predictions(table, scores, None if np.isnan(calibrated).all() else calibrated)

@@ -11,17 +11,17 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from milrun.core.bags import Array
 from milrun.core.errors import InputError, explain
 from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.kinds import from_plain
 from milrun.core.outcomes.metrics import METRIC_INFO
 from milrun.core.outcomes.outcome import Outcome
+from milrun.evaluation.resampling import Resampled
 from milrun.experiment.config.schema import Config
 from milrun.files import write_csv, write_json
 from milrun.learning.predictions import Predictions
 
-FORMAT = 3  # of the trial store and of run.json
+FORMAT = 4  # of the trial store and of run.json
 # trials.csv always has these metrics, and the others if they apply.
 FIRST_METRICS = ("accuracy", "balanced_accuracy", "auc", "f1")
 OK, PENDING, FAILED, UNAVAILABLE = "ok", "pending", "failed", "unavailable"  # the last two are followed by ": cause"
@@ -46,13 +46,13 @@ class Run:
     `reused`, `peak_worker_bytes`). Plug-ins add `protocol_code` and `tracebacks` (`method`, `text`, `trials`).
 
     `predictions` are by position in `trials`, for the trials that have any. They are None if they were not kept.
-    `resamples` are likewise by position: each metric in resamples of a trial's test bags. They are not stored.
+    `resamples` are those of the test bags of each dataset and setting, if a report has made them. They are not stored.
     """
 
     trials: pd.DataFrame
     info: dict[str, Any]
     predictions: dict[int, Predictions] | None = None
-    resamples: dict[int, dict[str, Array]] = field(default_factory=dict)
+    resamples: dict[tuple[str, ...], Resampled] = field(default_factory=dict)
 
     def outcome(self, dataset: str) -> Outcome:
         """A dataset's target."""

@@ -58,7 +58,7 @@ def read_model_file(path: Path, names: list[str]) -> tuple[dict[str, Any], dict[
         if version == 1:
             state = read_format_1(archive, index["state"])
         else:
-            state = Decoder(archive)(index["state"])
+            state = {"covariates_alone": None} | Decoder(archive)(index["state"])  # which version 0.3.0 lacks
             check_fields("model", state, names)
         state |= {name: state[name].restored() for name in ("estimator", "preprocessing")}
         return index["about"] | {"format": version}, state

@@ -101,7 +101,8 @@ class Blend(Method):
         # A mixture counts as unlabelled here. A target sample that was given a made-up label does not count.
         labels = np.concatenate([problem.y, outcome.unknown(len(problem.supervised.y) - count)])
         prior = self.prior_ if problem.one_class else None
-        self.calibration_ = outcome.calibrate(self._held_out()[: len(labels)], labels, prior)
+        groups = None if problem.groups is None else problem.groups[: len(labels)]
+        self.calibration_ = outcome.calibrate(self._held_out()[: len(labels)], labels, prior, groups)
         self.scorer_ = Blended(self.views_, outcome.shaped(coef), -self.threshold_)
         if problem.unlabeled and len(unlabeled):
             self.scorer_ = Recalled(self.scorer_, Twins.of(problem.unlabeled), unlabeled)

@@ -1,33 +1,27 @@
-"""What is worked out from a run's stored predictions: bootstrap resamples, subgroups, targets and risk groups."""
+"""What is worked out from a run's stored predictions: resamples, subgroups, screens of targets and effects."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from milrun.core.bags import Array
-from milrun.core.groups import as_codes
-from milrun.core.outcomes.metrics import metric_info
-from milrun.evaluation.intervals import FEW_RESAMPLES, Interval, Resamples, counts_of, resample, resample_count
-from milrun.evaluation.metrics import measure
+from milrun.core.outcomes.metrics import as_they_are, once
+from milrun.evaluation.effects import Effect, adjusted_effects
+from milrun.evaluation.intervals import Interval
+from milrun.evaluation.metrics import weighted_metrics
+from milrun.evaluation.resampling import FEW_RESAMPLES, RESAMPLES, Divide, Resampled, resample
+from milrun.evaluation.screens import p_values
 from milrun.experiment.store.records import Run
-from milrun.learning.predictions import Predictions
-from milrun.report.analysis.scores import FEW_CELLS, Scores
-from milrun.report.analysis.statistics import ROLES_OF_A_BAG, Cell
+from milrun.learning.predictions import INSTANCES, Predictions
+from milrun.report.analysis.scores import FEW_CELLS, Scores, reported
+from milrun.report.analysis.statistics import Cell
 from milrun.report.document.text import distinct, grouped, setting_label
 
-PartKey = tuple[str, str]  # a subgroup's column and value, or "target" and a target's name
-Pieces = dict[tuple[str, int], Predictions]  # one part's predictions, by method and trial
-Divide = Callable[[Predictions], dict[PartKey, Predictions]]
-LOG_RANK_NOTE = (
-    "With several splits, patients also train one another's models, which inflates the log-rank χ². "
-    "The p is then that of half the χ²."
-)
+_MANY_SCORES = 30
 
 
 def predictions_in(run: Run, cell: Cell) -> dict[str, dict[int, Predictions]]:
@@ -37,26 +31,46 @@ def predictions_in(run: Run, cell: Cell) -> dict[str, dict[int, Predictions]]:
     return {name: trials for name, trials in methods.items() if trials}
 
 
-def each_bag_once(trials: Iterable[Predictions]) -> Predictions:
-    """Each bag's prediction in the first trial that tested it."""
-    joined = Predictions.joined(list(trials))
-    return joined.at(np.flatnonzero(~pd.Index(joined.table.ids).duplicated()))
+def seed_and_count(scores: Scores, cell: Cell) -> tuple[int, int]:
+    """The seed of a cell's resamples, and how many it gets."""
+    is_small = len(scores.cells) <= FEW_CELLS and scores.run.outcome(cell.dataset).width <= _MANY_SCORES
+    return scores.run.info["config"]["seed"], RESAMPLES if is_small else FEW_RESAMPLES
 
 
-def _bootstrap(run: Run, predictions: Predictions, count: int) -> Resamples:
-    table, seed = predictions.table, run.info["config"]["seed"]
-    return resample(table, lambda bags: measure(predictions.at(bags), table.labels[bags]), seed, count)
+def why_not_resampled(scores: Scores) -> str:
+    """Why the intervals of a run that leads with these scores must come from the spread of its trials, if they must."""
+    if scores.spec.test == "paired" and any(cell.trials > 1 for cell in scores.cells):
+        return "the config asks for the paired test"
+    for cell in scores.cells:
+        methods = predictions_in(scores.run, cell)
+        if any(len(methods.get(name, {})) < len(cell.finished(name)) for name in scores.scored):
+            return "some trials have no stored predictions"
+        for name in [name for name in methods if len(cell.finished(name))][:1]:
+            if _are_numbered(methods[name].values()):
+                return "the protocol does not say which test bags its trials share"
+            measurable = (as_they_are(weighted_metrics(own, once(len(own.ids)))) for own in methods[name].values())
+            if not any(scores.metric in found for found in measurable):
+                return "the first metric cannot be worked out from the bags' stored predictions"
+    return ""
+
+
+def _are_numbered(trials: Iterable[Predictions]) -> bool:
+    """Whether trials that drew their own test bags gave them the same names."""
+    first, *others = trials
+    return bool(others) and all(
+        other.ids == first.ids and other.truth.tobytes() != first.truth.tobytes() for other in others[:3]
+    )
 
 
 def add_resamples(run: Run) -> None:
-    """Resample the test bags of each cell that has a single split, and so no other way to an interval."""
-    if not run.predictions:
+    """Resample the test bags of every cell, or of none, so that a report has one kind of interval."""
+    if not run.predictions or run.resamples or why_not_resampled(scores := reported(run)[0]):
         return
-    cells = [cell for cell in Scores(run, "accuracy").cells if cell.trials == 1]
-    for row in [rows[0] for cell in cells for rows in cell.rows.values() if rows]:
-        if row in run.predictions and row not in run.resamples:
-            count = resample_count(run.predictions[row].table) if len(cells) <= FEW_CELLS else FEW_RESAMPLES
-            run.resamples[row] = _bootstrap(run, run.predictions[row], count)
+    for cell in scores.cells:
+        if methods := predictions_in(run, cell):
+            run.resamples[cell.dataset, *cell.settings.values()] = resample(methods, *seed_and_count(scores, cell))[
+                None
+            ]
 
 
 # Subgroups and targets
@@ -98,79 +112,49 @@ class TargetScreen(NamedTuple):
     ranking: dict[Part, ChanceTest]  # the tests of the featured method
 
 
-def _by_subgroup(predictions: Predictions) -> dict[PartKey, Predictions]:
-    parts = {}
+def _by_subgroup(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
+    parts: dict[Hashable, tuple[Predictions, Array]] = {}
+    bare = replace(predictions, table=replace(predictions.table, covariates=None, subgroups=None))
     for column, values in pd.DataFrame(predictions.table.subgroups).items():
         labels = np.array(["(missing)" if pd.isna(value) else setting_label(value) for value in values.tolist()])
         for value in distinct(labels.tolist()):
-            parts[str(column), value] = predictions.at(np.flatnonzero(labels == value))
+            rows = np.flatnonzero(labels == value)
+            parts[str(column), value] = bare.at(rows), rows
     return parts
 
 
-def _by_target(predictions: Predictions) -> dict[PartKey, Predictions]:
+def _by_target(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
     """Each target's labelled bags, without the calibrated values, whose metrics are slow over hundreds of targets."""
-    bare, parts = replace(predictions.table, covariates=None, subgroups=None), {}
-    for target in Predictions(bare, predictions.scores).by_target():
-        known = target.table.known
-        parts["target", target.table.outcome.name] = target if known.all() else target.at(np.flatnonzero(known))
+    parts: dict[Hashable, tuple[Predictions, Array]] = {}
+    for target in Predictions(
+        replace(predictions.table, covariates=None, subgroups=None), predictions.scores
+    ).by_target():
+        rows = np.flatnonzero(target.table.known)
+        parts["target", target.outcome.name] = target if len(rows) == len(target.ids) else target.at(rows), rows
     return parts
 
 
-def _chance_variance(predictions: Predictions) -> float:
-    """The variance of the AUC of two classes, or of (1 + Spearman's ρ) / 2, if the scores know nothing; else NaN.
-
-    It allows for the worst that groups can do: that all the bags of one get the same score.
-    """
-    table = predictions.table
-    bags, counts = len(table), table.outcome.counts(table.labels)
-    ranks, clustering = stats.rankdata(table.labels) - (bags + 1) / 2, 1.0
-    if table.groups is not None and ranks.any():
-        totals = np.bincount(np.unique(table.groups, return_inverse=True)[1], ranks)
-        clustering = max(1.0, float(totals @ totals / (ranks @ ranks)))
-    if table.outcome.ranking_metric == "spearman":
-        return clustering / (4 * (bags - 1))
-    if "positive" in counts:
-        return clustering * (bags + 1) / (12 * counts["positive"] * counts["negative"])
-    return np.nan
-
-
-def _parts(run: Run, cell: Cell, divide: Divide, against_chance: bool = False) -> list[Part]:
-    """The parts that `divide` makes of a cell's predictions. `against_chance` gives them a variance by chance."""
-    if not (methods := predictions_in(run, cell)):
+def _parts(scores: Scores, cell: Cell, divide: Divide) -> list[Part]:
+    """The parts that `divide` makes of a cell's predictions. They get the kind of interval that the whole has."""
+    if not (methods := predictions_in(scores.run, cell)):
         return []
-    pieces: dict[PartKey, Pieces] = defaultdict(dict)
-    for method, trials in methods.items():
-        for trial, predictions in trials.items():
-            for key, piece in divide(predictions).items():
-                pieces[key][method, trial] = piece
-    tested = divide(each_bag_once(max(methods.values(), key=len).values()))
-    return [_part(run, cell, key, tested[key], pieces[key], against_chance) for key in tested]
+    seed, count = seed_and_count(scores, cell)
+    parts = resample(methods, seed, count if cell.resampled else 0, divide)
+    return [_part(cell, key, resampled) for key, resampled in parts.items()]
 
 
-def _part(run: Run, cell: Cell, key: PartKey, tested: Predictions, pieces: Pieces, against_chance: bool) -> Part:
-    """A part is measured in each trial as the whole is, since the scores of two fits are not on one scale.
+def _part(whole: Cell, key: Any, part: Resampled) -> Part:
+    cells = (cell_of(part, metric, whole, bool(whole.resampled)) for metric in part.values)
+    measured = {cell.metric: cell for cell in cells if any(len(cell.finished(name)) for name in cell.values)}
+    return Part(key[0], key[1], part.counts, part.tested.outcome.ranking_metric, measured)
 
-    `tested` has each of its test bags once.
-    """
-    counts, ranking_metric = counts_of(tested.table), tested.table.outcome.ranking_metric
-    cells: dict[str, Cell] = {}
-    variances: dict[int, float] = {}
-    for (method, trial), piece in pieces.items():
-        metrics = measure(piece, piece.truth) if len(piece.table) else {}
-        for metric, value in metrics.items():
-            if metric not in cells:
-                blank = {name: np.full(cell.trials, np.nan) for name in cell.values}
-                cells[metric] = replace(cell, values=blank, metric=metric, counts=counts, resamples={}, published={})
-            cells[metric].values[method][trial] = value
-        if against_chance and ranking_metric in metrics and trial not in variances:
-            variances[trial] = _chance_variance(piece)
-        if metrics and cell.rows[method][trial] in run.resamples:
-            for metric, values in _bootstrap(run, piece, FEW_RESAMPLES).items():
-                if metric in metrics:
-                    cells[metric].resamples[method] = values
-    if variances:
-        cells[ranking_metric] = replace(cells[ranking_metric], chance_variance=fmean(variances.values()))
-    return Part(*key, counts, ranking_metric, cells)
+
+def cell_of(part: Resampled, metric: str, whole: Cell, resampled: bool) -> Cell:
+    """The results in a part of the `whole`, with intervals that are `resampled` or else from the trials' spread."""
+    by_method = part.values[metric]
+    values = {name: np.array([by_method[name].get(n, np.nan) for n in range(whole.trials)]) for name in whole.values}
+    source = part if resampled else None
+    return replace(whole, values=values, metric=metric, counts=part.counts, resampled=source, published={})
 
 
 def subgroups(scores: Scores) -> list[Subgroups]:
@@ -180,7 +164,7 @@ def subgroups(scores: Scores) -> list[Subgroups]:
     return [
         Subgroups(cell, column, sorted(parts, key=lambda part: (-part.counts["bags"], part.name)))
         for cell in scores.cells
-        for column, parts in grouped(_parts(scores.run, cell, _by_subgroup), lambda part: part.column).items()
+        for column, parts in grouped(_parts(scores, cell, _by_subgroup), lambda part: part.column).items()
     ]
 
 
@@ -188,79 +172,44 @@ def target_screens(scores: Scores) -> list[TargetScreen]:
     """A screen of each cell that has several targets, and their predictions."""
     run, screens = scores.run, []
     for cell in scores.cells:
-        if run.outcome(cell.dataset).target_names and (parts := _parts(run, cell, _by_target, against_chance=True)):
-            tests = {method: _against_chance(parts, method) for method in scores.scored}
+        if run.outcome(cell.dataset).target_names and (parts := _parts(scores, cell, _by_target)):
+            methods = predictions_in(run, cell)
+            tests = {name: _against_chance(parts, name, methods.get(name, {})) for name in scores.scored}
             screens.append(TargetScreen(cell, parts, tests, tests[scores.featured] if tests else {}))
     return screens
 
 
-def _against_chance(parts: list[Part], method: str) -> dict[Part, ChanceTest]:
+def _against_chance(parts: list[Part], method: str, trials: dict[int, Predictions]) -> dict[Part, ChanceTest]:
     tests = {}
-    for part in parts:
-        cell, chance = part.cells.get(part.ranking_metric), metric_info(part.ranking_metric).chance
-        if cell and chance is not None and len(cell.finished(method)):
-            mean = cell.measurement(method)
-            tests[part] = ChanceTest(mean.interval(), mean.p_above(chance), np.nan)
-    if p_values := {part: test.p for part, test in tests.items() if not np.isnan(test.p)}:
-        for part, q in zip(p_values, stats.false_discovery_control(list(p_values.values())), strict=True):
+    for part, p in zip(parts, p_values(list(trials.values())).tolist(), strict=True) if trials else ():
+        if (cell := part.cells.get(part.ranking_metric)) and len(cell.finished(method)):
+            tests[part] = ChanceTest(cell.interval(method), p, np.nan)
+    if known := {part: test.p for part, test in tests.items() if not np.isnan(test.p)}:
+        for part, q in zip(known, stats.false_discovery_control(list(known.values())), strict=True):
             tests[part] = tests[part]._replace(q=float(q))
-    best_first = sorted(tests, key=lambda part: (p_values.get(part, np.inf), -tests[part].interval.value))
+    best_first = sorted(tests, key=lambda part: (known.get(part, np.inf), -tests[part].interval.value))
     return {part: tests[part] for part in best_first}
 
 
-# Risk groups
+# Adjusted effects
 
 
-class RiskGroup(NamedTuple):
-    """The follow-up of some patients."""
+class Effects(NamedTuple):
+    """The regression of a cell's targets on one method's held-out score of the instances, and on the covariates."""
 
-    times: Array
-    events: Array
-
-    @property
-    def censored(self) -> stats.CensoredData:
-        """In the form that SciPy takes."""
-        return stats.CensoredData.right_censored(self.times, ~self.events)
-
-    def survival(self) -> tuple[Array, Array]:
-        """The distinct times, and Kaplan and Meier's estimate of survival past each."""
-        curve = stats.ecdf(self.censored).sf
-        return curve.quantiles, curve.probabilities
-
-    def at_risk(self, time: float) -> int:
-        """How many are still followed at this time."""
-        return int((self.times >= time).sum())
+    cell: Cell
+    method: str
+    terms: list[Effect]
 
 
-def risk_groups(trials: Sequence[Predictions]) -> dict[str, RiskGroup]:
-    """The patients above and not above the median risk of the first trial that tested them.
-
-    Two fits' risks are not on one scale, so each trial is divided by itself. A group of bags is one patient if every
-    group's bags have the same follow-up; otherwise, as with hospitals, each bag is.
-    """
-    joined = Predictions.joined(trials)
-    table = joined.table
-    bags = pd.DataFrame(table.labels).assign(risk=joined.scores, bag=table.ids)
-    bags["trial"] = np.repeat(np.arange(len(trials)), [len(trial.table) for trial in trials])
-    bags["patient"] = as_codes(table.ids if table.groups is None else table.groups)
-    bags = bags[table.known]
-    if (bags.groupby("patient")[["time", "event"]].nunique() > 1).any(axis=None):
-        bags = bags.assign(patient=bags["bag"])
-    summary = {"risk": "mean", "time": "first", "event": "first"}
-    patients = bags.groupby(["trial", "patient"], as_index=False).agg(summary)
-    patients["high"] = patients["risk"] > patients.groupby("trial")["risk"].transform("median")
-    sides = patients.drop_duplicates("patient").groupby("high")
-    names = {False: "low risk", True: "high risk"}
-    return {names[high]: RiskGroup(side["time"].to_numpy(), side["event"].to_numpy()) for high, side in sides}
-
-
-def log_rank(groups: dict[str, RiskGroup], splits: int) -> tuple[float, float]:
-    """The log-rank χ² and its two-sided p, for risks that come from so many splits; see `LOG_RANK_NOTE`.
-
-    Both are NaN without two groups and an event.
-    """
-    if len(groups) < 2 or not any(group.events.any() for group in groups.values()):
-        return np.nan, np.nan
-    with np.errstate(invalid="ignore", divide="ignore"):
-        chi_squared = float(stats.logrank(*(group.censored for group in groups.values())).statistic ** 2)
-    return chi_squared, float(stats.chi2.sf(chi_squared / (ROLES_OF_A_BAG if splits > 1 else 1), 1))
+def effects(scores: Scores) -> list[Effects]:
+    """Those of the methods that see only the instances or, if there are none, of the instances' part in the others."""
+    found, (of_covariates, combined) = [], scores.by_covariates(scores.scored)
+    chosen = [name for name in scores.scored if name not in of_covariates + combined] or combined
+    for cell in scores.cells:
+        for name, trials in predictions_in(scores.run, cell).items():
+            own = [trial.companions.get(INSTANCES) if name in combined else trial for trial in trials.values()]
+            usable = [trial for trial in own if trial and trial.table.covariates is not None]
+            if name in chosen and usable and not usable[0].table.one_class:
+                found.append(Effects(cell, name, adjusted_effects(usable, *seed_and_count(scores, cell))))
+    return found

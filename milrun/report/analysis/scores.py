@@ -10,7 +10,6 @@ import pandas as pd
 
 from milrun.core.bags import Array
 from milrun.core.outcomes.metrics import METRIC_INFO, metric_info
-from milrun.evaluation.intervals import counts_of
 from milrun.evaluation.protocols.registry import EARLIER_DEFAULTS, PROTOCOLS
 from milrun.experiment.config.schema import ReportSpec
 from milrun.experiment.probes import PROBES
@@ -134,14 +133,14 @@ class Scores:
             by_trial[name][list(trials)] = values[list(trials.values())]
         known_ratios = ratios[all_rows][~np.isnan(ratios[all_rows])]
         stand_in, protocol = run.info["datasets"][dataset].get("stand_in"), self._protocol(settings)
-        resamples = {name: run.resamples[trials[0]] for name, trials in rows.items() if trials.get(0) in run.resamples}
+        resampled = run.resamples.get(key)
         return Cell(
             dataset,
             by_trial,
             float(known_ratios.mean()) if len(known_ratios) else np.nan,
             self.metric,
-            counts=self._counts(dataset, all_rows),
-            resamples={name: metrics[self.metric] for name, metrics in resamples.items() if self.metric in metrics},
+            counts=resampled.counts if resampled else self._counts(dataset),
+            resampled=resampled,
             settings=settings,
             protocol=protocol,
             stand_in=stand_in,
@@ -157,11 +156,7 @@ class Scores:
         given: dict[str, Any] = next((options for options in protocols if options["kind"] == kind), {})
         return {key: setting_label(value) for key, value in (protocol_defaults(kind) | given).items()} | settings
 
-    def _counts(self, dataset: str, rows: list[int]) -> dict[str, int]:
-        """The counts of the test bags if there is one set of them, and else those of the dataset."""
-        for row in rows:
-            if row in self.run.resamples and self.run.predictions:
-                return counts_of(self.run.predictions[row].table)
+    def _counts(self, dataset: str) -> dict[str, int]:
         facts = self.run.info["datasets"][dataset]
         groups = {"groups": facts["groups"]["count"]} if facts.get("groups") else {}
         return dict(facts.get("counts", {}) | groups)
@@ -201,16 +196,16 @@ class Scores:
     @property
     def featured(self) -> str:
         """The method whose targets and subgroups are described: the reference, unless that is the covariates alone."""
-        alone, combined = self.covariate_rivals()
+        alone, combined = self.by_covariates(self.rivals)
         if self.reference not in alone:
             return self.reference
         return [*combined, *(name for name in self.rivals if name not in alone), self.reference][0]
 
-    def covariate_rivals(self) -> tuple[list[str], list[str]]:
-        """The rivals that see the covariates alone, and those that see both the instances and any covariates."""
+    def by_covariates(self, methods: list[str]) -> tuple[list[str], list[str]]:
+        """Those `methods` that see the covariates alone, and those that see both the instances and any covariates."""
         facts = self.run.info["methods"]
-        alone = [name for name in self.rivals if facts[name].get("method") == "covariates"]
-        return alone, [name for name in self.rivals if name not in alone and facts[name].get("covariates", True)]
+        alone = [name for name in methods if facts[name].get("method") == "covariates"]
+        return alone, [name for name in methods if name not in alone and facts[name].get("covariates", True)]
 
     def against(self, cell: Cell, baseline: str) -> dict[str, Difference]:
         """Each other rival minus `baseline`."""
@@ -253,7 +248,7 @@ class Scores:
         means = self.comparable_means(cell)
         if not (best := self.best(means)):
             return [], []
-        if cell.trials < FEWEST_TO_TIE and not cell.resamples:
+        if cell.trials < FEWEST_TO_TIE and not cell.resampled:
             return best, []
         return best, [name for name in means if name not in best and self.verdict(cell, name, best[0]) in (0, 1)]
 

@@ -11,11 +11,12 @@ from scipy import stats
 
 from milrun.core.bags import Array
 from milrun.evaluation.intervals import ALPHA, Interval, Measurement, sample_size
+from milrun.evaluation.resampling import Resampled
 
 MARGIN = 0.02  # of accuracy: the least difference that is taken to matter
 # Each bag both tests some fits and trains the others. Nadeau and Bengio's correction allows for the first, and leaves
 # the interval of a mean too narrow where there is little signal. Counting it twice allows for both.
-ROLES_OF_A_BAG = 2
+_ROLES_OF_A_BAG = 2
 # In a small test set the average precision is too high, and an interval round a mean of those misses too often.
 BIASED_IN_FOLDS = ("average_precision",)
 
@@ -74,14 +75,13 @@ class Cell:
     test_ratio: float = 0.0  # test bags over training bags
     metric: str = "accuracy"
     counts: dict[str, int] = field(default_factory=dict)  # of bags, groups and kinds of label
-    resamples: dict[str, Array] = field(default_factory=dict)  # with a single trial, each method's bootstrap values
-    chance_variance: float = np.nan  # where it is known: of a trial's value by chance, on a scale from 0 to 1
+    resampled: Resampled | None = None  # the source of its intervals; without it, they come from the trials' spread
     settings: dict[str, str] = field(default_factory=dict)  # those that are swept
     protocol: dict[str, str] = field(default_factory=dict)  # its `kind`, and every option
     stand_in: str | None = None  # the paper's dataset that this one stands in for
     rows: dict[str, dict[int, int]] = field(default_factory=dict)  # each method's rows of `run.trials`, by trial
     published: dict[str, Estimate] = field(default_factory=dict)  # also of methods that were not run
-    corrected: bool = True  # whether intervals and tests allow for the bags that trials share
+    corrected: bool = True  # whether t-tests allow for the bags that trials share
 
     @property
     def trials(self) -> int:
@@ -92,10 +92,6 @@ class Cell:
     def folds(self) -> int:
         """The number of trials in a repeat of cross-validation; else 1."""
         return int(self.protocol["folds"]) if self.protocol.get("kind") == "cross-validation" else 1
-
-    @property
-    def _overlap(self) -> float:
-        return self.test_ratio if self.corrected else 0.0
 
     def planned(self, method: str) -> int:
         """The number of trials that a method was given."""
@@ -136,29 +132,24 @@ class Cell:
         means = values[: len(values) - len(values) % self.folds].reshape(-1, self.folds).mean(axis=1)
         return _std(means[~np.isnan(means)])
 
-    def _mean_with_error(self, values: Array, resamples: Array | None, ratio: float) -> Measurement:
-        """With `ratio`, test bags over training bags, the error is that of Nadeau and Bengio's corrected t-test."""
-        size, mean = sample_size(self.metric, self.counts), float(values.mean()) if len(values) else np.nan
-        if resamples is not None:
-            return Measurement.resampled(self.metric, mean, resamples, size)
+    def _measured(self, values: Array, method: str, minus: str | None = None) -> Measurement:
+        """The mean of a method's `values`, or of its differences from another's, with its standard error.
+
+        Without resamples, the error is that of Nadeau and Bengio's corrected t-test, or of the plain one.
+        """
+        mean = float(values.mean()) if len(values) else np.nan
+        if self.resampled:
+            return self.resampled.measurement(self.metric, mean, method, minus)
+        ratio = self.test_ratio * (1 if minus else _ROLES_OF_A_BAG) if self.corrected else 0.0
         error = _std(values) * np.sqrt(1 / max(1, len(values)) + ratio)
-        return Measurement(self.metric, mean, float(error), len(values) - 1, size)
+        return Measurement(self.metric, mean, float(error), len(values) - 1, sample_size(self.metric, self.counts))
 
     def measurement(self, method: str) -> Measurement:
         """The method's mean, with its standard error."""
-        values, ratio = self.finished(method), ROLES_OF_A_BAG * self._overlap
-        mean = self._mean_with_error(values, self.resamples.get(method), ratio)
-        if method in self.resamples or np.isnan(mean.error):
-            return mean
-        if not np.isnan(self.chance_variance):  # which, unlike the spread of a few trials, can give a very small p
-            # Folds test every bag, so no error comes from the choice of splits; but some may lack a rare label.
-            ratio = ROLES_OF_A_BAG * self.test_ratio
-            factor = ratio * self.planned(method) / len(values) if self.folds > 1 else 1 / len(values) + ratio
-            tosses = 0.25 / (self.chance_variance * factor)
-            return Measurement(self.metric, mean.value, 0.0, mean.size - 1, tosses)
-        if self.metric in BIASED_IN_FOLDS:
+        mean = self._measured(self.finished(method), method)
+        if self.metric in BIASED_IN_FOLDS and self.trials > 1:
             return mean._replace(error=np.nan)
-        return mean._replace(error=max(mean.error, self._least_error(mean.value)))
+        return mean if self.resampled else mean._replace(error=np.maximum(mean.error, self._least_error(mean.value)))
 
     def _least_error(self, value: float) -> float:
         """The error that comes from the classes' shares. Stratified splits keep those fixed, and so hide it."""
@@ -173,12 +164,8 @@ class Cell:
 
     def against(self, baseline: str, methods: Sequence[str]) -> dict[str, Difference]:
         """Each other method minus `baseline`."""
-        means = {}
-        for name in methods:
-            if name != baseline and len(differences := self.differences(name, baseline)):
-                both_resampled = name in self.resamples and baseline in self.resamples
-                resamples = self.resamples[name] - self.resamples[baseline] if both_resampled else None
-                means[name] = self._mean_with_error(differences, resamples, self._overlap)
+        differences = {name: self.differences(name, baseline) for name in methods if name != baseline}
+        means = {name: self._measured(values, name, baseline) for name, values in differences.items() if len(values)}
         p_values = np.array([mean.p_value() for mean in means.values()])
         tests = zip(means.items(), p_values.tolist(), holm(p_values).tolist(), strict=True)
         return {name: Difference(mean.difference_interval(), p, p_holm) for (name, mean), p, p_holm in tests}

@@ -62,6 +62,9 @@ class NumberFormat:
         return self(value, signed) + unit + interval
 
 
+RATIOS = NumberFormat(2)
+
+
 class Row:
     """The labels on the left, and an entry for each column. A summary row has one label, which spans the others."""
 

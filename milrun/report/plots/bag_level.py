@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from milrun.core.bags import Array
 from milrun.core.outcomes.metrics import BINS, auc, confusion, ranked_counts, reliability
+from milrun.evaluation.resampling import each_bag_once
 from milrun.learning.predictions import Predictions
-from milrun.report.analysis.predictions import LOG_RANK_NOTE, each_bag_once, log_rank, predictions_in, risk_groups
+from milrun.report.analysis.predictions import predictions_in
+from milrun.report.analysis.risk_groups import CUT_OFF_NOTE, risk_groups
 from milrun.report.analysis.scores import Scores, wants_curves
-from milrun.report.document.model import Picture, Row, Table, TableEntry
+from milrun.report.document.model import RATIOS, Picture, Row, Table, TableEntry
 from milrun.report.document.text import BLANK, distinct, p_value
 from milrun.report.plots.canvas import GUIDE, label, line_style, point_style, render_panels
 from milrun.report.wording.names import cell_name, method_name
@@ -44,7 +45,7 @@ def _with_plot(cells: ByCell, plot: str) -> ByCell:
     }
 
 
-def bag_pictures(cells: ByCell, notes: list[str], prefix: str) -> list[Picture]:
+def bag_pictures(cells: ByCell, notes: list[str], prefix: str, seed: int) -> list[Picture]:
     """Every figure that suits the cells, with `notes` after its own. Their files' names start with `prefix`."""
     methods = distinct(name for cell in cells.values() for name in cell)
     pictures = [
@@ -52,18 +53,18 @@ def bag_pictures(cells: ByCell, notes: list[str], prefix: str) -> list[Picture]:
         *_precision_recall(class_panels(_with_plot(cells, "precision-recall")), methods, notes),
         *_calibration(class_panels(_with_plot(cells, "calibration")), methods, notes),
         *_predicted(_with_plot(cells, "predicted"), notes),
-        *_kaplan_meier(_with_plot(cells, "kaplan-meier"), notes),
+        *_kaplan_meier(_with_plot(cells, "kaplan-meier"), notes, seed),
     ]
     return [replace(picture, name=prefix + picture.name) for picture in pictures]
 
 
-def bag_tables(cells: ByCell) -> Iterator[Table]:
+def bag_tables(cells: ByCell, seed: int) -> Iterator[Table]:
     """Every table that suits the cells."""
     for title, methods in _with_plot(cells, "confusion").items():
         for method, trials in methods.items():
             yield _confusion_table(f"Confusion matrix of {method}" + (f" on {title}" if title else ""), trials)
     for title, methods in _with_plot(cells, "kaplan-meier").items():
-        yield _risk_group_table(f"Held-out risk groups {title}".strip(), methods)
+        yield _risk_group_table(f"Held-out risk groups {title}".strip(), methods, seed)
 
 
 # Classes
@@ -216,11 +217,11 @@ def _predicted(cells: ByCell, notes: list[str]) -> list[Picture]:
     return render_panels("predicted", "Predicted against true", notes, _method_panels(cells), draw)
 
 
-def _kaplan_meier(cells: ByCell, notes: list[str]) -> list[Picture]:
+def _kaplan_meier(cells: ByCell, notes: list[str], seed: int) -> list[Picture]:
     """Survival in the held-out groups of high and low risk, with their numbers at risk."""
 
     def draw(axes: Axes, trials: list[Predictions]) -> None:
-        groups, time = risk_groups(trials), trials[0].table.outcome.name or "time"
+        (groups, effect), time = risk_groups(trials, seed), trials[0].table.outcome.name or "time"
         last = max(group.times.max() for group in groups.values()) or 1
         ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, last) if tick <= last]
         for line, (name, group) in enumerate(groups.items(), start=2):
@@ -234,22 +235,20 @@ def _kaplan_meier(cells: ByCell, notes: list[str]) -> list[Picture]:
         axes.spines["left"].set_bounds(0, 1)
         axes.set(xticks=ticks, yticks=np.linspace(0, 1, 6), xlim=(-0.07 * last, 1.05 * last))
         axes.set(ylim=(-3.5 * _TABLE_LINE, 1.03), xlabel=label(time), ylabel="survival")
-        title = f"log-rank p {p_value(log_rank(groups, len(trials))[1])}"
+        title = f"hazard ratio {RATIOS.entry(*effect.interval).text}"
         axes.legend(title=title, title_fontsize=7, fontsize=7, loc="best", labelspacing=0.2)
 
-    key = "Each patient once, above or below the median risk in the first split that tested them. Ticks: censored."
-    notes = [key, LOG_RANK_NOTE, *notes]
+    notes = [CUT_OFF_NOTE, "Ticks: censored. In brackets, the 95% interval.", *notes]
     return render_panels("kaplan-meier", "Kaplan-Meier curves", notes, _method_panels(cells), draw)
 
 
-def _risk_group_table(title: str, methods: dict[str, list[Predictions]]) -> Table:
+def _risk_group_table(title: str, methods: dict[str, list[Predictions]], seed: int) -> Table:
     """The figures of one cell's Kaplan-Meier curves."""
     rows = []
     for method, trials in methods.items():
-        groups = risk_groups(trials)
+        groups, effect = risk_groups(trials, seed)
         counts = {name: f"{group.events.sum()} of {len(group.events)}" for name, group in groups.items()}
-        chi_squared, p = log_rank(groups, len(trials))
-        test = BLANK if isnan(p) else f"{chi_squared:.2f}", p_value(p)
+        test = RATIOS.entry(*effect.interval), p_value(effect.p)
         rows.append(Row([method], [counts.get("low risk", BLANK), counts.get("high risk", BLANK), *test]))
-    columns = ["events at low risk", "events at high risk", "log-rank χ²", "p"]
-    return Table(title, ["method"], columns, rows, notes=[LOG_RANK_NOTE])
+    columns = ["events at low risk", "events at high risk", "hazard ratio", "p"]
+    return Table(title, ["method"], columns, rows, notes=[CUT_OFF_NOTE])

@@ -1,6 +1,7 @@
 """The figures that are made from means over trials: sweeps, mean ranks, ours against a paper's, and forest plots."""
 
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from milrun.core.bags import Array
 from milrun.core.outcomes.metrics import metric_info
 from milrun.evaluation.intervals import Interval
 from milrun.experiment.config.schema import FigureSpec
-from milrun.report.analysis.predictions import Subgroups, TargetScreen
+from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import NOT_COMPARABLE, Scores
 from milrun.report.analysis.statistics import MARGIN, Estimate
 from milrun.report.document.model import Picture
@@ -202,34 +203,62 @@ def published_plot(scores: Scores) -> list[Picture]:
     return [render("published", f"Our {metric} against the published", notes, draw)]
 
 
-def _forest(scores: Scores, name: str, caption: str, metric: str, lines: list[ForestLine]) -> Picture:
+class _Axis(NamedTuple):
+    name: str
+    neutral: float | None  # where a dotted line stands
+
+
+def _forest(name: str, caption: str, lines: list[ForestLine], axis: _Axis, notes: list[str]) -> Picture:
     """A forest plot: on each line, each method's value with its interval."""
-    shown, methods, chance = lines[:_MOST_LINES], scores.scored, metric_info(metric).chance
+    shown, methods = lines[:_MOST_LINES], distinct(method for _, line in lines for method in line)
 
     def draw(figure: Figure) -> None:
-        figure.set_size_inches(5.6, 0.6 + len(shown) * max(0.2, 0.07 + 0.065 * len(methods)))
+        figure.set_size_inches(5.6, 0.9 + len(shown) * max(0.2, 0.07 + 0.065 * len(methods)))
         axes, handles = figure.add_subplot(), {}
         for series, method in enumerate(methods):
             values, lows, highs = np.array([line.get(method, Interval(np.nan)) for _, line in shown]).T
             rows, look = np.arange(len(shown)) + 0.8 * ((series + 0.5) / len(methods) - 0.5), point_style(series)
             axes.hlines(rows, lows, highs, color=look["color"], linewidth=0.9)
             axes.plot(values, rows, linestyle="", **look)
-            handles[method_name(scores.run, method)] = Line2D([], [], **look)
+            handles[method] = Line2D([], [], **look)
         for row in range(1, len(shown), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#e8e8e8", linewidth=0, zorder=0)
-        if chance is not None:
-            axes.axvline(chance, color="#444444", linewidth=0.7, linestyle=":")
+        if axis.neutral is not None:
+            axes.axvline(axis.neutral, color="#444444", linewidth=0.7, linestyle=":")
+        if axis.neutral == 1:  # of ratios
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_major_formatter("{x:g}")
         axes.set_yticks(range(len(shown)), [label(text) for text, _ in shown])
-        axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=metric_name(metric))
+        axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=axis.name)
         axes.tick_params(left=False)
         add_legend(figure, handles)
 
-    notes = ["Lines are 95% intervals. In parentheses, the number of bags."]
-    if chance is not None:
-        notes.append("Dotted: chance.")
+    notes = ["Lines are 95% intervals.", *notes]
     if len(lines) > len(shown):
         notes.append(f"The first {len(shown)} of {len(lines)}.")
     return render(name, caption, notes, draw)
+
+
+def _metric_forest(scores: Scores, name: str, caption: str, metric: str, lines: list[ForestLine]) -> Picture:
+    named = [(text, {method_name(scores.run, method): own for method, own in line.items()}) for text, line in lines]
+    chance = metric_info(metric).chance
+    notes = ["In parentheses, the number of bags.", *["Dotted: chance."] * (chance is not None)]
+    return _forest(name, caption, named, _Axis(metric_name(metric), chance), notes)
+
+
+def effect_forest(scores: Scores, effects: list[Effects]) -> list[Picture]:
+    """The adjusted effects, as far as they are of the same kind as the first."""
+    terms = [(found, term) for found in effects for term in found.terms if not np.isnan(term.interval.value)]
+    lines: dict[str, dict[str, Interval]] = {}
+    for found, term in terms:
+        if term.kind == terms[0][1].kind:
+            target = f"{term.target}: " if scores.run.outcome(found.cell.dataset).width > 1 else ""
+            text = target + term.term + cell_name(scores, found.cell, ": ")
+            lines.setdefault(text, {})[method_name(scores.run, found.method)] = term.interval
+    if not lines:
+        return []
+    axis, notes = _Axis(terms[0][1].kind, terms[0][1].neutral), ["The instances' is per standard deviation."]
+    return [_forest("forest-effects", "Adjusted effects", list(lines.items()), axis, notes)]
 
 
 def subgroup_forest(scores: Scores, subgroups: list[Subgroups]) -> list[Picture]:
@@ -243,7 +272,7 @@ def subgroup_forest(scores: Scores, subgroups: list[Subgroups]) -> list[Picture]
     if not cells or not scores.scored:
         return []
     lines = [(text, {name: cell.interval(name) for name in scores.scored}) for text, cell in cells]
-    return [_forest(scores, "forest-subgroups", "Results by subgroup", scores.metric, lines)]
+    return [_metric_forest(scores, "forest-subgroups", "Results by subgroup", scores.metric, lines)]
 
 
 def target_forest(scores: Scores, screens: list[TargetScreen]) -> list[Picture]:
@@ -256,4 +285,4 @@ def target_forest(scores: Scores, screens: list[TargetScreen]) -> list[Picture]:
         if part.ranking_metric == metric:
             intervals = {name: tests[part].interval for name, tests in screen.tests.items() if part in tests}
             lines.append((f"{part.name} ({part.counts['bags']:,}){cell_name(scores, screen.cell, ': ')}", intervals))
-    return [_forest(scores, "forest-targets", "The leading targets", metric, lines)]
+    return [_metric_forest(scores, "forest-targets", "The leading targets", metric, lines)]

@@ -135,8 +135,9 @@ def _count_kinds(parts: Collection[Part]) -> list[str]:
 
 
 def _counts(part: Part, kinds: list[str]) -> list[str]:
-    """A part without a count of groups has as many as it has bags."""
-    return [f"{part.counts.get(kind, part.counts['bags'] if kind == 'groups' else 0):,}" for kind in kinds]
+    """A part without a count of groups has as many as it has bags. Other kinds may not apply to it."""
+    counts = {"groups": part.counts["bags"]} | part.counts
+    return [f"{counts[kind]:,}" if kind in counts else BLANK for kind in kinds]
 
 
 def subgroup_table(scores: Scores, subgroups: Subgroups) -> Table:
@@ -169,8 +170,8 @@ def target_table(scores: Scores, screen: TargetScreen, most: int = MOST_TARGETS)
         rows.append(Row([part.name], [*_counts(part, kinds), shown.entry(*interval), p_value(p), p_value(q), *rest]))
     notes = [
         interval_note(scores),
-        f"The targets are ranked by p, which tests {featured} against chance. Calling those with q below {ALPHA} "
-        f"discoveries keeps the false discovery rate under {ALPHA:.0%} (Benjamini and Hochberg).",
+        f"The targets are ranked by p, a one-sided test of {featured} against chance. Calling those with q below "
+        f"{ALPHA} discoveries keeps the false discovery rate under {ALPHA:.0%} (Benjamini and Hochberg).",
     ]
     first = f" (the first {most} of the {len(ranking)} in targets.csv)" if len(ranking) > most else ""
     unmeasured = [part.name for part in screen.parts if part not in ranking]

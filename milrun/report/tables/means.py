@@ -140,7 +140,7 @@ def score_table(scores: Scores) -> Table:
 def _as_means_table(table: Table, metrics: list[Scores]) -> Table:
     """A table of these metrics' means, with what its spreads are over, what its marks mean, and its LaTeX labels."""
     first, anchors = metrics[0], [f"{scores.run.info['config']['name']}:{scores.metric}" for scores in metrics]
-    if first.rivals and any(1 < cell.trials < FEWEST_TO_TIE and not cell.resamples for cell in first.cells):
+    if first.rivals and any(1 < cell.trials < FEWEST_TO_TIE and not cell.resampled for cell in first.cells):
         table.notes.append(f"With fewer than {FEWEST_TO_TIE} trials, ties with the best are not marked.")
     return replace(table, subtitle=notes.spread_note(first), test=notes.name_of_test(first), anchors=anchors)
 

@@ -1,12 +1,15 @@
 """What people read in place of the keys of methods, metrics, datasets and rows. The CSV files keep the keys."""
 
 from collections.abc import Iterable, Sequence
+from math import floor, inf, log10
 
 from milrun.core.outcomes.metrics import metric_info
+from milrun.evaluation.effects import Effect
 from milrun.experiment.store.records import Run
 from milrun.methods.registry import METHOD_INFO
 from milrun.report.analysis.scores import Scores, is_oracle, protocol_defaults
 from milrun.report.analysis.statistics import Cell
+from milrun.report.document.model import NumberFormat
 from milrun.report.document.text import ORACLE, STAND_IN, grouped, setting_label
 
 _SETTINGS = {"labeled": "labelled bags", "unlabeled": "unlabelled bags"}
@@ -37,6 +40,12 @@ def metric_heading(metric: str) -> str:
     """The metric as it is written at the head of a table."""
     name = metric_name(metric)
     return name[:1].upper() + name[1:]
+
+
+def effect_format(effect: Effect) -> NumberFormat:
+    """Enough places to show how far the estimate is from no effect, as that of a year of age is not far."""
+    reach = max(abs(end - effect.neutral) for end in effect.interval)
+    return NumberFormat(min(9, max(2, 1 - floor(log10(reach)))) if 0 < reach < inf else 2)
 
 
 def proper_name(method: str) -> str:

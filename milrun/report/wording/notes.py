@@ -10,6 +10,7 @@ from milrun.core.outcomes.metrics import metric_info
 from milrun.evaluation.intervals import BIASED
 from milrun.experiment.store.records import EXTERNAL_TEST, OK, Run
 from milrun.methods.registry import METHOD_INFO, SHIFT
+from milrun.report.analysis.predictions import why_not_resampled
 from milrun.report.analysis.scores import Scores, protocol_defaults
 from milrun.report.analysis.statistics import BIASED_IN_FOLDS, Cell, Ranking
 from milrun.report.document.text import FEWER, ORACLE, STAND_IN, distinct, grouped, listed
@@ -217,47 +218,52 @@ def pairing_notes(scores: Scores) -> list[str]:
 # The intervals and tests
 
 
-def _bootstrap_unit(scores: Scores) -> str:
-    """What was resampled, if any intervals come from the bootstrap."""
-    if not (cells := [cell for cell in scores.cells if cell.resamples]):
+def _resampled_units(scores: Scores) -> str:
+    """What was resampled, if the intervals come from resamples."""
+    if not (cells := [cell for cell in scores.cells if cell.resampled]):
         return ""
     return "groups" if any("groups" in cell.counts for cell in cells) else "bags"
 
 
 def name_of_test(scores: Scores) -> str:
     """The test between two methods within a cell."""
-    name = "corrected resampled t-test" if scores.spec.test == "corrected" else "paired t-test"
-    if units := _bootstrap_unit(scores):
-        bootstrap = f"paired bootstrap of {units}"
-        name = bootstrap if all(cell.trials == 1 for cell in scores.cells) else f"{name} or {bootstrap}"
+    name = "corrected t-test" if scores.spec.test == "corrected" else "paired t-test"
+    name = f"paired bootstrap of {units}" if (units := _resampled_units(scores)) else name
     return f"{name} with Holm's correction" if len(scores.rivals) > 2 else name
 
 
 def has_intervals(scores: Scores) -> bool:
     """Whether any cell has several splits, or else the predictions to resample."""
-    return any(cell.trials > 1 or cell.resamples for cell in scores.cells)
+    return any(cell.trials > 1 or cell.resampled for cell in scores.cells)
 
 
 def interval_note(scores: Scores) -> str:
-    """What the intervals cover."""
+    """Where the intervals come from, and what they cover."""
+    if units := _resampled_units(scores):
+        return f"In brackets, 95% intervals for the models that were fitted, from resampling the test {units}."
     if not has_intervals(scores):
         return "A single split without its predictions has no interval."
-    over_splits = "which allow for the bags that the splits share"
     if scores.spec.test == "paired":
-        over_splits = "which take the splits as independent, and so cover the choice of splits only"
-    if not (units := _bootstrap_unit(scores)):
-        return f"In brackets, 95% intervals, {over_splits}."
-    resampled = f"cover the choice of test {units}, not that of the training bags"
-    if all(cell.trials == 1 for cell in scores.cells):
-        return f"In brackets, 95% intervals. They {resampled}."
-    return f"In brackets, 95% intervals, {over_splits}. Those of a single split {resampled}."
+        return (
+            "In brackets, 95% intervals, which take the splits as independent, and so cover the choice of splits only."
+        )
+    cause = why_not_resampled(scores) or "the first metric is not resampled"
+    return f"In brackets, 95% intervals by the corrected t-test on the trials, and not by resampling, since {cause}."
 
 
 def no_interval_notes(metrics: list[Scores]) -> list[str]:
-    """Which metrics are too biased to have an interval."""
-    biased = BIASED if _bootstrap_unit(metrics[0]) else BIASED + BIASED_IN_FOLDS
-    names = [metric_name(scores.metric) for scores in metrics if scores.metric in biased]
-    return [f"There is no interval for the {listed(names, 'or')}: bias makes one miss too often."] if names else []
+    """Which metrics have no interval, and why."""
+    biased = BIASED + BIASED_IN_FOLDS * any(cell.trials > 1 for cell in metrics[0].cells)
+    causes = {}
+    for scores in metrics:
+        if scores.metric in biased:
+            causes[metric_name(scores.metric)] = "bias makes one miss too often"
+        elif scores.scored and any(
+            cell.resampled and scores.metric not in cell.resampled.values for cell in scores.cells
+        ):
+            causes[metric_name(scores.metric)] = "the bags' stored predictions cannot give one"
+    by_cause = grouped(causes, causes.get).items()
+    return [f"There is no interval for the {listed(names, 'or')}: {cause}." for cause, names in by_cause]
 
 
 def ranking_notes(scores: Scores, ranking: Ranking) -> list[str]:

@@ -16,13 +16,14 @@ from milrun.core.findings import tells_of_an_action
 from milrun.core.outcomes.metrics import METRIC_INFO, metric_info
 from milrun.evaluation.intervals import ALPHA
 from milrun.experiment.store.records import OK, Run
+from milrun.learning.predictions import INSTANCES
 from milrun.methods.registry import METHOD_INFO
-from milrun.report.analysis.predictions import Subgroups, TargetScreen
+from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import FEW_CELLS, Scores, number_format
 from milrun.report.analysis.statistics import overall_means, rounded
 from milrun.report.document.model import Caution
 from milrun.report.document.text import grouped, listed
-from milrun.report.wording.names import cell_name, method_name, metric_name, stand_in_mark
+from milrun.report.wording.names import cell_name, effect_format, method_name, metric_name, stand_in_mark
 from milrun.report.wording.notes import data_notes, is_external_test, name_of_test, split_notes, target_notes
 
 _INSTANCES_ADD = {  # by the verdict against the covariates alone
@@ -33,6 +34,7 @@ _INSTANCES_ADD = {  # by the verdict against the covariates alone
 }
 _FEWEST_BAGS_TO_QUOTE = 20  # the extremes of smaller subgroups are mostly noise
 _CHANCE = {name: info.chance for name, info in METRIC_INFO.items() if info.chance is not None} | {"proxy_auc": 0.5}
+_FEW_GROUPS = 20
 _COLLAPSED_SHARE = 0.1  # of a method's trials on one dataset
 _EDGE_SHARE = 0.5  # of all a method's trials
 _EDGE_ALPHA = 0.01
@@ -40,12 +42,14 @@ _COPYING_PROTOCOLS = ("negative-unlabeled", "positive-unlabeled")
 _NEWSGROUP = re.compile(r"(alt|comp|misc|rec|sci|soc|talk)\.[a-z.-]+(_leaky)?")  # not `_control` or `_blind`
 
 
-def opening(scores: Scores, subgroups: Sequence[Subgroups], screens: Sequence[TargetScreen]) -> list[str]:
+def opening(
+    scores: Scores, subgroups: Sequence[Subgroups], screens: Sequence[TargetScreen], effects: Sequence[Effects]
+) -> list[str]:
     """A paragraph on what was done, one on any screen of targets, and one on what was found by the first metric."""
     run = scores.run
     design = [*data_notes(run), *target_notes(run), *split_notes(scores), *run.info.get("left_out", [])]
     discoveries = [text for screen in screens if screen.ranking for text in _discoveries(scores, screen)]
-    results = [*_beyond_covariates(scores), *_best_method(scores)]
+    results = [*_beyond_covariates(scores, effects), *_best_method(scores)]
     if len(scores.cells) == 1:
         if (baseline := scores.mean_baseline) and baseline.scored:
             mean = baseline.cells[0].estimate(baseline.scored[0]).mean
@@ -93,21 +97,26 @@ def _discoveries(scores: Scores, screen: TargetScreen) -> Iterator[str]:
         yield f"Skipped, with too few labels to learn from: {listed(skipped, most=5)}."
 
 
-def _beyond_covariates(scores: Scores) -> Iterator[str]:
-    """Whether the instances add anything, where the covariates were run both alone and with them."""
-    alone, combined = scores.covariate_rivals()
-    if not alone or not combined or len(scores.cells) > FEW_CELLS:
-        return
-    for cell in scores.cells:
-        if difference := scores.against(cell, alone[0]).get(combined[0]):
-            verdict = scores.verdict(cell, combined[0], alone[0])
+def _beyond_covariates(scores: Scores, effects: Sequence[Effects]) -> Iterator[str]:
+    """Whether the instances add to the covariates: by their adjusted effect, and by the change in the metric."""
+    alone, combined = scores.by_covariates(scores.rivals)
+    for cell in scores.cells if len(scores.cells) <= FEW_CELLS else []:
+        evidence: list[str] = []
+        verdicts: list[int | None] = []
+        terms = next((found.terms for found in effects if found.cell is cell), [])
+        if len(own := [term for term in terms if term.term == INSTANCES]) == 1 and not np.isnan(own[0].p):
+            figure = effect_format(own[0]).in_words(*own[0].interval)
+            evidence.append(f"their adjusted {own[0].kind} is {figure} for each standard deviation")
+            verdicts.append(int(own[0].interval.low > own[0].neutral))
+        if alone and combined and (difference := scores.against(cell, alone[0]).get(combined[0])):
             change = scores.format.in_words(*difference.interval, signed=True)
-            if verdict == 0 and difference.p < ALPHA:
-                change += ", which is not significant once Holm's correction allows for the other methods"
-            yield (
-                f"{_INSTANCES_ADD[verdict]}{cell_name(scores, cell, ' in ')}: against the covariates alone, "
-                f"{_named(scores.run, combined[:1])} changes the {metric_name(scores.metric)} by {change}."
-            )
+            evidence.append(f"they change the covariates' {metric_name(scores.metric)} by {change}")
+            verdicts.append(scores.verdict(cell, combined[0], alone[0]))
+            if verdicts[-1] == 0 and difference.p < ALPHA:
+                evidence[-1] += ", which is not significant once Holm's correction allows for the other methods"
+        if evidence:
+            verdict = next(verdict for verdict in (-1, 1, 0, None) if verdict in verdicts)
+            yield f"{_INSTANCES_ADD[verdict]}{cell_name(scores, cell, ' in ')}: {', and '.join(evidence)}."
 
 
 def _subgroup_range(scores: Scores, subgroups: Subgroups) -> Iterator[str]:
@@ -196,7 +205,7 @@ def find_cautions(run: Run) -> list[Caution]:
     """What a reader of the tables must be told, gravest first: leaks, failures to learn, and narrow grids."""
     finished = run.trials[run.trials["status"] == OK]
     leaks = [Caution(f"Warning: {text}") for text in _by_dataset(run, "warnings").values()]
-    leaks += [*_copies(run, finished), *_leaky_vocabulary(run)]
+    leaks += [*_copies(run, finished), *_leaky_vocabulary(run), *_few_groups(run)]
     failures, collapses, edges = [], [], []
     for method, trials in finished.groupby("method", sort=False):
         name = method_name(run, method)
@@ -232,6 +241,13 @@ def _leaky_vocabulary(run: Run) -> Iterator[Caution]:
             "included, which flatters the scores. The experiment text-vocabulary measures by how much."
         )
         yield Caution(text, "the vocabulary of the text sets leaks")
+
+
+def _few_groups(run: Run) -> Iterator[Caution]:
+    counts = {key[0]: own.counts.get("groups", own.counts["bags"]) for key, own in run.resamples.items()}
+    if few := [f"{count} in {name}" for name, count in counts.items() if count < _FEW_GROUPS]:
+        text = f"Few groups: with under {_FEW_GROUPS} groups or bags ({listed(few, most=4)}), intervals are rough."
+        yield Caution(text, "the intervals rest on few groups")
 
 
 def _highest(trials: pd.DataFrame, *metrics: str) -> pd.Series:

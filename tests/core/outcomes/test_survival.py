@@ -4,6 +4,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import milrun
+from milrun.core.outcomes.metrics import once
 from milrun.core.outcomes.survival import Survival, concordance, survival_labels
 
 lifelines = pytest.importorskip("lifelines")
@@ -25,8 +26,8 @@ def test_the_c_index_is_that_of_lifelines_with_tied_times_and_tied_risks():
     frame = cohort()
     risks = frame["age"].round().to_numpy()
     expected = lifelines.utils.concordance_index(frame["time"], -risks, frame["event"])
-    assert concordance(risks, labels(frame)) == pytest.approx(expected, abs=1e-12)
-    assert concordance(risks[:2], survival_labels([0, 0], [1, 2])) is None
+    assert concordance(risks, labels(frame), once(len(risks)))[0] == pytest.approx(expected, abs=1e-12)
+    assert np.isnan(concordance(risks[:2], survival_labels([0, 0], [1, 2]), once(2)))
 
 
 def test_the_cox_loss_is_that_of_lifelines_and_has_its_minimum_there():

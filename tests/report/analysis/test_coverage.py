@@ -1,41 +1,45 @@
-"""The intervals hold the truth about as often as they say: a short, seeded form of `benchmarks.coverage`."""
+"""A short, seeded form of `benchmarks.coverage` and `benchmarks.false_findings`, with room for its few studies."""
 
-import numpy as np
 import pytest
 
-from benchmarks import coverage
-from milrun.core.outcomes.classes import TwoClasses
-from milrun.core.outcomes.number import Number
-from milrun.core.outcomes.survival import Survival
+from benchmarks import false_findings
+from benchmarks.coverage import simulate
 
 
 @pytest.mark.parametrize(
-    ("outcome", "signal"),
-    [(TwoClasses(), 1.5), (Number(), 0), (Survival(), 0), (coverage.THREE_CLASSES, 0), (coverage.THREE_TARGETS, 0)],
+    ("outcome", "design", "signal", "in_hospitals"),
+    [
+        ("two classes", "5 folds", "none", False),
+        ("two classes", "5 fits, one test set", "strong", True),
+        ("three classes", "external test", "strong", False),
+        ("a number", "5 holdouts", "none", True),
+        ("survival", "5 folds", "none", True),
+        ("three targets", "external test", "none", True),
+    ],
 )
-def test_in_cross_validation(outcome, signal):
-    shares = coverage.in_cross_validation(outcome, signal, studies=40)
-    assert min(shares.values()) >= 0.87, shares
+def test_intervals_cover_and_are_not_much_too_wide(outcome, design, signal, in_hospitals):
+    found = simulate(outcome, design, signal, in_hospitals, studies=50)
+    assert found["coverage"].min() >= 0.86 and found["coverage"].mean() >= 0.92 and found["width"].median() < 1.5, found
 
 
-def test_on_a_test_set_of_groups():
-    shares = coverage.on_a_test_set(TwoClasses(), 1.5, studies=50, resamples=30)
-    assert min(shares.values()) >= 0.86 and 0.93 <= np.mean(list(shares.values())) <= 0.985, shares
+def test_instances_that_mirror_a_covariate_are_not_said_to_add():
+    assert false_findings.false_additions("survival", in_hospitals=True, studies=40) <= 0.07
 
 
-def test_the_balanced_accuracy_of_many_classes_on_a_test_set():
-    assert coverage.on_a_test_set(coverage.THREE_CLASSES, 5, studies=40, resamples=30)["balanced_accuracy"] >= 0.9
+def test_risk_groups_of_noise_seldom_differ_with_a_hospital_effect():
+    assert false_findings.false_risk_groups(in_hospitals=True, studies=60) <= 0.07
 
 
-def test_a_screen_of_noise_finds_nothing_in_nine_runs_of_ten():
-    assert coverage.screens_that_find_nothing(studies=20, count=20) >= 0.9
+def test_a_screen_finds_moderate_effects_and_little_else():
+    found, false = false_findings.screen(false_findings.MODERATE, in_hospitals=False, studies=8)
+    assert found >= 0.55 and false <= 0.1
 
 
-def test_one_cross_validation_is_enough_to_find_a_clear_signal():
-    found, covered = coverage.screens_of_a_signal(studies=8, repeats=1)
-    assert found >= 0.8 and covered >= 0.9
+def test_a_screen_does_not_take_hospitals_for_effects():
+    assert false_findings.screen(0, in_hospitals=True, studies=8)[1] <= 1 / 8
 
 
-def test_the_corrected_log_rank_test_keeps_its_level():
-    plain, corrected = coverage.log_rank_false_alarms(studies=60)
-    assert corrected <= 0.07 < plain
+@pytest.mark.parametrize("outcome", ["two classes", "a number"])
+def test_few_groups_give_no_probabilities_or_prediction_intervals(outcome):
+    assert false_findings.with_few_groups(outcome, 5, by_patient=True, studies=2)[0] == 0
+    assert false_findings.with_few_groups(outcome, 12, by_patient=True, studies=2)[0] == 1

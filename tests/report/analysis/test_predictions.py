@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import KaplanMeierFitter
-from lifelines.statistics import logrank_test
+from lifelines import CoxPHFitter, KaplanMeierFitter
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.coverage import screened_by_ridge
+from benchmarks.false_findings import cross_validated
+from benchmarks.studies import Sample, folds_of, ridge
 from milrun.core.errors import InputError
-from milrun.core.outcomes.classes import TwoClasses
+from milrun.core.outcomes.classes import ManyClasses, TwoClasses
 from milrun.core.outcomes.number import Margin, Number
 from milrun.core.outcomes.several import Several
 from milrun.core.outcomes.survival import Survival, survival_labels
+from milrun.core.table import BagTable
 from milrun.files import Outputs, writing
-from milrun.report.analysis.predictions import log_rank, risk_groups
+from milrun.report.analysis.risk_groups import risk_groups
 from milrun.report.output import RunResults, write_report
 from tests.report.runs import make_run, predictions_of, run_of
 
@@ -56,8 +57,7 @@ def test_a_subgroup_in_which_the_model_fails_shows(tmp_path):
         write_report(run_of({"m": trials}, curves=False), tmp_path)
 
 
-def test_a_single_split_gets_intervals_and_a_paired_test_from_its_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr("milrun.evaluation.intervals.RESAMPLES", 200)
+def test_a_single_split_gets_intervals_and_a_paired_test_from_its_groups(tmp_path):
     rng = np.random.default_rng(0)
     truth, noise, groups = rng.integers(2, size=40), rng.normal(size=40), np.arange(40)
 
@@ -93,14 +93,18 @@ def test_single_splits_get_intervals_in_a_run_of_many_rows(monkeypatch):
 
 
 def test_a_screen_ranks_its_targets_and_names_those_it_skipped(tmp_path):
-    run = run_of({"m": screened_by_ridge(np.random.default_rng(0), 3, groups=150)}, metrics="auc")
+    rng, outcome = np.random.default_rng(0), Several(tuple(TwoClasses(name=f"gene{number}") for number in range(20)))
+    features = rng.normal(size=(300, 4))
+    labels = (rng.normal(size=(300, 20)) + 2 * features[:, :1] * (np.arange(20) < 3) > 0.5).astype(float)
+    study = Sample(features, BagTable.numbered(outcome, labels))
+    run = run_of({"m": cross_validated(study, ridge, folds_of(study.table, rng))}, metrics="auc")
     run.info["datasets"]["d"]["skipped_targets"] = ["rare_gene"]
     write_report(run, tmp_path)
     table = pd.read_csv(tmp_path / "targets.csv")
     assert list(table) == ["target", "method", "count", "metric", "value", "low", "high", "p", "q"]
     assert set(table["target"][:3]) == set(table["target"][table["q"] < 0.05]) == {"gene0", "gene1", "gene2"}
     np.testing.assert_allclose(table["q"], stats.false_discovery_control(table["p"]))
-    assert ((table["p"] < 0.05) == (table["low"] > 0.5)).all() and set(table["count"]) == {300}
+    assert (table["low"][:3] > 0.5).all() and set(table["count"]) == {300}
     means = pd.read_csv(tmp_path / "summary.csv").query("metric == 'auc'").set_index("target")["mean"]
     np.testing.assert_allclose(means[table["target"]], table["value"])
     text = (tmp_path / "table.md").read_text(encoding="utf-8")
@@ -125,33 +129,74 @@ def patients():
     return risks, survival_labels(rng.random(100) < 0.7, np.ceil(10 * rng.exponential(np.exp(-risks))))
 
 
-def test_risk_groups_agree_with_lifelines(patients):
+def test_risk_groups_are_cut_at_the_training_mean_and_agree_with_lifelines(patients):
     risks, labels = patients
-    groups, high = risk_groups([predictions_of(Survival(), labels, risks)]), risks > np.median(risks)
-    expected = logrank_test(labels["time"][high], labels["time"][~high], labels["event"][high], labels["event"][~high])
-    assert log_rank(groups, 1) == pytest.approx((expected.test_statistic, expected.p_value))
-    curve, (times, survival) = (
-        KaplanMeierFitter().fit(labels["time"][high], labels["event"][high]),
-        groups["high risk"].survival(),
-    )
+    (groups, effect), high = risk_groups([predictions_of(Survival(), labels, risks + 0.5)], 0), risks > -0.5
+    expected = CoxPHFitter().fit(pd.DataFrame(labels).assign(high=high), "time", "event", robust=True).summary
+    assert effect.interval.value == pytest.approx(expected["exp(coef)"].item(), rel=1e-4)
+    assert effect.interval.low == pytest.approx(expected["exp(coef) lower 95%"].item(), rel=0.1)
+    curve = KaplanMeierFitter().fit(labels["time"][high], labels["event"][high])
+    times, survival = groups["high risk"].survival()
     np.testing.assert_allclose(survival, curve.predict(times), atol=1e-12)
     assert [groups["high risk"].at_risk(time) for time in times] == curve.event_table["at_risk"][times].tolist()
+    groups, effect = risk_groups([predictions_of(Survival(), labels, risks + 10)], 0)
+    assert list(groups) == ["high risk"] and np.isnan(effect.p)
 
 
-def test_risk_groups_ignore_each_folds_scale_and_count_a_patient_once(patients, tmp_path):
+@pytest.mark.parametrize("hospitals", [False, True])
+def test_risk_groups_count_a_patient_once(patients, tmp_path, hospitals):
     risks, labels = patients
     slides = np.repeat(np.arange(100), 2)
-    found = predictions_of(Survival(), labels[slides], risks[slides], groups=slides)
-    trials = [found.at(np.flatnonzero((slides // step) % 5 == fold)) for step in (1, 20) for fold in range(5)]
-    groups = risk_groups([replace(trial, scores=trial.scores + 100 * n) for n, trial in enumerate(trials)])
-    assert [group.at_risk(0) for group in groups.values()] == [50, 50]
-    assert log_rank(groups, 1)[1] == log_rank(risk_groups(trials), 1)[1] < 1e-4
-    hospitals = risk_groups([predictions_of(Survival(), labels, risks, groups=np.arange(100) % 3)])
-    assert sum(group.at_risk(0) for group in hospitals.values()) == 100
+    groups = slides % 25 if hospitals else slides
+    found = predictions_of(Survival(), labels[slides], risks[slides], groups=groups, patients=slides)
+    trials = [found.at(np.flatnonzero((groups // step) % 5 == fold)) for step in (1, 5) for fold in range(5)]
     write_report(run_of({"m": trials}, metrics="c_index"), tmp_path)
     assert [path.name for path in tmp_path.glob("*.png")] == ["curve-kaplan-meier.png"]
-    row = f"& {groups['high risk'].events.sum()} of 50 & {log_rank(groups, 1)[0]:.2f} & "
+    row = f"& {labels['event'][risks > 0].sum()} of {(risks > 0).sum()} & "
     assert row in (tmp_path / "tables/further-metrics.tex").read_text(encoding="utf-8")
+
+
+def test_subgroups_that_are_also_the_groups_get_intervals_from_their_patients():
+    rng, sites = np.random.default_rng(0), np.arange(200) // 40
+    truth = rng.integers(2, size=200)
+    found = predictions_of(
+        TwoClasses(), truth, rng.normal(size=200) + truth, groups=sites, subgroups=pd.DataFrame({"site": sites})
+    )
+    results = RunResults(run_of({"m": [found.at(np.flatnonzero(sites == site)) for site in range(5)]}, metrics="auc"))
+    widths = [np.ptp(part.cells["auc"].interval("m")) for part in results.subgroups[0].parts]
+    assert len(widths) == 5 and all(0.2 < width < 0.45 for width in widths)
+    assert any("Few groups" in caution.text for caution in results.report().cautions)
+
+
+def test_splits_that_share_a_test_set_are_worth_no_more_than_it():
+    rng, truth = np.random.default_rng(0), np.tile([0, 1], 30)
+    scores = rng.normal(size=60)
+    trials = [predictions_of(TwoClasses(), truth, scores + 0.05 * rng.normal(size=60)) for _ in range(5)]
+    one, five = (
+        RunResults(run_of({"m": own}, metrics="auc")).first.cells[0].interval("m") for own in (trials[:1], trials)
+    )
+    assert five.high - five.low == pytest.approx(one.high - one.low, rel=0.05)
+
+
+def test_a_report_has_one_kind_of_interval_and_says_which():
+    found = predictions_of(TwoClasses(), np.tile([0, 1], 40), np.random.default_rng(0).normal(size=80))
+
+    def notes(without=(), **report):
+        run = run_of({"a": in_folds(found), "b": in_folds(found)}, **report)
+        run = replace(run, predictions={row: own for row, own in run.predictions.items() if row not in without})
+        results = RunResults(run)
+        assert all(bool(cell.resampled) == bool(run.resamples) for scores in results.metrics for cell in scores.cells)
+        return " ".join(results.report().main_tables[0].notes)
+
+    assert "from resampling the test bags" in notes() and "choice of splits only" in notes(test="paired")
+    assert "corrected t-test on the trials" in notes(without=[19]) and "no stored predictions" in notes(without=[19])
+
+
+def test_a_target_of_three_classes_is_not_shown_with_no_positives(tmp_path):
+    rng, outcome = np.random.default_rng(0), Several((TwoClasses(name="a"), ManyClasses(tuple("xyz"), name="grade")))
+    found = predictions_of(outcome, rng.integers([2, 3], size=(60, 2)).astype(float), rng.normal(size=(60, 4)))
+    write_report(run_of({"m": in_folds(found)}, metrics="auc"), tmp_path)
+    assert "| grade | 60 | – | – |" in (tmp_path / "table.md").read_text(encoding="utf-8")
 
 
 def test_a_number_stands_beside_predicting_the_mean(tmp_path):

@@ -29,7 +29,7 @@ def test_only_what_the_bags_allow_is_drawn():
     def drawn(truth):
         return [
             item.name
-            for item in bag_pictures({"": {"$a": [predictions_of(TwoClasses(), truth, [1.0, -1, 2])]}}, [], "")
+            for item in bag_pictures({"": {"$a": [predictions_of(TwoClasses(), truth, [1.0, -1, 2])]}}, [], "", 0)
         ]
 
     assert drawn([1, 0, UNLABELED]) == ["roc", "precision-recall"]
@@ -39,5 +39,5 @@ def test_only_what_the_bags_allow_is_drawn():
 def test_many_classes_get_a_panel_each_and_a_confusion_matrix():
     cells = {"": {"m": [predictions_of(ManyClasses(tuple("abc")), [0, 0, 2, UNLABELED], np.eye(3)[[0, 1, 2, 2]])]}}
     assert list(bag_level.class_panels(cells)) == [f"{name} against the rest" for name in "ac"]
-    [table] = bag_tables(cells)
+    [table] = bag_tables(cells, 0)
     assert [" ".join(entry.text for entry in row.entries) for row in table.rows] == ["1 1 0", "0 0 0", "0 0 1"]

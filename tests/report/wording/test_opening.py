@@ -18,7 +18,7 @@ CLOSE = {"pu-skc": around(0.798), "milud": around(0.8, 1)}
 
 
 def paragraphs(run):
-    return opening(reported(run, published_for(run))[0], [], [])
+    return opening(reported(run, published_for(run))[0], [], [], [])
 
 
 def test_every_output_opens_with_the_data_the_splits_the_best_and_the_warnings(tmp_path):
@@ -138,7 +138,7 @@ def test_with_covariates_it_says_first_whether_the_instances_add_anything(both, 
     run = make_run({"d": {"covariates": around(0.7), "alone": around(0.9, 1), "both": around(both, 2)}})
     run.info["methods"]["alone"]["covariates"] = False
     found = paragraphs(run)[1]
-    assert found.startswith(expected) and f'"both" changes the accuracy by {both - 0.7:+.3f} (95% interval' in found
+    assert found.startswith(expected) and f"change the covariates' accuracy by {both - 0.7:+.3f} (95% " in found
 
 
 def test_the_covariates_are_named_and_the_subject_is_the_first_method_that_has_both():
