@@ -236,7 +236,8 @@ def _kaplan_meier(cells: ByCell, notes: list[str], seed: int) -> list[Picture]:
         axes.set(xticks=ticks, yticks=np.linspace(0, 1, 6), xlim=(-0.07 * last, 1.05 * last))
         axes.set(ylim=(-3.5 * _TABLE_LINE, 1.03), xlabel=label(time), ylabel="survival")
         title = f"hazard ratio {RATIOS.entry(*effect.interval).text}"
-        axes.legend(title=title, title_fontsize=7, fontsize=7, loc="best", labelspacing=0.2)
+        legend = axes.legend(title=title, title_fontsize=7, fontsize=7, loc="best", labelspacing=0.2)
+        legend.set_bbox_to_anchor((0, 0, 1, 1), axes.get_yaxis_transform())  # above the numbers at risk
 
     notes = [CUT_OFF_NOTE, "Ticks: censored. In brackets, the 95% interval.", *notes]
     return render_panels("kaplan-meier", "Kaplan-Meier curves", notes, _method_panels(cells), draw)
