@@ -59,4 +59,6 @@ def test_a_comparison_fits_in_40_lines_of_80_columns(cli, monkeypatch, more):
     result = cli("compare", "bags.csv", "--quick", "--jobs", 1, *more)
     lines = (result.out + result.err).splitlines()
     assert result.status == 0 and len(lines) <= 40 and max(map(len, lines)) <= 80
-    assert "The best" in result.out and "report.html" in result.err and result.out.count("\n───") == 1
+    assert (
+        "best mean" in " ".join(result.out.split()) and "report.html" in result.err and result.out.count("\n───") == 1
+    )
