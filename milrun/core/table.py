@@ -49,6 +49,10 @@ class BagTable:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def without_columns(self) -> BagTable:
+        """Without the covariates and the subgroups, which are slow to take rows of."""
+        return replace(self, covariates=None, subgroups=None)
+
     def at(self, positions: Array) -> BagTable:
         """Some of the rows, in the order wanted."""
         return replace(

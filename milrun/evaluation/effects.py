@@ -97,18 +97,15 @@ def regress(table: BagTable, terms: Sequence[Term], resampling: Resampling) -> l
     known, outcome = np.flatnonzero(table.known), table.outcome
     if len(known) <= len(terms) + 1:
         return [Effect(outcome.name, term.name, outcome.effect, Interval(np.nan), np.nan) for term in terms]
-    values, objective = (
-        np.column_stack([term.values[known] for term in terms]),
-        outcome.objective(table.labels[known], balance=False),
-    )
+    values = np.column_stack([term.values[known] for term in terms])
+    objective = outcome.objective(table.labels[known], balance=False)
     design = np.c_[_standardised(values), np.ones(len(known))]
     coefficients, inverse, is_fixed = _fit(objective, design)
     scores = design @ coefficients[:, None]
     weightings = (weights[:, None] / len(known) for weights in resampling.weights(known).T)
     gradients = np.hstack([design.T @ objective.loss(scores, objective.labels, weights)[1] for weights in weightings])
-    draws = (coefficients[:, None] - inverse @ gradients)[:-1] * ratio(np.asarray(objective.unit), values.std(axis=0))[
-        :, None
-    ]
+    per_unit = ratio(np.asarray(objective.unit), values.std(axis=0))
+    draws = (coefficients[:, None] - inverse @ gradients)[:-1] * per_unit[:, None]
     units, effects = resampling.independent_units(known), []
     size = sample_size("", counts_of(table.at(known)) | {"groups": units})
     for term, own_draws, fixed in zip(terms, draws, is_fixed, strict=False):  # the intercept is left over

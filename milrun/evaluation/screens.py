@@ -50,7 +50,7 @@ def permutation(groups: Array, rng: np.random.Generator) -> Array:
 def stacked(copies: Predictions, outcome: Outcome) -> Predictions:
     """The predictions of `with_permuted_targets` as those of the real outcome, with the bags once for each copy."""
     count = copies.outcome.width // outcome.width
-    table = replace(copies.table, covariates=None, subgroups=None).at(np.tile(np.arange(len(copies.ids)), count))
+    table = copies.table.without_columns().at(np.tile(np.arange(len(copies.ids)), count))
     labels, scores = (np.vstack(np.hsplit(values, count)) for values in (copies.truth, copies.scores))
     return Predictions(replace(table, outcome=outcome, labels=labels), scores)
 

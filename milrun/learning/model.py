@@ -219,8 +219,8 @@ class Model:
     def predict_proba(self, new: NewBags, covariates: Any = None) -> Array:
         """The probability of each of `classes_`, for `new` bags and their `covariates` as `predictions` takes them."""
         if (probabilities := self.predictions(new, covariates=covariates).probabilities) is None:
-            cause = f"it predicts {self.outcome.description}" if self.calibration else _NO_HELD_OUT
-            cause = "its labels rest on too few groups" if self.held_out and not self.calibration else cause
+            uncalibrated = "its labels rest on too few groups" if self.held_out else _NO_HELD_OUT
+            cause = f"it predicts {self.outcome.description}" if self.calibration else uncalibrated
             raise InputError(f"this model has no probabilities: {cause}")
         return probabilities
 

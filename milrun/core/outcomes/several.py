@@ -178,10 +178,11 @@ class Several(Outcome, tag="several/1"):
         return float(ranking), float(error)
 
     def few_groups(self, y: Array, groups: Array | None) -> str:
-        for part, labels, _ in self.targets(y) if groups is not None else []:
-            if (known := part.known(labels)).any() and (
-                cause := part.few_groups(labels[known], _groups_of(groups, known))
-            ):
+        if groups is None:
+            return ""
+        for part, labels, _ in self.targets(y):
+            known = part.known(labels)
+            if known.any() and (cause := part.few_groups(labels[known], groups[known])):
                 return f"for {part.called}, and perhaps others, {cause}"
         return ""
 
@@ -189,7 +190,7 @@ class Several(Outcome, tag="several/1"):
         calibrations = []
         for part, labels, place in self.targets(y):
             known = part.known(labels)
-            held_out = scores[known, place], labels[known], None, _groups_of(groups, known)
+            held_out = scores[known, place], labels[known], None, None if groups is None else groups[known]
             calibrations.append(part.calibrate(*held_out) if known.any() else None)
         return Calibrations(tuple(calibrations))
 
@@ -262,10 +263,6 @@ class Several(Outcome, tag="several/1"):
         ids, scores, calibrated, labels = zip(*by_target, strict=True)
         y = [np.where(part.known(column), column, np.nan) for part, column in zip(self.parts, labels, strict=True)]
         return ids[0], np.column_stack(scores), np.hstack(calibrated), np.column_stack(y)
-
-
-def _groups_of(groups: Array | None, chosen: Array) -> Array | None:
-    return None if groups is None else groups[chosen]
 
 
 def _each_loss(columns: dict[Loss, Array], scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:

@@ -68,9 +68,8 @@ def add_resamples(run: Run) -> None:
         return
     for cell in scores.cells:
         if methods := predictions_in(run, cell):
-            run.resamples[cell.dataset, *cell.settings.values()] = resample(methods, *seed_and_count(scores, cell))[
-                None
-            ]
+            [whole] = resample(methods, *seed_and_count(scores, cell)).values()
+            run.resamples[cell.dataset, *cell.settings.values()] = whole
 
 
 # Subgroups and targets
@@ -114,7 +113,7 @@ class TargetScreen(NamedTuple):
 
 def _by_subgroup(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
     parts: dict[Hashable, tuple[Predictions, Array]] = {}
-    bare = replace(predictions, table=replace(predictions.table, covariates=None, subgroups=None))
+    bare = replace(predictions, table=predictions.table.without_columns())
     for column, values in pd.DataFrame(predictions.table.subgroups).items():
         labels = np.array(["(missing)" if pd.isna(value) else setting_label(value) for value in values.tolist()])
         for value in distinct(labels.tolist()):
@@ -126,9 +125,7 @@ def _by_subgroup(predictions: Predictions) -> dict[Hashable, tuple[Predictions, 
 def _by_target(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
     """Each target's labelled bags, without the calibrated values, whose metrics are slow over hundreds of targets."""
     parts: dict[Hashable, tuple[Predictions, Array]] = {}
-    for target in Predictions(
-        replace(predictions.table, covariates=None, subgroups=None), predictions.scores
-    ).by_target():
+    for target in Predictions(predictions.table.without_columns(), predictions.scores).by_target():
         rows = np.flatnonzero(target.table.known)
         parts["target", target.outcome.name] = target if len(rows) == len(target.ids) else target.at(rows), rows
     return parts

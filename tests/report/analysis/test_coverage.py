@@ -19,7 +19,8 @@ from benchmarks.coverage import simulate
 )
 def test_intervals_cover_and_are_not_much_too_wide(outcome, design, signal, in_hospitals):
     found = simulate(outcome, design, signal, in_hospitals, studies=50)
-    assert found["coverage"].min() >= 0.86 and found["coverage"].mean() > 0.91 and found["width"].median() < 1.5, found
+    coverage = found["coverage"]
+    assert coverage.min() >= 0.86 and round(coverage.mean(), 9) >= 0.92 and found["width"].median() < 1.5, found
 
 
 def test_instances_that_mirror_a_covariate_are_not_said_to_add():

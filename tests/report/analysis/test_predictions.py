@@ -164,7 +164,7 @@ def test_subgroups_that_are_also_the_groups_get_intervals_from_their_patients():
     )
     results = RunResults(run_of({"m": [found.at(np.flatnonzero(sites == site)) for site in range(5)]}, metrics="auc"))
     widths = [np.ptp(part.cells["auc"].interval("m")) for part in results.subgroups[0].parts]
-    assert len(widths) == 5 and 0.3 < np.median(widths) < 0.5
+    assert len(widths) == 5 and 0.3 < np.median(widths) < 0.5 and all(0.1 < width < 0.55 for width in widths)
     assert any("Few groups" in caution.text for caution in results.report().cautions)
 
 
