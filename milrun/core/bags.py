@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -52,7 +53,9 @@ class Bags:
     checked = False  # whether the values are known to be in range, so that they need not be read to find out
     may_have_missing = True  # False where they are also known to hold no NaN
     limited = False  # whether their far values have been pulled in, or are to stay
-    known_extremes: tuple[Array, Array] | None = None  # so that `extremes` need not read files
+    # Tables with a row for each bag, which spare a pass over the instances: "lows", "highs", "blanks", "digests"
+    # and, of bags on disk, "means" and "variances". Where values are missing, those two are only rough.
+    known: Mapping[str, Array] = MappingProxyType({})
 
     def __init__(self, instances: Array, offsets: Array) -> None:
         self._instances = np.ascontiguousarray(_as_floats(instances))
@@ -221,6 +224,10 @@ class Bags:
         """The instances at these `rows`."""
         return np.asarray(self.instances[rows])
 
+    def pick(self, position: int, rows: Array) -> Array:
+        """Some `rows` of the bag at `position`. Lazy bags prepare only those."""
+        return np.asarray(self[position][rows])
+
     def take(self, positions: Array) -> Bags:
         """A copy of the bags at `positions`, in that order."""
         return Bags.from_sizes(self.instances[self.rows_of(positions)], self.sizes[positions])
@@ -263,16 +270,18 @@ class Bags:
 
     def means(self) -> Array:
         """Each bag's mean instance."""
+        if "means" in self.known:
+            return self.known["means"]
         return np.concatenate([block.mean(block.instances) for block in self.blocks()])
 
     def extremes(self) -> tuple[Array, Array]:
         """Each feature's least and greatest value in each bag, passing over NaN. Both have a row for each bag."""
-        return self.known_extremes or self._find_extremes()
+        return (self.known["lows"], self.known["highs"]) if "lows" in self.known else self._find_extremes()
 
     def _with_extremes(self) -> Bags:
         """A twin that remembers its extremes, for several checks in a row. A user may change these bags' own values."""
         twin = copy(self)
-        twin.known_extremes = self.extremes()
+        twin.known = {**self.known, **dict(zip(("lows", "highs"), self.extremes(), strict=True))}
         return twin
 
     def _find_extremes(self) -> tuple[Array, Array]:
@@ -284,6 +293,9 @@ class Bags:
 
     def moments(self) -> tuple[Array, Array]:
         """Each feature's mean and standard deviation over all instances."""
+        if "means" in self.known:
+            mean, variance = pooled_moments(self.sizes, self.known["means"], self.known["variances"], np.arange(1))
+            return mean[0], np.sqrt(variance[0])
         origin, sums = self.load(np.arange(1)).instances[0], np.zeros((2, self.n_features))
         for block in self.blocks():
             shifted = block.instances - origin  # exactly 0 for a constant feature
@@ -304,6 +316,14 @@ class Bags:
 def singletons(rows: Array) -> Bags:
     """Each row as a bag of its own."""
     return Bags(rows, np.arange(len(rows) + 1))
+
+
+def pooled_moments(sizes: Array, means: Array, variances: Array, starts: Array) -> tuple[Array, Array]:
+    """The means and variances of runs of bags, from those of each. A constant feature keeps a variance of exactly 0."""
+    counts, totals = np.diff(starts, append=len(sizes)), np.add.reduceat(sizes, starts)
+    shares, gaps = (sizes / totals.repeat(counts))[:, None], means - means[starts].repeat(counts, axis=0)
+    gap, square = (np.add.reduceat(shares * values, starts) for values in (gaps, variances + gaps**2))
+    return means[starts] + gap, np.maximum(square - gap**2, 0)
 
 
 def all_finite(halves: Array) -> bool:

@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Bags
 from milrun.core.budget import budget, require
-from milrun.core.storage import Joined, Mapped
+from milrun.core.storage import Joined, Ordered
 from milrun.core.workspace import SharedBags, Workspace
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ class FitContext:
         """
         if bags in self._shared and (others is None or others in self._shared):
             return bags, others
-        source = Mapped(bags if others is None else Joined(bags, others), _in_order_of_value)
+        source = Ordered(bags if others is None else Joined(bags, others))
         source.may_have_missing = False  # a method never gets a missing value
         workspace = Workspace(source, self.memory // 2) if self.keep_tables else None
         first, rest = (SharedBags(source, part, workspace) for part in np.split(np.arange(len(source)), [len(bags)]))
@@ -82,8 +82,3 @@ class FitContext:
             self._workspaces.append(workspace)
         self._shared.update([first, rest])
         return first, None if others is None else rest
-
-
-def _in_order_of_value(bags: Bags) -> Array:
-    direction = np.random.default_rng(0).normal(size=bags.n_features)
-    return np.asarray(bags.instances[np.lexsort((np.einsum("ij,j->i", bags.instances, direction), bags.owner))])

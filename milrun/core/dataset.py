@@ -16,6 +16,7 @@ from milrun.core.outcomes.outcome import Outcome
 from milrun.core.table import BagTable, rows_at
 
 UNUSED, TRAIN, VALIDATION, TEST = range(4)  # a bag's part in a given split
+_MANY_VALUES = 30_000_000  # a folder with more is not read again for its digest
 
 
 class Grouping(Enum):
@@ -250,8 +251,9 @@ class Dataset:
         """SHA-256 of the bags, their labels, groups, splits and covariates."""
         groups = None if self.groups is None else self.groups.tolist()
         digest = hashlib.sha256(repr((self.counts(), groups, self.test_groups, self.standardize)).encode())
-        for run in self.bags.runs():
-            digest.update(np.ascontiguousarray(self.bags.read(run)).data)
+        is_digested = "digests" in self.bags.known and self.bags.n_instances * self.bags.n_features > _MANY_VALUES
+        for values in [self.bags.known["digests"]] if is_digested else map(self.bags.read, self.bags.runs()):
+            digest.update(np.ascontiguousarray(values).data)
         known = self.outcome.checked(self.labels), self.splits, self.declared_groups, self.instance_labels
         for array in (self.bags.offsets, *known):
             if array is not None:

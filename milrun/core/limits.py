@@ -7,7 +7,7 @@ import numpy as np
 from milrun.core.bags import Array, Bags
 from milrun.core.errors import InputError
 from milrun.core.record import Record
-from milrun.core.storage import Mapped
+from milrun.core.storage import patched
 
 _NINES = [10**digits - 1 for digits in range(2, 11)]
 _CODES = np.array([*_NINES, 1e6, 1e9, 99.9, 999.9, 999.99, 9999.9, 9999.99, 998, 9998, 888, 8888, 32767, 32768, 65535])
@@ -115,10 +115,9 @@ class Limits(Record, tag="limits/1"):
 
     def __call__(self, bags: Bags) -> Bags:
         """The bags with their far values pulled in; the very same bags if they have none."""
-        return Mapped(bags, self._pull_in) if self.far_in(bags).any() else bags
+        return patched(bags, far, self._pull_in) if (far := self.far_in(bags).any(axis=1)).any() else bags
 
-    def _pull_in(self, block: Bags) -> Array:
-        values = block.instances
+    def _pull_in(self, values: Array) -> Array:
         return np.where(self.is_far(values), np.clip(values, self.centre - self.edge, self.centre + self.edge), values)
 
 

@@ -1,15 +1,18 @@
 """Bags that read their instances only when asked, so that subsets, joins and scaling cost no memory."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags, BagsLike, as_matrices, offsets_of
+from milrun.core.bags import Array, Bags, BagsLike, as_matrices, offsets_of, pooled_moments
 
 SAMPLE_BYTES = 128_000_000
+STATISTICS = "lows", "highs", "means", "variances"
+_JOINS = {"lows": np.fmin, "highs": np.fmax, "blanks": np.add, "digests": np.add}  # of a bag's parts
+_CACHED_VALUES = 60_000  # which stay in the processor's cache
 
 
 class LazyBags(Bags):
@@ -74,12 +77,14 @@ class Selection(LazyBags):
         super().__init__(source.sizes[positions], source)
         self.source, self.positions = source, positions
 
-    def _find_extremes(self) -> tuple[Array, Array]:
-        """The source's own, where that spares reading the instances."""
-        if self.source.known_extremes is None and (not self.on_disk or isinstance(self.source, Mapped)):
-            return super()._find_extremes()
-        lows, highs = self.source.extremes()
-        return lows[self.positions], highs[self.positions]
+    @cached_property
+    def known(self) -> Mapping[str, Array]:  # type: ignore[override]
+        """These bags' rows of the source's tables."""
+        return {name: table[self.positions] for name, table in self.source.known.items()}
+
+    def pick(self, position: int, rows: Array) -> Array:
+        """Some `rows` of the bag at `position`."""
+        return self.source.pick(int(self.positions[position]), rows)
 
     def _at(self, positions: Array) -> Bags:
         """Other bags of the same source."""
@@ -107,6 +112,8 @@ class Joined(LazyBags):
         self.feature_names, self.on_disk = first.feature_names or second.feature_names, first.on_disk or second.on_disk
         self.checked, self.limited = first.checked and second.checked, first.limited and second.limited
         self.may_have_missing = first.may_have_missing or second.may_have_missing
+        shared = first.known.keys() & second.known.keys()
+        self.known = {name: np.concatenate([first.known[name], second.known[name]]) for name in shared}
 
     def _find_extremes(self) -> tuple[Array, Array]:
         """The extremes of the two parts."""
@@ -115,6 +122,8 @@ class Joined(LazyBags):
 
     def _fetch(self, positions: Array) -> Array:
         later = positions >= len(self.first)
+        if len(positions) == 1:
+            return self.second.read(positions - len(self.first)) if later[0] else self.first.read(positions)
         rows = np.repeat(later, self.sizes[positions])
         matrix = np.empty((len(rows), self.n_features), self.dtype)
         matrix[~rows] = self.first.read(positions[~later])
@@ -138,19 +147,21 @@ def merged_bags(source: Bags, counts: Array) -> Bags:
     """One bag for each run of `counts` bags. Nothing is copied or read."""
     merged = Merged(source, counts)
     bags = merged if source.on_disk else Bags(source.instances, merged.offsets)
-    if source.known_extremes is not None:
-        (lows, highs), starts = source.known_extremes, merged.starts[:-1]
-        bags.known_extremes = np.fmin.reduceat(lows, starts), np.fmax.reduceat(highs, starts)
+    known, starts = source.known, merged.starts[:-1]
+    tables = {name: join.reduceat(known[name], starts) for name, join in _JOINS.items() if name in known}
+    if "means" in known:
+        tables["means"], tables["variances"] = pooled_moments(source.sizes, known["means"], known["variances"], starts)
+    bags.known = tables
     return bags
 
 
 class Mapped(LazyBags):
-    """The bags of `source` after `function`, which takes a block of them and returns its new instances.
+    """The bags of `source` after `function`, which makes new rows of some instances, each by itself.
 
     The source has been checked. A missing value stays missing, unless the maker says otherwise.
     """
 
-    def __init__(self, source: Bags, function: Callable[[Bags], Array]) -> None:
+    def __init__(self, source: Bags, function: Callable[[Array], Array]) -> None:
         super().__init__(source.sizes, source)
         self.source, self.function, self.dtype, self.checked = source, function, np.dtype(np.float64), True
 
@@ -162,7 +173,57 @@ class Mapped(LazyBags):
         return matrix
 
     def _fetch(self, positions: Array) -> Array:
-        return self.function(self.source.load(positions)) if len(positions) else np.empty((0, self.n_features))
+        return self.function(self.source.load(positions).instances)
+
+    def pick(self, position: int, rows: Array) -> Array:
+        """Some `rows` of the bag at `position`."""
+        if self.loaded:
+            return super().pick(position, rows)
+        return self.function(np.asarray(self.source.pick(position, rows), np.float64))
+
+
+def patched(bags: Bags, affected: Array, function: Callable[[Array], Array]) -> Bags:
+    """`Mapped`, for a function that changes only the `affected` bags. On disk, the others are read as they are."""
+    if not bags.on_disk:
+        return Mapped(bags, function)
+    changed = Mapped(bags[affected], function)
+    changed.known = {name: table[affected] for name, table in bags.known.items() if name != "digests"}
+    for number, values in enumerate(changed if "means" in changed.known else ()):
+        rows = np.fmin.reduce(values), np.fmax.reduce(values), values.mean(axis=0), (values - values[0]).var(axis=0)
+        for name, row in zip(STATISTICS, rows, strict=True):
+            changed.known[name][number] = row
+    positions = np.where(affected, len(bags) + affected.cumsum() - 1, np.arange(len(bags)))
+    return Selection(Joined(bags, changed) if affected.any() else bags, positions)
+
+
+class Ordered(Mapped):
+    """The bags of `source`, each with its instances in an order that depends only on their values."""
+
+    def __init__(self, source: Bags) -> None:
+        super().__init__(source, np.asarray)
+        self.known, self._orders = source.known, dict[int, Array]()
+
+    def _fetch(self, positions: Array) -> Array:
+        if self.on_disk and len(positions) == 1:
+            values = self.source.read(positions)
+            if (position := int(positions[0])) not in self._orders:  # it is kept, as the bag will be read again
+                self._orders[position] = np.argsort(sort_keys(values), kind="stable").astype(np.int32)
+            return values.take(self._orders[position], axis=0)
+        block = Bags.from_sizes(super()._fetch(positions), self.sizes[positions])
+        return np.asarray(block.instances[np.lexsort((sort_keys(block.instances), block.owner))])
+
+    def pick(self, position: int, rows: Array) -> Array:
+        """Some `rows` of the bag at `position`."""
+        if self.loaded or position not in self._orders:
+            return Bags.pick(self, position, rows)
+        return self.source.pick(position, self._orders[position][rows])
+
+
+def sort_keys(rows: Array) -> Array:
+    """A number for each row that does not depend on where the row is, as a product by BLAS would."""
+    direction, step = np.random.default_rng(0).normal(size=rows.shape[1]), 1 + _CACHED_VALUES // rows.shape[1]
+    parts = (np.asarray(rows[start : start + step], np.float64) for start in range(0, max(1, len(rows)), step))
+    return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
 
 
 def as_bags(bags: BagsLike, allow_missing: bool = False) -> Bags:
@@ -191,12 +252,17 @@ def evenly_sampled(bags: Bags, room: int, function: Callable[[Array], Array] = n
     cap = bisect_right(caps, room, key=lambda cap: np.minimum(bags.sizes, cap).sum())
     sizes = np.minimum(bags.sizes, max(1, cap))
     offsets, sample = offsets_of(sizes), np.empty(0)
-    for run, block in zip(bags.runs(), bags.blocks(), strict=True):
+    for run in bags.runs():
         owner, start = np.repeat(np.arange(len(run)), sizes[run]), offsets[run[0]]
         rank_in_bag = np.arange(len(owner)) - (offsets[run] - start)[owner]
-        rows_in_bag = (rank_in_bag + 0.5) * (block.sizes / sizes[run])[owner]
-        values = function(block.instances[block.offsets[owner] + rows_in_bag.astype(int)])
+        rows_in_bag = (rank_in_bag + 0.5) * (bags.sizes[run] / sizes[run])[owner]
+        values = function(rows_of_run(bags, run, offsets_of(bags.sizes[run])[owner] + rows_in_bag.astype(int)))
         if start == 0:  # only now are the width and the type known
             sample = np.empty((offsets[-1], values.shape[1]), values.dtype)
         sample[start : start + len(values)] = values
     return Bags(sample, offsets)
+
+
+def rows_of_run(bags: Bags, run: Array, rows: Array) -> Array:
+    """Some `rows` of one of `bags.runs()`, in double precision."""
+    return np.asarray(bags.pick(int(run[0]), rows) if len(run) == 1 else bags.read(run)[rows], np.float64)

@@ -62,6 +62,8 @@ def mark_copies(dataset: Dataset) -> Dataset:
 
 def _means_and_digests(bags: Bags) -> tuple[Array, list[str]]:
     """Each bag's mean, and a digest that is equal for bags with the same instances in any order."""
+    if {"means", "digests"} <= bags.known.keys():
+        return bags.means(), list(map(str, bags.known["digests"]))
     means = np.empty((len(bags), bags.n_features), np.float32 if bags.dtype.itemsize < 8 else np.float64)
     mixers = np.random.default_rng(0).integers(2**63, size=bags.n_features, dtype=np.uint64) * 2 + 1
     digests, step = [], 1 + 30_000 // bags.n_features  # rows that stay in the processor's cache

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from milrun.core.bags import Array, Bags, BagsLike
 from milrun.core.limits import Limits
-from milrun.core.storage import Mapped, Selection, as_bags
+from milrun.core.storage import Mapped, as_bags, patched
 
 
 class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,16 +47,8 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
         """Measure the features of the training `bags`, a block at a time. `y` is not used."""
         bags = as_bags(bags, allow_missing=True)
-        sums, counts = np.zeros((2, bags.n_features))
         self.limits_, pulled_in = Limits.learnt(bags)
-        for block in pulled_in.blocks():
-            if bags.may_have_missing:
-                present = ~np.isnan(block.instances)
-                sums += block.instances.sum(axis=0, where=present)
-                counts += present.sum(axis=0)
-            else:
-                sums += block.instances.sum(axis=0)
-                counts += block.n_instances
+        sums, counts = _sums_and_counts(pulled_in)
         self.means_, self.feature_names_ = sums / np.maximum(counts, 1), bags.feature_names
         self.unseen_ = np.flatnonzero((counts == 0) | (np.isin(range(len(sums)), self.indicators) & (sums == 0)))
         return self
@@ -67,16 +59,15 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.means_), self.feature_names_)
         bags = self.limits_(bags) if self.limits_ else bags
-        filled: Bags = Mapped(bags, self._fill_block)
-        if bags.on_disk and not (bags.may_have_missing or len(self.unseen_)):
-            filled = Selection(bags, np.arange(len(bags)))  # there is nothing to fill in, and they are read faster
+        has_blanks = bags.known.get("blanks", np.ones((len(bags), 1))).any(axis=1) & bags.may_have_missing
+        filled = patched(bags, has_blanks | (len(self.unseen_) > 0), self._fill)
         filled.feature_names, filled.limited, filled.may_have_missing = None, True, False
         return filled
 
-    def _fill_block(self, block: Bags) -> Array:
-        missing = np.isnan(block.instances)
+    def _fill(self, values: Array) -> Array:
+        missing = np.isnan(values)
         missing[:, self.unseen_] = True
-        return np.where(missing, self.means_, block.instances) if missing.any() else block.instances
+        return np.where(missing, self.means_, values) if missing.any() else values
 
     def transform(self, bags: BagsLike) -> Bags:
         """A completed copy of the `bags`, in double precision."""
@@ -84,6 +75,18 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         copy = filled.with_instances(np.asarray(filled.instances, dtype=np.float64))
         copy.feature_names = self.feature_names_
         return copy
+
+
+def _sums_and_counts(bags: Bags) -> tuple[Array, Array]:
+    """Of each feature's values that are not missing."""
+    if "means" in bags.known and not bags.may_have_missing:
+        return bags.sizes @ bags.means(), np.full(bags.n_features, bags.n_instances)
+    sums, counts = np.zeros((2, bags.n_features))
+    for block in bags.blocks():
+        present = ~np.isnan(block.instances) if bags.may_have_missing else None
+        sums += block.instances.sum(axis=0) if present is None else block.instances.sum(axis=0, where=present)
+        counts += block.n_instances if present is None else present.sum(axis=0)
+    return sums, counts
 
 
 class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -112,6 +115,10 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         bags = as_bags(bags, allow_missing=True)
         self.scaler_, self.feature_names_ = StandardScaler(), bags.feature_names
         self._limits, pulled_in = Limits.learnt(bags)
+        if "means" in pulled_in.known and not bags.may_have_missing:
+            mean, spread = pulled_in.moments()
+            self.scaler_.fit(np.array([mean - spread, mean + spread]))  # two rows that have those moments
+            return self
         with np.errstate(invalid="ignore", divide="ignore"):  # a feature may be missing in every instance
             for block in pulled_in.blocks():
                 self.scaler_.partial_fit(block.instances)
@@ -132,10 +139,14 @@ class BagScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         bags = as_bags(bags, allow_missing=True)
         bags.check_features(len(self.scale_), self.feature_names_)
-        return Mapped(self._limits(bags) if self._limits else bags, self._scale_block)
+        scaled = Mapped(bags := self._limits(bags) if self._limits else bags, self._scale)
+        if "means" in (known := bags.known):
+            scaled.known = {name: self._scale(known[name]) for name in ("lows", "highs", "means")}
+            scaled.known |= {"variances": known["variances"] / self.scale_**2}
+        return scaled
 
-    def _scale_block(self, block: Bags) -> Array:
-        scaled = block.instances - self.mean_
+    def _scale(self, values: Array) -> Array:
+        scaled = values - self.mean_
         return np.asarray(np.divide(scaled, self.scale_, out=scaled))
 
     def transform(self, bags: BagsLike) -> Bags:

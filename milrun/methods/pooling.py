@@ -151,6 +151,11 @@ class MeanPool(PooledClassifier):
         key = ("bag means", self.n_landmarks, self.gamma_scale, self.random_state)
         return problem.remember(key, lambda: self._on_principal_axes(problem.supervised.bags))
 
+    def _scores(self, bags: Bags, of_instances: bool = False) -> Array:
+        if "means" in bags.known and not (of_instances or self.n_landmarks):
+            bags = singletons(bags.means())  # so that no file is read
+        return super()._scores(bags, of_instances)
+
     def _on_principal_axes(self, bags: Bags) -> _Features:
         """The bags' means, standardised and rotated onto their principal axes."""
         means = self.landmarks_.bag_means(bags) if self.landmarks_ else per_bag("means", Bags.means, bags)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +55,7 @@ class Describer(Record, tag="describer/1"):
     ) -> tuple[Descriptors, dict[str, Array]]:
         """The tables of bags that are in memory, and the named rows that `of_instances` makes for their instances."""
         landmarks = self.landmarks.instances
-        (count, width), points = landmarks.shape, np.asarray(bags.instances, dtype=np.float64)
+        (count, width), points = landmarks.shape, np.asarray(bags.instances, np.result_type(bags.dtype, np.float32))
         if points.shape[1] != width:
             raise ValueError(f"points of {points.shape[1]} and of {width} features have no distance")
         # With its squared norm and a 1 after each instance, one product gives the squared distances.
@@ -92,10 +91,9 @@ class Describer(Record, tag="describer/1"):
 
 def short_runs(bags: Bags) -> Iterator[Bags]:
     """All the bags, in memory, a few thousand instances or one larger bag at a time."""
-    for block in bags.blocks():
-        starts = np.flatnonzero(np.diff(block.offsets[:-1] // _RUN, prepend=-1))
-        for first, last in pairwise([*starts, len(block)]):
-            yield block.load(np.arange(first, last))
+    for run in bags.runs():
+        for part in np.split(run, np.flatnonzero(np.diff((bags.offsets[run] - bags.offsets[run[0]]) // _RUN)) + 1):
+            yield Bags.from_sizes(bags.read(part), bags.sizes[part])
 
 
 @compiled(fastmath={"reassoc", "nnan", "nsz"})

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from milrun.core.bags import Array, Bags
-from milrun.core.storage import Selection
+from milrun.core.storage import Selection, rows_of_run
 from milrun.numerics.distances import distance_factors, is_sparse, median_squared_distance, squared_distances
 from milrun.numerics.sharing import per_bag, per_instance
 
@@ -24,11 +24,11 @@ def sample_instances(bags: Bags, count: int, rng: np.random.Generator) -> tuple[
         chosen = np.sort(rng.choice(len(bags), wanted, replace=False))
         bags = Selection(bags, chosen)
     rows = rng.choice(bags.n_instances, min(count, bags.n_instances), replace=False)
-    sample, start = np.empty((len(rows), bags.n_features)), 0
-    for block in bags.blocks():
-        inside = (start <= rows) & (rows < start + block.n_instances)
-        sample[inside] = block.instances[rows[inside] - start]
-        start += block.n_instances
+    sample = np.empty((len(rows), bags.n_features))
+    for run in bags.runs():
+        start, end = bags.offsets[[run[0], run[-1] + 1]]
+        inside = (start <= rows) & (rows < end)
+        sample[inside] = rows_of_run(bags, run, rows[inside] - start)
     return sample, chosen[np.searchsorted(bags.offsets, rows, side="right") - 1]
 
 

@@ -16,7 +16,7 @@ from milrun.core.budget import budget
 from milrun.core.cells import as_number
 from milrun.core.errors import InputError, counted, located, quoted
 from milrun.core.findings import is_kept
-from milrun.core.storage import BagList
+from milrun.core.storage import STATISTICS, BagList
 from milrun.data.bag_columns import Summary, left_out
 from milrun.data.cohort import Cohort
 from milrun.data.folders.bag_file import BagContent, BagFile, file_stamp, read_bag, read_bag_table
@@ -40,10 +40,12 @@ def open_bags(
 
     With `screen_columns`, named columns that describe the bag or give its target away are left out.
     """
+    from milrun.numerics.statistics import statistics_of  # numba is slow to import
+
     template, remarks, rng = cohort.parsed.template, cohort.remarks, np.random.default_rng(0)
     bag_files: dict[str, BagFile] = {}
     loaded: list[Array] = []
-    summaries: list[Summary] = []
+    tables: list[dict[str, Array]] = []
     coordinates, instance_labels, unused_columns, feature_names, size = {}, {}, set[str](), None, 0
     for bag, path in files.items():
         with located(path):
@@ -54,8 +56,8 @@ def open_bags(
             feature_names = feature_names or content.feature_names
             content = _in_column_order(content, feature_names)
             values = content.instances
-            summaries.append(Summary.of(Bags.from_sizes(values, [len(values)]), rng))
-            _check_values(values, summaries[-1])
+            tables.append(statistics_of(values) | {"samples": values[rng.integers([len(values)])]})
+            _check_values(values, tables[-1])
         bag_files[bag] = BagFile(path, stamp, values.shape, values.dtype, options, content.feature_names)
         coordinates[bag], instance_labels[bag] = content.coordinates, content.instance_labels
         unused_columns.update(content.unused_columns)
@@ -67,9 +69,11 @@ def open_bags(
         raise InputError(f"{next(iter(files.values())).parent}: every file is an empty bag")
 
     bags = _as_bags(list(bag_files.values()), loaded, template)
-    summary = Summary(*map(np.concatenate, zip(*summaries, strict=True)))
+    joined = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    summary = Summary(bags.sizes, *(joined[name] for name in Summary._fields[1:]))
     bags.checked, bags.may_have_missing = True, bool(summary.blanks.any())
-    bags.known_extremes = summary.lows, summary.highs
+    # A user may change the values of bags in memory, which must not leave them with the old means.
+    bags.known = {name: joined[name] for name in ("digests", "blanks", *STATISTICS[: 2 if loaded else None])}
     present = np.flatnonzero([bag in bag_files for bag in files])
     # A file without a header is a bare matrix, whose columns are all features as an array's are.
     if screen_columns and feature_names and not template:
@@ -101,11 +105,11 @@ def _in_column_order(content: BagContent, feature_names: list[str] | None) -> Ba
     return replace(content, instances=content.instances[:, order], feature_names=feature_names)
 
 
-def _check_values(values: Array, summary: Summary) -> None:
+def _check_values(values: Array, statistics: dict[str, Array]) -> None:
     """Refuse an infinite or huge value, and a bag with no value at all."""
-    if summary.blanks.sum() == values.size:
+    if statistics["blanks"].sum() == values.size:
         raise InputError("every value is missing (NaN); write the file again, or move it out of the folder")
-    if (summary.lows < -LARGEST_VALUE).any() or (summary.highs > LARGEST_VALUE).any():
+    if (statistics["lows"] < -LARGEST_VALUE).any() or (statistics["highs"] > LARGEST_VALUE).any():
         row, column = np.argwhere(np.abs(values, dtype=np.float64) > LARGEST_VALUE)[0]
         raise InputError(f"row {row + 1}, column {column + 1} is {values[row, column]:g}; {VALUE_LIMIT}")
 
