@@ -12,7 +12,7 @@ from milrun.core.bags import Array, Bags, BagsLike, as_matrices, offsets_of, poo
 SAMPLE_BYTES = 128_000_000
 STATISTICS = "lows", "highs", "means", "variances"
 _JOINS = {"lows": np.fmin, "highs": np.fmax, "blanks": np.add, "digests": np.add}  # of a bag's parts
-_CACHED_VALUES = 60_000  # which stay in the processor's cache
+_WIDE, _FEW_FEATURES = 500, 32
 
 
 class LazyBags(Bags):
@@ -204,26 +204,33 @@ class Ordered(Mapped):
         self.known, self._orders = source.known, dict[int, Array]()
 
     def _fetch(self, positions: Array) -> Array:
-        if self.on_disk and len(positions) == 1:
-            values = self.source.read(positions)
-            if (position := int(positions[0])) not in self._orders:  # it is kept, as the bag will be read again
-                self._orders[position] = np.argsort(sort_keys(values), kind="stable").astype(np.int32)
-            return values.take(self._orders[position], axis=0)
-        block = Bags.from_sizes(super()._fetch(positions), self.sizes[positions])
-        return np.asarray(block.instances[np.lexsort((sort_keys(block.instances), block.owner))])
+        block = Bags.from_sizes(self.source.read(positions), self.sizes[positions])
+        return np.asarray(block.instances.take(_order(block), axis=0), None if self.on_disk else np.float64)
 
     def pick(self, position: int, rows: Array) -> Array:
         """Some `rows` of the bag at `position`."""
-        if self.loaded or position not in self._orders:
-            return Bags.pick(self, position, rows)
+        if self.loaded:
+            return super().pick(position, rows)
+        if position not in self._orders:
+            values = self.source[position]
+            self._orders[position] = _order(Bags.from_sizes(values, [len(values)])).astype(np.int32)
+            return np.asarray(values[self._orders[position][rows]])
         return self.source.pick(position, self._orders[position][rows])
 
 
-def sort_keys(rows: Array) -> Array:
-    """A number for each row that does not depend on where the row is, as a product by BLAS would."""
-    direction, step = np.random.default_rng(0).normal(size=rows.shape[1]), 1 + _CACHED_VALUES // rows.shape[1]
-    parts = (np.asarray(rows[start : start + step], np.float64) for start in range(0, max(1, len(rows)), step))
-    return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
+def _order(bags: Bags) -> Array:
+    """The rows of bags that are in memory, each bag's by a projection. In wide ones, a few features mostly suffice."""
+
+    def keys(rows: Array) -> Array:  # unlike BLAS, einsum rounds alike wherever a row is
+        direction = np.random.default_rng(0).normal(size=rows.shape[1])
+        return np.asarray(np.einsum("ij,j->i", np.asarray(rows, np.float64), direction))
+
+    if bags.n_features <= _WIDE:
+        return np.lexsort((keys(bags.instances), bags.owner))
+    first, second = keys(bags.instances[:, :_FEW_FEATURES]), np.zeros(bags.n_instances)
+    _, codes, counts = np.unique(first, return_inverse=True, return_counts=True)
+    second[counts[codes] > 1] = keys(bags.instances[counts[codes] > 1])
+    return np.lexsort((second, first, bags.owner))
 
 
 def as_bags(bags: BagsLike, allow_missing: bool = False) -> Bags:

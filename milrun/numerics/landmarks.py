@@ -3,7 +3,9 @@
 import hashlib
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import eigh
+from scipy.sparse import csr_array
 
 from milrun.core.bags import Array, Bags
 from milrun.core.storage import Selection, rows_of_run
@@ -13,6 +15,7 @@ from milrun.numerics.sharing import per_bag, per_instance
 SAMPLE = 3000  # instances that are enough to find the principal axes
 _ROWS = 2048  # at a time; fixed, so that single-precision results do not depend on the memory budget
 _MIN_BAGS, _MAX_READ = 60, 500_000  # a sample is drawn from this many bags, or from as many as hold these instances
+_FAVOUR_OF_FAR = 8  # a power of a point's rank by distance
 _SMALLEST_AXIS = 1e-7  # of the largest variance: what is below is rounding noise
 
 
@@ -30,6 +33,27 @@ def sample_instances(bags: Bags, count: int, rng: np.random.Generator) -> tuple[
         inside = (start <= rows) & (rows < end)
         sample[inside] = rows_of_run(bags, run, rows[inside] - start)
     return sample, chosen[np.searchsorted(bags.offsets, rows, side="right") - 1]
+
+
+def centres_of(points: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Rough centres of `count` clusters of some points in random order, and the point that each started from.
+
+    Half start from points that lie far from the other half's, so that a rare kind of instance may get its own.
+    """
+
+    def distances_to(centres: Array) -> Array:  # squared, less each point's own norm
+        return np.asarray((centres**2).sum(axis=1) - 2 * (points @ centres.T))
+
+    first = np.arange(count // 2)
+    gaps = distances_to(points[first]).min(axis=1) + np.einsum("ij,ij->i", points, points)
+    chances = pd.Series(gaps[len(first) :]).rank().to_numpy() ** _FAVOUR_OF_FAR
+    starts = np.r_[first, len(first) + rng.choice(len(chances), count - len(first), False, chances / chances.sum())]
+    centres = points[starts]
+    for _ in range(2):
+        members = csr_array((np.ones(len(points), points.dtype), (distances_to(centres).argmin(axis=1), range(len(points)))), (count, len(points)))
+        sizes = members.sum(axis=1)[:, None]
+        centres = np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres)
+    return centres, starts
 
 
 def max_components(count: int) -> int:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milrun.core.bags import Array
+from milrun.core.bags import Array, Bags
+from milrun.core.device import CPU, on_device
 from milrun.core.errors import InputError
 from milrun.core.problem import Problem
 from milrun.methods.auto.blend import Blend, blend_training_data
@@ -13,7 +14,7 @@ from milrun.methods.auto.forests import InstanceForest, SummaryForest
 from milrun.methods.auto.novelty import negatives_are_new, with_negatives
 from milrun.methods.auto.rarity import Rarity
 from milrun.methods.auto.ridges import ExtremesRidge, LandmarkRidge, MeanRidge, NarrowKernel
-from milrun.methods.auto.softmax_pooling import SoftmaxPooling
+from milrun.methods.auto.softmax_pooling import SoftmaxPooling, absence_is_a_shortcut
 from milrun.scorers.base import Stacked
 
 PARTS: dict[str, type[Blend]] = {
@@ -63,6 +64,8 @@ class Auto(Blend):
         Whether to use a linear model of the bag's mean. None does so unless only one class is labelled.
     set_kernel : bool or None
         Whether to use a narrow set kernel. None does not.
+    device : str
+        Where torch multiplies the instances by the landmarks, such as "cuda". On "cpu" no torch is needed.
 
     Attributes
     ----------
@@ -72,6 +75,8 @@ class Auto(Blend):
         The part that gave each view.
     new_negatives_ : bool
         Whether the target sample was found to have new negatives.
+    presence_only_ : bool
+        Whether it uses soft-max pooling alone, since the other parts would learn what positive bags lack.
 
     Examples
     --------
@@ -93,24 +98,32 @@ class Auto(Blend):
     softmax_pooling: bool = True
     mean_pooling: bool | None = None
     set_kernel: bool | None = None
+    device: str = CPU
 
     def _solve(self, problem: Problem) -> None:
         data, rng = blend_training_data(problem), np.random.default_rng(self.random_state)
         small = data.bags.n_instances * max(data.bags.n_features, _USUAL_WIDTH) <= _SMALL_INSTANCES * _USUAL_WIDTH
-        self.parts_ = {name: _ALL_PARTS[name]() for name in self._chosen_parts(problem, small)}
         self.new_negatives_ = False
         if self.new_negatives and problem.is_task and (target := data.unlabeled):
             self.new_negatives_ = negatives_are_new(data, target, rng, screen=not small)
             if self.new_negatives_:
                 # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
                 data = with_negatives(data, target, data.weights[data.y == 0].mean())
-        self._fit_blend(problem, data)
+        self.parts_ = {name: _ALL_PARTS[name]() for name in self._chosen_parts(problem, small)}
+        with on_device(self.device):
+            self._fit_blend(problem, data)
+
+    def _scores(self, bags: Bags, of_instances: bool = False) -> Array:
+        with on_device(self.device):
+            return super()._scores(bags, of_instances)
 
     def _chosen_parts(self, problem: Problem, small: bool) -> list[str]:
         few_columns, narrow = problem.outcome.width <= _MAX_FORESTS, problem.bags.n_features <= _NARROW_FEATURES
+        is_two_classes = problem.is_task and not (problem.one_class or self.new_negatives_)
+        is_moderate = narrow and problem.bags.n_instances <= _MODERATE_INSTANCES and problem.outcome.width > 1
         by_default = {
             "summary_forest": few_columns and (small or narrow),
-            "instance_forest": few_columns and (small or (narrow and problem.bags.n_instances <= _MODERATE_INSTANCES)),
+            "instance_forest": few_columns and (small and (narrow or not is_two_classes) or is_moderate),
             # With one labelled class there are too few labels to tell the good views from many.
             "mean_pooling": not problem.one_class,
             "set_kernel": False,
@@ -126,7 +139,7 @@ class Auto(Blend):
         # A stream for each part, so that switching one off leaves the others as they were.
         streams = dict(zip(_ALL_PARTS, rng.spawn(len(_ALL_PARTS)), strict=True))
         descriptor_parts = {name: part for name, part in self.parts_.items() if isinstance(part, DescriptorPart)}
-        scorers, held_out, self.view_parts_ = [], [], []
+        scorers, held_out, self.view_parts_, self.presence_only_ = [], [], [], False
         for name, part in self.parts_.items():
             if name not in descriptor_parts:
                 held_out.append(part._fit_views(problem, streams[name]))
@@ -139,6 +152,8 @@ class Auto(Blend):
                 part_views = descriptor_parts[name]._views_from(descriptors, problem, streams[name])
                 views += part_views
                 self.view_parts_ += [name] * len(part_views)
+            if "softmax_pooling" in descriptor_parts and problem.is_task:
+                self.presence_only_ = absence_is_a_shortcut(descriptors, problem, views[0].held_out[:, 0])
             scorer, scores = one_pass_scorer(descriptors, views)
             scorers.append(scorer)
             held_out.append(scores)
@@ -150,12 +165,16 @@ class Auto(Blend):
 
         The parts that score instances are the likeliest to be best, which few labels cannot show.
         """
-        if "instance_forest" not in self.parts_:
+        if self.presence_only_:
+            bonuses = dict.fromkeys(self.parts_.keys() - {"softmax_pooling"}, -np.inf)
+        elif "instance_forest" not in self.parts_:
             bonuses = {"softmax_pooling": 3.0 if one_class else 1.5}
         elif one_class:
             bonuses = {"instance_forest": 1.5, "summary_forest": 1.0}
-        else:
+        elif self.new_negatives_:  # the forest copes best with made-up labels
             bonuses = {"instance_forest": 1.5, "softmax_pooling": 1.0}
+        else:
+            bonuses = {"instance_forest": 0.5, "softmax_pooling": 1.5}
         factors = [[_RARITY_FACTOR if name == "rarity" else 1.0] for name in self.view_parts_]
         bonus = [[bonuses.get(name, 0.0)] for name in self.view_parts_]
         return np.asarray(_LOGIT_PER_Z * z_scores * factors + bonus)

@@ -9,39 +9,44 @@ import numpy as np
 
 from milrun.core.bags import Array, Bags
 from milrun.core.problem import Problem
-from milrun.core.storage import SAMPLE_BYTES, evenly_sampled
+from milrun.core.storage import evenly_sampled
 from milrun.methods.auto.blend import Blend
-from milrun.numerics.axes import capped_units
+from milrun.numerics.axes import feature_units
 from milrun.numerics.describer import Describer, Descriptors, Tile, short_runs
 from milrun.numerics.distances import median_squared_distance
-from milrun.numerics.landmarks import SAMPLE, sample_instances
+from milrun.numerics.landmarks import SAMPLE, centres_of, sample_instances
 from milrun.scorers.base import Scorer
 from milrun.scorers.one_pass import OnePass
 
 N_LANDMARKS = 500
-_SCALE_SAMPLE = 10_000  # instances
-_CLIP = 30.0  # in capped units, which is ten standard deviations of the widest feature
+_SCALE_SAMPLE, _SAMPLE_VALUES = 10_000, 6_000_000  # the most instances, and values, that the scale is taken from
+# On slides, the product with the landmarks takes most of the time. Fewer do as well there if they are clusters' centres.
+_MANY_VALUES, _WIDE, _N_CENTRES, _AXES_OF_CENTRES = 50_000_000, 256, 176, 128
+_CLIP = 30.0  # in `feature_units`, which is ten standard deviations of the widest feature
 
 
 class TrainingDescriptors:
     """The landmarks of some bags, and their `Descriptors`. It uses no label, so it serves every column of scores."""
 
     def __init__(self, bags: Bags, n_landmarks: int, rng: np.random.Generator) -> None:
-        count = max(n_landmarks, min(_SCALE_SAMPLE, SAMPLE_BYTES // (8 * bags.n_features)))
+        is_vast = bags.n_instances * bags.n_features > _MANY_VALUES and bags.n_features >= _WIDE
+        n_landmarks = min(n_landmarks, _N_CENTRES) if is_vast else n_landmarks
+        self.most_axes = _AXES_OF_CENTRES if is_vast else n_landmarks
+        count = max(n_landmarks, min(_SCALE_SAMPLE, _SAMPLE_VALUES // bags.n_features))
         sample, owners = sample_instances(bags, count, rng)
-        origin, spread = sample.mean(axis=0), (sample - sample[0]).std(axis=0)
+        origin, (units, varies) = sample.mean(axis=0), feature_units(sample)
         # A feature that is constant in a sample may be one that only rare witnesses have.
-        factors = ((spread > 0) | (len(sample) < bags.n_instances)) / capped_units(spread)
-        sample = sample[: max(SAMPLE, n_landmarks)]
-        scaled = np.clip((sample[: max(n_landmarks, 300)] - origin) * factors, -_CLIP, _CLIP)
-        unit = np.sqrt(median_squared_distance(scaled))
-        landmarks = (scaled[:n_landmarks] / unit).astype(np.float32)
+        factors = (varies | (len(sample) < bags.n_instances)) / units
+        scaled = np.clip((sample[: None if is_vast else max(n_landmarks, 300)] - origin) * factors, -_CLIP, _CLIP)
+        unit, sample = np.sqrt(median_squared_distance(scaled)), sample[: max(SAMPLE, n_landmarks)]
+        points, chosen = (scaled / unit).astype(np.float32), np.arange(min(n_landmarks, len(scaled)))
+        landmarks, chosen = centres_of(points, n_landmarks, rng) if is_vast else (points[chosen], chosen)
         uncentred = Describer(
             origin, factors / unit, _CLIP / unit, _one_bag(landmarks), np.zeros(len(landmarks), np.float32)
         )
         gaussians = uncentred(_one_bag(sample), lambda tile: {"gaussian": tile.gaussian.copy()})[1]["gaussian"]
         usual = gaussians.mean(axis=0, dtype=np.float64)
-        self.bags, self.owners = bags, owners[:n_landmarks]
+        self.bags, self.owners = bags, owners[chosen]
         self.describer = replace(uncentred, usual_gaussian=usual.astype(np.float32))
         self.gaussians = gaussians - usual  # `Tile.gaussian` for the sample
         self._tables: Descriptors | None = None

@@ -10,7 +10,7 @@ from milrun.core.problem import Problem
 from milrun.core.storage import Joined
 from milrun.methods.auto.blend import fit_ridge
 from milrun.methods.auto.forests import forest_targets
-from milrun.numerics.axes import capped_units
+from milrun.numerics.axes import feature_units
 from milrun.numerics.bag_forests import grow_on_summaries
 
 _ABSENT_AUC = 0.85  # the AUC above which a class counts as absent from the target
@@ -67,7 +67,7 @@ def _against_target(problem: Problem, members: Array, target: Bags) -> Problem:
 
 def _ridge_auc(problem: Problem) -> float:
     means = problem.bags.means()
-    return _auc(problem, fit_ridge(means / capped_units((means - means[0]).std(axis=0)), problem).held_out)
+    return _auc(problem, fit_ridge(means / feature_units(means)[0], problem).held_out)
 
 
 def _forest_auc(problem: Problem, rng: np.random.Generator) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import rankdata
 
 from milrun.core.bags import Array
 from milrun.core.problem import Problem
@@ -19,6 +20,8 @@ _MANY_COLUMNS = 20  # with more, this part takes nearly all of the time, and so 
 _WHITENING, _FOLDS = 0.4, 4
 _PENALTY = 0.25  # over the square root of the number of bags
 _MAX_INSTANCES = 500_000  # whose features are fitted on: 400 MB
+_MARKED_AUC, _EXPLAINED_AUC = 0.98, 0.75
+_FEW_BAGS, _MANY_BAGS = 15, 100  # of the rarer class
 _MAX_SCORES = 50_000_000  # instances times columns: 200 MB
 
 
@@ -32,7 +35,7 @@ class SoftmaxPooling(DescriptorPart):
     def _views_from(self, descriptors: TrainingDescriptors, problem: Problem, rng: np.random.Generator) -> list[View]:
         # Axes that few instances gave would suit those, held out or not, better than new ones: false alarms would rise.
         count, width = max(_MIN_AXES, len(descriptors.gaussians) // _INSTANCES_PER_AXIS), problem.outcome.width
-        max_axes = _MAX_AXES if width <= _MANY_COLUMNS else _MAX_AXES // 2
+        max_axes = min(_MAX_AXES if width <= _MANY_COLUMNS else _MAX_AXES // 2, descriptors.most_axes)
         axes = principal_axes(descriptors.gaussians, _WHITENING, min(count, max_axes))
         features = descriptors.features(axes, min(_MAX_INSTANCES, _MAX_SCORES // width))
         masks = _training_masks(problem, rng)
@@ -49,6 +52,23 @@ class SoftmaxPooling(DescriptorPart):
             scores = np.concatenate([log_mean_exp(run.instances, run) for run in descriptors.scan(weights)]) + biases
         held_out = out_of_fold(scores.reshape(len(scores), len(masks), width), masks)
         return [View(POOLED, Linear(Instances(), weights.astype(np.float32), biases), held_out)]
+
+
+def absence_is_a_shortcut(descriptors: TrainingDescriptors, task: Problem, held_out: Array) -> bool:
+    """Whether one kind of instance marks the negative bags, though what the positive ones hold explains the labels too.
+
+    `held_out` has the scores of soft-max pooling. Any other view would take the marker, and fail once that moves.
+    """
+    fewer, positive = min(task.positive.sum(), (~task.positive).sum()), task.positive
+
+    def aucs(values: Array) -> Array:
+        return np.asarray(0.5 + (rankdata(values, axis=0)[positive].mean(axis=0) - (len(values) + 1) / 2) / (~positive).sum())
+
+    # Of so many landmarks, one may divide a few bags well by chance.
+    marked = 1 - (1 - _MARKED_AUC) * min(1, fewer / _MANY_BAGS)
+    if fewer < _FEW_BAGS or aucs(held_out) < _EXPLAINED_AUC:
+        return False
+    return bool(aucs(descriptors.tables.nearest).max() >= marked - 1e-9)
 
 
 def _training_masks(problem: Problem, rng: np.random.Generator) -> list[Array]:

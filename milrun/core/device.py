@@ -1,0 +1,62 @@
+"""Where torch computes. It is an optional library, and is imported only for a device other than the processor."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+
+from milrun.core.bags import Array
+from milrun.core.errors import InputError
+
+CPU = "cpu"
+_current: ContextVar[str] = ContextVar("device", default=CPU)
+
+
+def check_device(name: str) -> None:
+    """Refuse a device that torch cannot compute on here."""
+    if name == CPU:
+        return
+    try:
+        import torch
+    except ImportError:
+        raise InputError(f"the device {name!r} needs torch; in milrun's folder, run: pip install '.[deep]'") from None
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"device is {name!r}, which torch cannot use here: {reason}") from None
+
+
+@contextmanager
+def on_device(name: str) -> Iterator[None]:
+    """Compute there inside a `with` block. Scorers are plain records, which is why they do not hold their device."""
+    check_device(name)
+    token = _current.set(name)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current_device() -> str:
+    """What the innermost `on_device` has named."""
+    return _current.get()
+
+
+class Product:
+    """Multiplies rows by one matrix, which stays on the current device."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._matrix, self._on_device = matrix, None
+        if current_device() != CPU:
+            import torch
+
+            self._on_device = torch.tensor(matrix, device=current_device())
+
+    def __call__(self, rows: Array, out: Array) -> None:
+        """Put the product in `out`."""
+        if self._on_device is None:
+            np.matmul(rows, self._matrix, out=out)
+        else:
+            out[:] = (self._on_device.new_tensor(rows) @ self._on_device).cpu().numpy()
