@@ -1,7 +1,7 @@
 """A simulated cohort of slides, as a foundation model's features of their tiles, in a folder of .h5 files.
 
-A slide has 1,000 to 7,000 tiles of 1,024 features. Each tile is of one of 24 kinds of tissue, which every slide mixes in
-its own way, and each slide has a stain of its own. In a positive slide, 0.2% to 5% of the tiles are of a further kind.
+A slide has 1,000 to 7,000 tiles of 1,024 features. Each is of one of 24 kinds of tissue, which every slide mixes in
+its own way, and each slide has its own stain. In a positive slide, 0.2% to 5% of the tiles are of a further kind.
 """
 
 import h5py
@@ -13,7 +13,9 @@ BYTES_PER_SLIDE = 4 * 4000 * FEATURES
 _WORLD = np.random.default_rng(0)
 _KINDS = _WORLD.standard_normal((_TISSUES + 1, _LATENT), np.float32)
 _KINDS[-1] = 0.7 * (_KINDS[0] + _KINDS[-1])  # the witnesses resemble one of the usual kinds
-_MIXING = _WORLD.standard_normal((_LATENT, FEATURES), np.float32) / np.arange(4, _LATENT + 4, dtype="f4")[:, None] ** 0.5
+_MIXING = (
+    _WORLD.standard_normal((_LATENT, FEATURES), np.float32) / np.arange(4, _LATENT + 4, dtype="f4")[:, None] ** 0.5
+)
 
 
 def slide(positive, rng):

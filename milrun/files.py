@@ -19,7 +19,9 @@ from milrun.core.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries configs/, datasets/ and the stored trials inside the package; a checkout has them beside it.
+INDEX = "model.json"  # the first member of a model file
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+REFERENCE = SHIPPED / "results" / "reference"
 
 WRITTEN = ".milrun-written"
 DRAFTS = ".*.milrun-part"
@@ -147,3 +149,12 @@ def write_json(content: Any, path: Path) -> None:
 def numbered(name: str, separator: str) -> Iterator[str]:
     """As in "a", "a-2", "a-3" and so on without end."""
     return chain([name], (f"{name}{separator}{number}" for number in count(2)))
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether the file starts as a model does, whatever its name and however it goes on."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(30 + len(INDEX))
+    return start.startswith(b"PK\x03\x04") and start.endswith(INDEX.encode())

@@ -8,10 +8,10 @@ import pandas as pd
 
 from milrun.data.catalogue.entries import catalogue
 from milrun.experiment.store.records import Run, read_records
+from milrun.files import REFERENCE
 from milrun.report.analysis.statistics import mean_interval
 from milrun.report.wording.names import method_title, metric_heading, proper_name
 from milrun.study.reproduction.published import published
-from milrun.study.reproduction.stored import REFERENCE
 
 ALL = "trial >= 0"
 Study = tuple[str, str, str, str]  # what it is, the experiment, which of its trials, and the metric

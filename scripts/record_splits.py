@@ -11,8 +11,9 @@ from milrun.core.errors import InputError
 from milrun.experiment.config.loading import Overrides, load_experiment
 from milrun.experiment.run.plan import Plan, make_plan
 from milrun.experiment.store.records import read_info
+from milrun.files import REFERENCE
 from milrun.study.reproduction.experiments import shipped_experiments
-from milrun.study.reproduction.stored import REFERENCE, SPLITS_NAME, signatures
+from milrun.study.reproduction.stored import SPLITS_NAME, signatures
 
 
 def record(plan: Plan, folder: Path) -> None:

@@ -26,7 +26,7 @@ from milrun.experiment.run.plan import Plan, make_plan
 from milrun.experiment.store.database import STORE_NAME, locked
 from milrun.experiment.store.predictions import read_predictions, write_predictions
 from milrun.experiment.store.records import OK, Run, read_records, to_frame, write_records
-from milrun.files import Outputs
+from milrun.files import REFERENCE, Outputs
 from milrun.report.output import write_report
 from milrun.report.tables.details import MACHINE
 from milrun.study.console import print_status, progress
@@ -34,7 +34,7 @@ from milrun.study.outputs import writing_in
 from milrun.study.reproduction.claims import judge_claims, write_claims
 from milrun.study.reproduction.experiments import shipped_experiments
 from milrun.study.reproduction.published import published_for
-from milrun.study.reproduction.stored import REFERENCE, SPLITS_NAME, check_same_splits
+from milrun.study.reproduction.stored import SPLITS_NAME, check_same_splits
 from scripts.headline import RESAMPLED
 from scripts.record_splits import record
 

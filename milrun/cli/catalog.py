@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from milrun.core.errors import UnavailableError, refuse_unknown
+from milrun.evaluation.protocols.kinds import KINDS
 from milrun.methods.registry import METHOD_INFO
 from milrun.study.console import print_result, print_status, show
 
@@ -20,16 +21,14 @@ _TEXT_VARIANTS = {
 
 def _experiments() -> list[Row]:
     from milrun.data.catalogue.entries import catalogue
-    from milrun.data.yaml_file import read_yaml
     from milrun.experiment.config.schema import Config
-    from milrun.study.reproduction.experiments import group_of, shipped_experiments
-    from milrun.study.reproduction.stored import stored_seconds
+    from milrun.study.reproduction.experiments import group_of, shipped_config, shipped_experiments, stored_seconds
 
     rows: list[Row] = [("experiments", "one core", "data", "")]
     for group, names in groupby(shipped := shipped_experiments(), group_of):
         rows += [(), (f"{group.capitalize()}:",)]
         for name in names:
-            config, seconds = Config.model_validate(read_yaml(shipped[name])), stored_seconds(name)
+            config, seconds = Config.model_validate(shipped_config(shipped[name])), stored_seconds(name)
             cost = "" if seconds is None else f"{math.ceil(seconds / 60)} min"
             downloads = any(catalogue()[spec.catalogued].files for spec in config.datasets)
             rows.append((name, cost, "download" if downloads else "bundled", config.title))
@@ -58,10 +57,7 @@ def _datasets() -> list[Row]:
 
 
 def _protocols() -> list[Row]:
-    from milrun.evaluation.protocols.registry import PROTOCOLS
-
-    described = [(name, (protocol.__doc__ or "").partition("\n")[0]) for name, protocol in PROTOCOLS.items()]
-    return [("protocols", ""), *described]
+    return [("protocols", ""), *((kind, summary) for kind, (_, summary) in KINDS.items())]
 
 
 _LISTS = {"experiments": _experiments, "methods": _methods, "datasets": _datasets, "protocols": _protocols}

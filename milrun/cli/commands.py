@@ -12,7 +12,7 @@ from milrun.cli.flags import READING, split_at_commas, with_flags
 from milrun.core.errors import InputError
 
 _CHOOSING = "quick", "trials", "seed", "datasets", "methods", "add", "set"
-_RUNNING = "jobs", "scheduler", "memory", "force"
+_RUNNING = "jobs", "scheduler", "device", "memory", "force"
 _FITTING = "method", "prior", "false_alarm_rate", "device", "scale", "seed", "memory", "force"
 
 
@@ -85,7 +85,7 @@ def fit(
     fit(train, out, **options)
 
 
-@with_flags("metric", "seed", "memory", "force", *READING)
+@with_flags("metric", "seed", "device", "memory", "force", *READING)
 def evaluate(
     models: Annotated[
         list[Path], Argument(metavar="MODEL...", help="From `milrun fit`. Others are set against the first.")

@@ -54,7 +54,9 @@ _FLAGS: dict[str, Any] = {
     # Where to compute
     "jobs": Annotated[int, Option(min=1, metavar="N", help="Worker processes. [default: one for each core]")],
     "scheduler": Annotated[str, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")],
-    "device": Annotated[str, Option(metavar="NAME", help="Where a network computes, such as cuda. [default: cpu]")],
+    "device": Annotated[
+        str, Option(metavar="NAME", help="Where auto and the networks compute, such as cuda. [default: cpu]")
+    ],
     "memory": Annotated[str, Option(metavar="SIZE", help="Memory budget of each process. [default: 2GB]")],
     # What to write
     "out": Annotated[Path, Option(metavar="DIR", help="Where to write. [default: results/NAME]")],

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
@@ -21,13 +20,15 @@ def as_codes(names: Any) -> Array:
 
 def merged(*groupings: Array | None) -> Array | None:
     """The finest groups that split none of those given; None if every bag is then alone."""
-    if not (coded := [as_codes(groups) for groups in groupings if groups is not None]):
-        return None
+    given = (as_codes(groups) for groups in groupings if groups is not None)
+    if len(coded := [codes for codes in given if codes.max(initial=-1) + 1 < len(codes)]) < 2:
+        return coded[0] if coded else None
     count = len(coded[0])
     firsts = np.concatenate([np.unique(codes, return_index=True)[1][codes] for codes in coded])
-    links = sparse.coo_array((np.ones(len(firsts)), (np.tile(np.arange(count), len(coded)), firsts)), (count, count))
-    n_groups, codes = connected_components(links, directed=False)
-    return None if n_groups == count else np.asarray(codes, dtype=np.int64)
+    links = scipy.sparse.coo_array(
+        (np.ones(len(firsts)), (np.tile(np.arange(count), len(coded)), firsts)), (count, count)
+    )
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1], dtype=np.int64)
 
 
 def group_codes(groups: Any, labeled: int, unlabeled: int) -> Array | None:

@@ -5,7 +5,7 @@ from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
+import scipy
 
 from milrun.core.bags import Array, Bags, BagsLike
 from milrun.core.cells import as_label
@@ -53,7 +53,7 @@ def labels_of(y: Any, count: int, pos_label: Any = None) -> Labels:
     """`fit`'s argument `y`, for `count` bags."""
     if isinstance(y, Labels):
         return y
-    if issparse(y):  # as MultiLabelBinarizer can give it
+    if scipy.sparse.issparse(y):  # as MultiLabelBinarizer can give it
         y = y.toarray()
     if names := target_names(y):
         return _several_labels(y, names, count, pos_label)

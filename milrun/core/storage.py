@@ -205,7 +205,7 @@ class Ordered(Mapped):
 
     def _fetch(self, positions: Array) -> Array:
         block = Bags.from_sizes(self.source.read(positions), self.sizes[positions])
-        return np.asarray(block.instances.take(_order(block), axis=0), None if self.on_disk else np.float64)
+        return np.asarray(block.instances.take(order_of_values(block), axis=0), None if self.on_disk else np.float64)
 
     def pick(self, position: int, rows: Array) -> Array:
         """Some `rows` of the bag at `position`."""
@@ -213,12 +213,12 @@ class Ordered(Mapped):
             return super().pick(position, rows)
         if position not in self._orders:
             values = self.source[position]
-            self._orders[position] = _order(Bags.from_sizes(values, [len(values)])).astype(np.int32)
+            self._orders[position] = order_of_values(Bags.from_sizes(values, [len(values)])).astype(np.int32)
             return np.asarray(values[self._orders[position][rows]])
         return self.source.pick(position, self._orders[position][rows])
 
 
-def _order(bags: Bags) -> Array:
+def order_of_values(bags: Bags) -> Array:
     """The rows of bags that are in memory, each bag's by a projection. In wide ones, a few features mostly suffice."""
 
     def keys(rows: Array) -> Array:  # unlike BLAS, einsum rounds alike wherever a row is

@@ -114,7 +114,7 @@ def load_model(path: str | os.PathLike[str], device: str | None = None) -> Model
     path : path
         The model file.
     device : str, optional
-        Where a network scores, such as "cuda". By default it is the CPU, wherever it was fitted.
+        Where `auto` or a network scores, such as "cuda". By default it is the CPU, wherever it was fitted.
 
     Returns
     -------

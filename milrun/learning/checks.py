@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+import scipy
 
 from milrun.core.bags import Array, singletons
 from milrun.core.dataset import Dataset
@@ -38,7 +38,7 @@ def refuse_other_unit(name: str, values: Array, limits: Limits) -> None:
         return
     low, high, median = limits.low[0], limits.high[0], np.median(values)
     outside = max((values < low).sum(), (values > high).sum())
-    has_moved = outside > 0.75 * len(values) and bdtrc(outside - 1, len(values), 0.1) < 1e-5
+    has_moved = outside > 0.75 * len(values) and scipy.special.bdtrc(outside - 1, len(values), 0.1) < 1e-5
     if low < high and (has_moved or (low > high / 20 > 0 and not low / 5 < median < 5 * high)):
         message = (
             f"the covariate {name!r} is about {median:.4g} here, but most training bags lie {limits.usual_range(0)}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from milrun.core.bags import Array, Bags
 from milrun.core.budget import blocks
@@ -18,7 +18,6 @@ from milrun.core.labels import UNLABELED
 from milrun.core.limits import Limits
 from milrun.learning.checks import BLANKS_DECIDE, check_features, check_table, values_decide
 from milrun.numerics.association import decides
-from milrun.numerics.distances import squared_distances
 
 _RANGES, _MOST_AMOUNTS = 3, 10  # twins share a number or a time if it is in the same third, for some of the first few
 _CHANCE = 1e-3  # how often the check may fire on clean data
@@ -143,8 +142,10 @@ class NearTwins(NamedTuple):
 def _neighbours(points: Array, groups: Array, asked: Array, count: int) -> tuple[Array, Array]:
     """The `count` nearest points outside each asked one's group, nearest first, and their distances."""
     nearest, distances = np.empty((len(asked), count), dtype=np.int64), np.empty((len(asked), count))
+    norms = np.einsum("ij,ij->i", points, points)  # not `squared_distances`, which would make reading wait for numba
     for part in blocks(len(asked), 8 * len(points)):
-        table = np.where(groups[asked[part], None] == groups, np.inf, squared_distances(points[asked[part]], points))
+        table = np.maximum(norms[asked[part], None] + norms - 2 * points[asked[part]] @ points.T, 0)
+        table[groups[asked[part], None] == groups] = np.inf
         some = np.argpartition(table, count - 1)[:, :count]
         nearest[part] = np.take_along_axis(some, np.take_along_axis(table, some, 1).argsort(), 1)
         distances[part] = np.sqrt(np.take_along_axis(table, nearest[part], 1))
@@ -183,7 +184,7 @@ def near_twins(means: Array, labelings: list[Array], groups: Array) -> NearTwins
         agrees = labels[nearest] == labels[asked, None]
         near, beyond = agrees[twinned, :twins].mean(axis=1), agrees[twinned, ring : 2 * ring].mean()
         # Twins come in pairs, so there is half as much evidence as there are bags.
-        surprise = stats.binom.sf(near.sum() // 2 - 1, twinned.sum() // 2, beyond)
+        surprise = scipy.special.bdtrc(int(near.sum()) // 2 - 1, twinned.sum() // 2, beyond)
         # Twins may disagree this often for each time that outsiders do. Clean data has a few twins too, so where
         # they are few the bar is stricter.
         slips = 0.35 if twinned.mean() >= 0.6 else 0.1

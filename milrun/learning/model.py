@@ -15,6 +15,7 @@ import numpy as np
 from milrun.core.bags import Array, Bags, BagsLike, singletons
 from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
+from milrun.core.device import CPU, check_device
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.findings import as_names
@@ -24,11 +25,11 @@ from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.storage import as_bags
 from milrun.core.table import BagTable
-from milrun.files import Outputs
+from milrun.files import Outputs, is_model_file
 from milrun.learning.checks import check_features
 from milrun.learning.covariates import as_frame
 from milrun.learning.last_stage import CovariatesAlone, LastStage
-from milrun.learning.model_file import is_model_file, read_model_file, refusing_damage, write_model_file
+from milrun.learning.model_file import read_model_file, refusing_damage, write_model_file
 from milrun.learning.predictions import INSTANCES, Predictions
 from milrun.learning.preprocessing import Preprocessing
 from milrun.learning.trace import Trace
@@ -270,7 +271,7 @@ def check_false_alarm_rate(rate: float, train: Dataset) -> None:
 
 
 def read_model(path: Path, device: str | None = None) -> tuple[Model, dict[str, Any] | None]:
-    """A saved model, which has been tried on a bag, and its schema as plain data. A network is put on `device`."""
+    """A saved model, which has been tried on a bag, and its schema as plain data. It is put on any `device`."""
     about, state = read_model_file(path, _SAVED)
     with refusing_damage(path):
         schema, classes = state.pop("schema"), state.pop("classes")
@@ -278,17 +279,16 @@ def read_model(path: Path, device: str | None = None) -> tuple[Model, dict[str, 
         if tuple(classes) != outcome.class_names or len(classes) == 1:
             raise ValueError("its classes do not match its outcome")
         model = Model(**state, outcome=outcome, about=about)
-        networks = [part for part in (model.estimator, *model.estimator.estimators_) if hasattr(part, "device")]
-    if networks:
+        movable = [part for part in (model.estimator, *model.estimator.estimators_) if hasattr(part, "device")]
+    if getattr(model.estimator, "optional_libraries", ()):
         require_extra("deep", type(model.estimator).__name__)
-    elif device:
-        raise InputError(f"a device is for networks, and {path} is not one")
-    for network in networks:
-        network.set_params(device="cpu")
+    check_device(device or CPU)
+    for part in movable:
+        part.set_params(device=CPU)
     with refusing_damage(path):
         _try_out(model)
-    for network in networks:
-        network.set_params(device=device or "cpu")
+    for part in movable:
+        part.set_params(device=device or CPU)
     return model, schema
 
 

@@ -1,5 +1,6 @@
 """Mean, max and soft-max pooling, and nnPU: a linear score for each instance, pooled into a score for its bag."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, ClassVar, NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from milrun.core.bags import Array, Bags, singletons
+from milrun.core.budget import blocks
 from milrun.core.problem import Problem
+from milrun.core.storage import evenly_sampled
 from milrun.methods.base import Grid, Method, Positive, Share
-from milrun.numerics.landmarks import SAMPLE, Landmarks, max_components, sample_instances
+from milrun.numerics.landmarks import SAMPLE, Landmarks, sample_instances
 from milrun.numerics.mixture import estimate_share
-from milrun.numerics.pooling import Risk, fit_pooled, non_negative_risk, out_of_fold, pooled_scores
+from milrun.numerics.pooling import Risk, fit_pooled, non_negative_risk, out_of_fold, pooled_scores, sample_by_attention
 from milrun.numerics.sharing import per_bag, per_instance
 from milrun.numerics.units import origin_and_unit
 from milrun.scorers.base import Instances, Pooled, Scorer
@@ -20,6 +23,8 @@ from milrun.scorers.heads import Linear
 from milrun.scorers.kernels import on_landmarks
 
 _PENALTY_PATH = (0.1, 0.01, 1e-3, 1e-4)  # the penalties that a fit passes on its way down to its own
+_ROUGH = 1e-3  # the penalty of the fit that says which instances matter
+_SHARE_OF_BUDGET = 4  # the instances' rows take one part in so many, since a grid has two kinds of them
 _ROUNDING_NOISE = 1e-9  # a spread this small beside a feature's values means that it is constant
 _MAX_ROTATED_FEATURES = 1500  # features; the axes of more take longer to find than they save
 
@@ -190,19 +195,34 @@ class SoftmaxPool(PooledClassifier):
 
     default_grid: ClassVar[Grid] = {"n_landmarks": [500, 0], "lam": [1e-3, 0.01, 0.1, 1e-4]}
     statistic: ClassVar[str] = "log-mean-exp"
-
-    def _memory_needs(self, bags: Bags) -> dict[str, int]:
-        width = max_components(min(self.n_landmarks, bags.n_instances)) or bags.n_features
-        return {f"{width:,} features for each of {bags.n_instances:,} instances": 4 * width * bags.n_instances}
+    streams: ClassVar[bool] = True
 
     def _features(self, problem: Problem) -> _Features:
-        bags = problem.supervised.bags
-        if self.landmarks_:
-            rows = self.landmarks_.shared_features(bags)
-            return _Features(bags.with_instances(rows), np.zeros(rows.shape[1]))
-        plain = problem.remember("plain features", lambda: _PlainFeatures(bags))
-        rows = per_instance(plain, plain.rows, bags, 4 * bags.n_features)
-        return _Features(bags.with_instances(rows), plain.origin, plain.axes, plain.unit)
+        if landmarks := self.landmarks_:
+            width = landmarks.axes.shape[1]
+            return _Features(self._rows(problem, landmarks.key("rows"), landmarks.features, width), np.zeros(width))
+        plain = problem.remember("plain features", lambda: _PlainFeatures(problem.supervised.bags))
+        return _Features(
+            self._rows(problem, plain, plain.rows, len(plain.origin)), plain.origin, plain.axes, plain.unit
+        )
+
+    def _rows(self, problem: Problem, key: Hashable, describe: Callable[[Array], Array], width: int) -> Bags:
+        """What `describe` makes of each instance or, past the budget, of those that matter most and some others."""
+        bags, room = problem.supervised.bags, problem.context.memory // (_SHARE_OF_BUDGET * 4 * width)
+        if bags.n_instances <= room and not bags.on_disk:
+            return bags.with_instances(per_instance(key, lambda some: describe(some.instances), bags, 4 * width))
+
+        def sample() -> Bags:
+            even = evenly_sampled(bags, room, describe)
+            if (sizes := even.sizes).sum() == bags.n_instances:
+                return even
+            risk, penalties = self._risk(problem, problem.supervised.weights), np.full(problem.outcome.width, _ROUGH)
+            [rough] = fit_pooled(even, [risk], penalties, tolerance=self.tolerance)
+            del even
+            return sample_by_attention(map(describe, bags), sizes, rough)
+
+        self.approximated_ = bags.n_instances > room
+        return problem.remember((key, self.class_weight), sample)
 
 
 class MaxPool(SoftmaxPool):
@@ -232,12 +252,12 @@ class _PlainFeatures:
             sample = (sample_instances(bags, SAMPLE, np.random.default_rng(0))[0] - self.origin) / self.unit
             self.axes = np.linalg.eigh(sample.T @ sample)[1].astype(np.float32)
 
-    def rows(self, bags: Bags) -> Array:
-        """A row for each instance, in single precision."""
-        features = np.empty((bags.n_instances, bags.n_features), np.float32)
-        for run in bags.runs():
-            rows = ((bags.load(run).instances - self.origin) / self.unit).astype(np.float32)
-            features[bags.offsets[run[0]] : bags.offsets[run[-1] + 1]] = rows if self.axes is None else rows @ self.axes
+    def rows(self, points: Array) -> Array:
+        """A row for each point, in single precision."""
+        features = np.empty(points.shape, np.float32)
+        for part in blocks(len(points), 8 * points.shape[1]):
+            rows = ((points[part] - self.origin) / self.unit).astype(np.float32)
+            features[part] = rows if self.axes is None else rows @ self.axes
         return features
 
 

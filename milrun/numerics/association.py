@@ -1,8 +1,10 @@
 """Rank tests of whether a column with a value for each bag predicts a target, for the checks that look for leaks."""
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy import special
-from scipy.stats import rankdata
+import pandas as pd
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.groups import as_codes
@@ -19,7 +21,7 @@ def decides(columns: Array, targets: Array, bar: float, bar_for_numbers: float |
     that is given.
     """
     deciding = np.zeros(columns.shape[1], dtype=bool)
-    critical = -special.ndtri(_SIGNIFICANCE / 2 / max(1, columns.shape[1] * targets.shape[1]))
+    critical = -NormalDist().inv_cdf(_SIGNIFICANCE / 2 / max(1, columns.shape[1] * targets.shape[1]))
     for same_columns, has_column in _by_missing_pattern(columns):
         for same_targets, has_target in _by_missing_pattern(targets):
             rows = has_column & has_target
@@ -68,8 +70,10 @@ def differ_by_site(sites: Array, targets: Array) -> float:
             np.add.at(sums, codes, ranks[:, varies])
             explained = ((sums**2 / sizes[:, None]).sum(axis=0) / (ranks[:, varies] ** 2).sum(axis=0)).max()
             # In a small study even a perfect fit may be chance, which the F distribution does not know.
-            floor = special.expit(special.gammaln(sizes + 1).sum() - special.gammaln(len(codes) + 1)) * 2
-            p_value = special.betainc((len(codes) - len(sizes)) / 2, (len(sizes) - 1) / 2, max(0, 1 - explained))
+            floor = (
+                scipy.special.expit(scipy.special.gammaln(sizes + 1).sum() - scipy.special.gammaln(len(codes) + 1)) * 2
+            )
+            p_value = scipy.special.betainc((len(codes) - len(sizes)) / 2, (len(sizes) - 1) / 2, max(0, 1 - explained))
             min_p_value = min(min_p_value, max(floor, p_value) * targets.shape[1])
     return float(min_p_value)
 
@@ -82,8 +86,8 @@ def _by_missing_pattern(values: Array) -> list[tuple[Array, Array]]:
 
 
 def _mean_ranks(codes: Array, values: Array) -> Array:
-    return np.asarray(np.bincount(codes, rankdata(values)) / np.bincount(codes))
+    return np.asarray(np.bincount(codes, _centred_ranks(values)) / np.bincount(codes))
 
 
 def _centred_ranks(values: Array) -> Array:
-    return np.asarray(rankdata(values, axis=0) - (len(values) + 1) / 2)
+    return np.asarray(pd.DataFrame(values).rank().to_numpy().reshape(values.shape) - (len(values) + 1) / 2)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from milrun.core.bags import Array, Bags
 from milrun.core.storage import Selection, rows_of_run
 from milrun.numerics.distances import distance_factors, is_sparse, median_squared_distance, squared_distances
-from milrun.numerics.sharing import per_bag, per_instance
+from milrun.numerics.sharing import per_bag
 
 SAMPLE = 3000  # instances that are enough to find the principal axes
 _ROWS = 2048  # at a time; fixed, so that single-precision results do not depend on the memory budget
@@ -50,7 +50,10 @@ def centres_of(points: Array, count: int, rng: np.random.Generator) -> tuple[Arr
     starts = np.r_[first, len(first) + rng.choice(len(chances), count - len(first), False, chances / chances.sum())]
     centres = points[starts]
     for _ in range(2):
-        members = csr_array((np.ones(len(points), points.dtype), (distances_to(centres).argmin(axis=1), range(len(points)))), (count, len(points)))
+        members = csr_array(
+            (np.ones(len(points), points.dtype), (distances_to(centres).argmin(axis=1), range(len(points)))),
+            (count, len(points)),
+        )
         sizes = members.sum(axis=1)[:, None]
         centres = np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres)
     return centres, starts
@@ -109,18 +112,15 @@ class Landmarks:
             np.matmul(self._similarities(points[rows], np.float32) - mean, axes, out=features[rows])
         return features
 
-    def shared_features(self, bags: Bags) -> Array:
-        """`features` of the bags' instances, computed once for all the folds and methods that use these landmarks."""
-        return per_instance(self._key("rows"), lambda some: self.features(some.instances), bags, 4 * self.axes.shape[1])
-
     def bag_means(self, bags: Bags) -> Array:
-        """Each bag's mean of `features`, shared likewise. The bags are read in blocks."""
+        """Each bag's mean of `features`, which folds and methods share. The bags are read in blocks."""
 
         def compute(some: Bags) -> Array:
             means = [self._similarities(bag, np.float64).mean(axis=0) for block in some.blocks() for bag in block]
             return np.asarray((np.array(means) - self.mean) @ self.axes)
 
-        return per_bag(self._key("means"), compute, bags)
+        return per_bag(self.key("means"), compute, bags)
 
-    def _key(self, table: str) -> tuple[str, float, bytes]:
+    def key(self, table: str) -> tuple[str, float, bytes]:
+        """The name under which one of its tables is shared."""
         return table, self.gamma, hashlib.sha256(self.points.tobytes() + self.mean.tobytes()).digest()

@@ -3,13 +3,13 @@
 With instance scores f, a bag's is log(mean(exp(f))) plus a bias, or with `hard`, max(f) plus a bias.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array, Bags, offsets_of
 from milrun.core.outcomes.classes import logistic_loss
 from milrun.numerics.descent import Evaluate, minimise_rows
 
@@ -22,6 +22,27 @@ _BATCH_COLUMNS = 32  # columns that fill a matrix product well; more would only 
 _THIN = 10  # columns; a product with no more is taken in blocks
 _BLOCK = 640  # scores in such a block
 _CURVATURE = 0.05  # a guess at the loss's along a feature, over that feature's variance; it only sets the first steps
+
+
+class Sampled(Bags):
+    """Some of each bag's instances. The mean of exp(score + log weight) over them estimates that of the whole bag."""
+
+    log_weights: Array
+
+
+def sample_by_attention(bags: Iterable[Array], sizes: Array, fit: Array) -> Sampled:
+    """So many rows of each bag: all that a `fit` of `fit_pooled` attends to most, and the others at even steps."""
+    offsets = offsets_of(sizes)
+    rows, log_weights = np.empty((offsets[-1], fit.shape[1] - 1), np.float32), np.empty(offsets[-1], np.float32)
+    for features, size, start in zip(bags, sizes, offsets, strict=False):
+        ranked = np.argsort(-softmax(features @ fit[:, :-1].T.astype(np.float32), axis=0).max(axis=1), kind="stable")
+        top, steps = size // 2, np.arange(size - size // 2) + 0.5
+        stride = (len(features) - top) / len(steps)
+        rows[start : start + size] = features[np.r_[ranked[:top], ranked[top + (steps * stride).astype(int)]]]
+        log_weights[start : start + size] = np.log(np.where(np.arange(size) < top, 1, stride) * size / len(features))
+    sample = Sampled(rows, offsets)
+    sample.log_weights = log_weights
+    return sample
 
 
 def non_negative_risk(positive: Array, weights: Array, known: Array, prior: float, known_cost: float) -> Risk:
@@ -141,6 +162,8 @@ def _pool(scores: Array, bags: Bags, hard: bool) -> tuple[Array, Array]:
 
     `scores` is overwritten with each instance's attention: its part in the gradient, before division by that total.
     """
+    if isinstance(bags, Sampled) and not hard:
+        scores += bags.log_weights
     if len(bags) == bags.n_instances:
         pooled, scores[:] = scores.astype(np.float64), 1
         return pooled, np.ones(1)

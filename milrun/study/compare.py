@@ -10,6 +10,7 @@ import numpy as np
 from milrun.core.budget import memory_budget
 from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
+from milrun.core.device import CPU
 from milrun.core.errors import InputError, MemoryBudgetError, located
 from milrun.core.storage import Selection
 from milrun.data.cohort import what_was_read
@@ -24,7 +25,7 @@ from milrun.experiment.run.plan import make_plan
 from milrun.experiment.store.records import OK, Run
 from milrun.files import Outputs, numbered, write_atomically
 from milrun.learning.predictions import Predictions
-from milrun.methods.registry import METHOD_INFO, make_method, needs_target_sample
+from milrun.methods.registry import METHOD_INFO, make_method, missing_libraries, needs_target_sample
 from milrun.report.document.terminal import TABLE, VERDICT
 from milrun.report.document.text import distinct
 from milrun.study.console import announce, print_result, print_status
@@ -68,6 +69,7 @@ def compare(
     The `flags` are the fields of `FitOptions`, and the reading options.
     """
     options = FitOptions(**flags)
+    running = RunOptions(jobs=jobs, scheduler=scheduler, device=options.device, force=options.force)
     with memory_budget(options.memory):
         data = read_bags(file, **options.read_options)
         if data.splits is not None and (trials or 1) > 1:
@@ -85,7 +87,6 @@ def compare(
             study = evaluation_study(test, options.read_options, folder / "test", data.outcome)
             check_folder(folder / "test", options.outputs(study, file, test))
         print_result("\n".join(remarks))
-        running = RunOptions(jobs=jobs, scheduler=scheduler, force=options.force)
         run = run_plan(plan, folder, running, parts=[VERDICT] if test else [TABLE, VERDICT])
         if moved := move_aside_if_stale(folder / "test", trained_on):
             print_status(
@@ -101,9 +102,9 @@ def compare(
             publish_evaluation(
                 tested, folder / "test", options.outputs(study | trained_on, file, test), [TABLE, VERDICT]
             )
-    print_result(
-        f"To repeat or change it: {shlex.join(['milrun', 'run', str(saved), '--out', str(folder)])}", wrap=False
-    )
+    again = ["milrun", "run", str(saved), "--out", str(folder)]
+    again += [part for name in ("device", "memory") if flags.get(name) for part in (f"--{name}", flags[name])]
+    print_result(f"To repeat or change it: {shlex.join(again)}", wrap=False)
     return run
 
 
@@ -132,7 +133,7 @@ def _config_for(
     if "labels" in reading:
         reading["labels"] = [str(Path(table).expanduser().resolve()) for table in reading["labels"]]
     protocol, splitting = _protocol(dataset)
-    chosen, left_out = _methods(dataset, methods)
+    chosen, left_out = _methods(dataset, methods, options.device)
     remarks = [*label_remarks(dataset), splitting, *left_out]
     metrics = list(dataset.outcome.leading_metrics)
     if dataset.one_class:
@@ -212,7 +213,7 @@ def _default_methods(dataset: Dataset) -> list[str]:
     return _SUPERVISED_METHODS if dataset.table.known.all() else [*_SUPERVISED_METHODS, *_SHIFT_METHODS]
 
 
-def _methods(dataset: Dataset, asked: list[str] | None) -> tuple[list[str], list[str]]:
+def _methods(dataset: Dataset, asked: list[str] | None, device: str | None) -> tuple[list[str], list[str]]:
     """The methods to run, and a remark on any that are left out."""
     bags, remarks = dataset.bags, []
     chosen = asked or _default_methods(dataset)
@@ -222,6 +223,8 @@ def _methods(dataset: Dataset, asked: list[str] | None) -> tuple[list[str], list
         chosen = [name for name in chosen if name in _LINEAR_TIME]
     if not asked and bags.n_features > _WIDE:
         chosen = [name for name in chosen if name not in ("softmax-pool", "nnpu")]  # auto has that model in it
+    if not asked and device not in (None, CPU) and not missing_libraries("deep"):
+        chosen = [*chosen, "abmil"]  # which reviewers ask for, and is too slow for a default on the processor
     # As many bags as a fold trains on, only to estimate the memory.
     training_fold, able = Selection(bags, np.flatnonzero(np.arange(len(bags)) % _FOLDS)), []
     for name in chosen:

@@ -44,7 +44,7 @@ def evaluate(
     results: dict[str, Evaluation] = {}
     with memory_budget(options.memory):
         for path in models:
-            model = load_model(path)
+            model = load_model(path, options.device)
             data = read_for_model(model, test, options.read_options, labeled=True)
             name = path.stem if len(stems) == len(models) else str(path)
             with located(test):

@@ -10,6 +10,7 @@ import numpy as np
 from milrun.core.budget import memory_budget
 from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
+from milrun.core.device import CPU, check_device
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.findings import tells_of_an_action
@@ -63,12 +64,8 @@ def estimator_for(options: FitOptions) -> BagClassifier:
     """The unfitted method."""
     if options.method in PROBES:
         raise InputError(f"{options.method} measures a split in an experiment, and predicts nothing")
-    estimator = Recipe(options.method, folder=Path.cwd()).build(options.prior, options.seed)
-    if options.device:
-        if "device" not in estimator._settable_params():
-            raise InputError(f"--device is for networks, and {options.method} is not one")
-        estimator.set_params(device=options.device)
-    return estimator
+    check_device(options.device or CPU)
+    return Recipe(options.method, folder=Path.cwd()).build(options.prior, options.seed, options.device)
 
 
 def fit_and_announce(data: Dataset, options: FitOptions, unlabeled: Dataset | None) -> Model:

@@ -6,9 +6,7 @@ from typing import Any
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.data.read import read_bags
-from milrun.data.schema import load_model
-from milrun.learning.model import Model
-from milrun.learning.model_file import is_model_file
+from milrun.files import is_model_file
 from milrun.study.console import print_result
 
 
@@ -18,7 +16,7 @@ def inspect(file: Path, **reading: Any) -> dict[str, Any]:
         return _facts_of_bags(read_bags(file, **reading))
     if reading:
         raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading bags, and {file} is a model")
-    return _facts_of_model(load_model(file))
+    return _facts_of_model(file)
 
 
 def _facts_of_bags(dataset: Dataset) -> dict[str, Any]:
@@ -40,7 +38,10 @@ def _facts_of_bags(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _facts_of_model(model: Model) -> dict[str, Any]:
+def _facts_of_model(file: Path) -> dict[str, Any]:
+    from milrun.data.schema import load_model  # which imports every method
+
+    model = load_model(file)
     return {
         **model.about,
         "method": model.about.get("method", type(model.estimator).__name__),

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from milrun.core.device import check_device
 from milrun.core.errors import InputError
 from milrun.experiment.config.loading import Overrides
 from milrun.files import Outputs, StudyIdentity
@@ -20,6 +21,7 @@ class RunOptions(Overrides):
     set: Sequence[str] = ()
     jobs: int | None = None
     scheduler: str | None = None
+    device: str | None = None
     memory: str | None = None
     force: bool = False
 
@@ -27,12 +29,15 @@ class RunOptions(Overrides):
         for name, value, least in (("trials", self.trials, 1), ("seed", self.seed, 0), ("jobs", self.jobs, 1)):
             if value is not None and value < least:
                 raise InputError(f"{name} is {value}, but should be at least {least}")
+        if self.device and not self.scheduler:  # whose workers may have what this machine lacks
+            check_device(self.device)
 
 
 class DataOptions(BaseModel, extra="allow", frozen=True):
     """The options of every command on a user's bags. Any further keyword is one of the `ReadOptions`."""
 
     seed: int = 0
+    device: str | None = None
     memory: str | None = None
     force: bool = False
 
@@ -53,5 +58,4 @@ class FitOptions(DataOptions, frozen=True):
     method: str = "auto"  # a registered name or an import path
     prior: float | None = None
     false_alarm_rate: float | None = None
-    device: str | None = None
     scale: bool = True

@@ -16,8 +16,7 @@ from milrun.core.outcomes.outcome import Outcome
 from milrun.data.schema import load_model
 from milrun.evaluation.external_test import drift_warning
 from milrun.experiment.config.plug_ins import plug_in_errors
-from milrun.files import Outputs, write_csv, writing
-from milrun.learning.model_file import is_model_file
+from milrun.files import Outputs, is_model_file, write_csv, writing
 from milrun.learning.predictions import Predictions
 from milrun.methods.registry import needs_target_sample
 from milrun.study.console import announce, print_result

@@ -63,6 +63,8 @@ def run_config(
         Worker processes; by default one for each core.
     scheduler : str, optional
         The address of a Dask scheduler to run on.
+    device : str, optional
+        Where `auto` and the networks compute, such as "cuda".
     memory : str, optional
         Each process's memory budget, such as "8GB".
     force : bool, default False
@@ -110,7 +112,9 @@ def run_plan(
     with locked(folder), guarded:
         try:
             with progress(experiment.config.name) as on_progress:
-                finished = execute(plan, folder, options.jobs, options.scheduler, borrow_from, on_progress)
+                finished = execute(
+                    plan, folder, options.jobs, options.scheduler, borrow_from, on_progress, options.device
+                )
         except KeyboardInterrupt:
             print_status("interrupted; finished trials are stored, and the same command resumes")
             raise

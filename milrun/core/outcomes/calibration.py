@@ -1,7 +1,7 @@
 """From held-out scores to the probabilities of classes."""
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, softmax
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.record import Record
@@ -18,7 +18,11 @@ class Calibration(Record, tag="sigmoids/1"):
     def __call__(self, scores: Array) -> Array:
         """Each class's probability: (bags, classes)."""
         odds = scores.reshape(len(scores), -1) * self.slopes + self.intercepts
-        return np.asarray(expit(np.c_[-odds, odds]) if scores.ndim == 1 else softmax(log_expit(odds), axis=1))
+        return np.asarray(
+            scipy.special.expit(np.c_[-odds, odds])
+            if scores.ndim == 1
+            else scipy.special.softmax(scipy.special.log_expit(odds), axis=1)
+        )
 
 
 def _standardised(scores: Array) -> tuple[Array, float, float]:
@@ -35,11 +39,11 @@ def platt(scores: Array, positive: Array, worth: float = 1.0) -> tuple[float, fl
     values, centre, spread = _standardised(scores)
     positives, negatives = worth * positive.sum(), worth * (~positive).sum()
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    design, flat = np.c_[values, np.ones(len(values))], np.array([0, logit(targets.mean())])
+    design, flat = np.c_[values, np.ones(len(values))], np.array([0, scipy.special.logit(targets.mean())])
     # No curvature is above this bound, so each step improves the fit; Newton's own steps follow once it is near.
     point, bound = flat, design.T @ design / 4 + 1e-9 * np.eye(2)
     for step in range(50):
-        fitted = expit(design @ point)
+        fitted = scipy.special.expit(design @ point)
         curvature = bound if step < 10 else design.T * (fitted * (1 - fitted)) @ design + 1e-3 * bound
         move = np.linalg.solve(curvature, design.T @ (targets - fitted))
         point = point + move
@@ -60,11 +64,13 @@ def through_prior(scores: Array, hidden: Array, prior: float) -> tuple[float, fl
     def intercepts(slopes: Array) -> Array:
         odds, shifts = np.outer(slopes, values[hidden]), np.zeros(len(slopes))
         for width in (np.abs(odds).max() + 10) / 2 ** np.arange(1, 19):  # bisection
-            shifts += width * np.sign(1 - prior - expit(odds + shifts[:, None]).mean(axis=1))
+            shifts += width * np.sign(1 - prior - scipy.special.expit(odds + shifts[:, None]).mean(axis=1))
         return shifts
 
-    known = expit(-np.outer(_SLOPES, values) - intercepts(_SLOPES)[:, None]) * (~hidden).sum() / prior + 1e-3
+    known = (
+        scipy.special.expit(-np.outer(_SLOPES, values) - intercepts(_SLOPES)[:, None]) * (~hidden).sum() / prior + 1e-3
+    )
     chance = known / (known + hidden.sum())  # of being labelled, at each score
     likelihood = np.log(np.where(hidden, 1 - chance, chance)).sum(axis=1)
-    slope = float(np.exp(softmax(likelihood) @ np.log(_SLOPES)))
+    slope = float(np.exp(scipy.special.softmax(likelihood) @ np.log(_SLOPES)))
     return slope / spread, float(intercepts(np.array([slope]))[0]) - slope * centre / spread

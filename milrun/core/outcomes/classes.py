@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
@@ -45,7 +45,7 @@ def balanced(positive: Array, weights: Array) -> Array:
 def logistic_loss(scores: Array, signs: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted sum of log(1 + exp(-sign · score)) in each column, and its gradient."""
     margins = signs * scores
-    return (weights * np.logaddexp(0, -margins)).sum(axis=0), -weights * signs * expit(-margins)
+    return (weights * np.logaddexp(0, -margins)).sum(axis=0), -weights * signs * scipy.special.expit(-margins)
 
 
 def _worth(y: Array, groups: Array | None) -> float:

@@ -8,7 +8,7 @@ from math import inf
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.labels import POSITIVE, UNLABELED
@@ -240,13 +240,13 @@ def calibration_slope(probabilities: Array, happened: Array, weights: Array) -> 
 
     Firth's correction keeps it finite where the classes are separated, and takes out the bias of a small test set.
     """
-    odds = logit(np.clip(probabilities.astype(float), 1e-6, 1 - 1e-6))
+    odds = scipy.special.logit(np.clip(probabilities.astype(float), 1e-6, 1 - 1e-6))
     unit = odds.std() or np.inf
     powers = ((odds - odds.mean()) / unit) ** np.arange(3)[:, None]
 
     def solved(weights: Array, line: Array, steps: int) -> Array:
         for _ in range(steps):
-            fitted = expit(powers[:2].T @ line)
+            fitted = scipy.special.expit(powers[:2].T @ line)
             spread = weights * fitted * (1 - fitted)
             total, first, second = powers @ spread + [[1e-9], [0], [1e-9]]
             inverse = np.array([second, -first, total]) / (total * second - first**2)  # its three distinct entries

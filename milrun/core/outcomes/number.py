@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.errors import InputError
@@ -74,7 +74,7 @@ class Number(Outcome, tag="number/1"):
     def strata(self, y: Array, groups: Array | None = None) -> Array:
         """Ranges of the values that hold equally many bags, unless a range would lie in only a few groups."""
         count = np.clip(len(y) // _STRATUM_BAGS, 1, _MOST_STRATA)
-        ranges = np.asarray((rankdata(y, "ordinal") - 1) * count // max(1, len(y)), dtype=np.int64)
+        ranges = np.asarray((scipy.stats.rankdata(y, "ordinal") - 1) * count // max(1, len(y)), dtype=np.int64)
         if count > 1 and fewest_groups(ranges, groups) < STRATUM_GROUPS:
             return np.zeros_like(ranges)
         return ranges

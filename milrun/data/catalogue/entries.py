@@ -1,17 +1,19 @@
 """Look up a named dataset in datasets/catalogue.yaml, fetch its files, and load it."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError, refuse_unknown
-from milrun.data.catalogue.download import locate, locate_folder, pinned_hashes
-from milrun.data.catalogue.loaders import LOADERS, WITH_OPTIONS
 from milrun.data.yaml_file import read_yaml
 from milrun.files import SHIPPED
+
+if TYPE_CHECKING:  # `milrun list` reads the catalogue, and need not wait for the code that loads data
+    from milrun.core.dataset import Dataset
 
 _FOLDER = SHIPPED / "datasets"
 
@@ -48,6 +50,8 @@ def fetch(name: str) -> list[Path]:
 
 
 def _locate(name: str) -> Path:
+    from milrun.data.catalogue.download import locate, locate_folder, pinned_hashes
+
     source = sources()[name]
     if "urls" not in source:
         return locate(name, **source)
@@ -56,6 +60,8 @@ def _locate(name: str) -> Path:
 
 def check_options(name: str, options: dict[str, Any]) -> None:
     """Refuse an unknown name, and reading options for a dataset whose layout is fixed."""
+    from milrun.data.catalogue.loaders import LOADERS, WITH_OPTIONS
+
     refuse_unknown("dataset", [name], catalogue())
     if options and LOADERS[catalogue()[name].loader] not in WITH_OPTIONS:
         raise InputError(f"{min(options)} applies only to a dataset with a path or a label table, and not to {name}")
@@ -79,6 +85,8 @@ def load_dataset(name: str, *, relative_to: str | os.PathLike[str] = ".", **opti
     >>> load_dataset("musk1").bags
     Bags(92 bags, 476 instances, 166 features)
     """
+    from milrun.data.catalogue.loaders import LOADERS
+
     check_options(name, options)
     files, entry = fetch(name), catalogue()[name]
     users_options = {"given": {**options, "relative_to": relative_to}} if options else {}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import loadmat
+import scipy
 
 from milrun.core.bags import Array, Bags, singletons
 from milrun.core.dataset import TEST, TRAIN, Dataset
@@ -109,7 +109,7 @@ def sival(files: list[Path], positive: str, negative: str | None = None) -> Data
     images = instance_rows[0].value_counts().sort_index()
     images["fluor1_AjaxOrange_078"] = 4  # the first image of its class has lost 27 of its rows
     scenes, objects, _ = np.array([name.split("_") for name in images.index]).T
-    rows = np.concatenate([loadmat(path)["data"] for path in files if path.suffix == ".mat"])
+    rows = np.concatenate([scipy.io.loadmat(path)["data"] for path in files if path.suffix == ".mat"])
     numbers = {name: number for number, name in enumerate(sorted(set(objects)), start=1)}
     wanted = [positive, negative] if negative else list(numbers)
     order = np.concatenate([np.flatnonzero(objects == name) for name in wanted])

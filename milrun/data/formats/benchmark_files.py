@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.sparse import issparse
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError, quoted
@@ -63,7 +62,7 @@ def read_matlab(source: Source) -> RawTable:
         if file.read(10) == b"MATLAB 7.3":
             raise InputError(f"MATLAB v7.3 files cannot be read; {_HOW_TO_EXPORT}")
         check_bytes(source.size, MAX_MATLAB_BYTES, "the MATLAB file")
-        content = loadmat(file)
+        content = scipy.io.loadmat(file)
     with on_failure(f"the variables do not hold bags in the expected form; {_HOW_TO_EXPORT}"):
         layout, table = _matlab_table(content)
     return replace(table, notes={"MATLAB layout": layout})
@@ -130,12 +129,12 @@ def _as_matrix(value: Any, what: str) -> Array:
     if value.ndim != 2 or value.dtype.kind not in "biuf":
         raise InputError(f"{what} is not a matrix of real numbers")
     check_shape(*value.shape)
-    return np.asarray(value.toarray() if issparse(value) else value)
+    return np.asarray(value.toarray() if scipy.sparse.issparse(value) else value)
 
 
 def _as_vector(value: Any) -> Array:
     """`value` holds numbers, rows of characters, or a cell array of either."""
-    if issparse(value):
+    if scipy.sparse.issparse(value):
         check_shape(value.shape[0] * value.shape[1], 1)
         value = value.toarray()
     if value.dtype == object:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from scipy.sparse import issparse
+import scipy
 
 from milrun.core.errors import InputError, quoted
 from milrun.data.formats.source import MAX_BYTES, NoRowsError, Source, check_bytes, check_shape
@@ -65,7 +65,9 @@ def read_h5ad(source: Source) -> RawTable:
                 names = [f"{name}_{number + 1}" for number in range(features.shape[1])]
             else:
                 names = make_index_unique(read_elem(file["var"]).index.astype(object))
-            features = pd.DataFrame(features.toarray() if issparse(features) else features, columns=names, copy=False)
+            features = pd.DataFrame(
+                features.toarray() if scipy.sparse.issparse(features) else features, columns=names, copy=False
+            )
         features = features.reset_index(drop=True)
         if is_embedding:
             # Two parts of one analysis share their principal axes, and nothing else shows it.

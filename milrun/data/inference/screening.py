@@ -5,7 +5,7 @@ Only the few columns that a sample of rows makes suspect are read in full.
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+import scipy
 
 from milrun.core.bags import Array
 from milrun.core.cells import as_label
@@ -117,7 +117,7 @@ class Screen:
             counts = np.bincount(codes[independent[classes[independent] >= 0]] + 1)
             counts = counts[counts > 0]
             if len(counts) > 1 and _is_determined_by(codes[:, None], classes)[0]:
-                log_arrangements = gammaln(counts.sum() + 1) - gammaln(counts + 1).sum()
+                log_arrangements = scipy.special.gammaln(counts.sum() + 1) - scipy.special.gammaln(counts + 1).sum()
                 log_copies = len(_first_of_each(classes)) * np.log(len(counts))
                 is_beyond_chance = log_arrangements - log_copies >= np.log(_ODDS * len(self.columns))
                 if is_beyond_chance or column.plain in names.MAYBE_LABELS:

@@ -58,12 +58,13 @@ class Recipe:
             raise InputError(f"{self.method} is not a scikit-learn classifier: a BaseEstimator with fit and predict")
         return plug_in
 
-    def build(self, prior: float | None = None, seed: int = 0) -> BagClassifier:
-        """The unfitted estimator. It gets the prior and the seed if it takes them, unless `params` has its own."""
+    def build(self, prior: float | None = None, seed: int = 0, device: str | None = None) -> BagClassifier:
+        """The unfitted estimator. It gets those of these that it takes, unless `params` has its own."""
         source = self.source()
         known = source._get_param_names()
         refuse_unknown("parameter", [*self.params, *self.grid], known)
-        offered = {key: value for key, value in {"prior": prior, "random_state": seed}.items() if key in known}
+        offered: dict[str, Any] = {"prior": prior, "random_state": seed} | ({"device": device} if device else {})
+        offered = {key: value for key, value in offered.items() if key in known}
         try:
             estimator = source(**{**offered, **self.params})
         except Exception as error:  # a user's constructor can raise anything

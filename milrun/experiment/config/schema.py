@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from milrun.core.errors import InputError, refuse_unknown
-from milrun.data.read import ReadOptions
+from milrun.data.options import ReadOptions
 
 T = TypeVar("T")
 # Where a list is expected, a config may give its one item alone.

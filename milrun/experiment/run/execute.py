@@ -10,12 +10,15 @@ from pathlib import Path
 import joblib
 
 from milrun.core.budget import budget
+from milrun.core.device import CPU
 from milrun.core.errors import InputError
 from milrun.experiment.run.plan import Plan
 from milrun.experiment.run.trial import Job, TrialRecord
 from milrun.experiment.run.workers import run_locally, run_on_cluster
 from milrun.experiment.store.database import STORE_NAME, Store, open_store
 from milrun.experiment.store.records import OK, Run
+
+_WORKERS_ON_A_DEVICE = 4  # each takes a share of its memory, and a few keep it busy
 
 
 def execute(
@@ -25,13 +28,15 @@ def execute(
     scheduler: str | None = None,
     borrow_from: Iterable[Path] = (),
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    device: str | None = None,
 ) -> Run:
     """Run the plan's missing trials in `folder`, which the caller has locked.
 
     Trials that the folders `borrow_from` have already run are copied. `on_progress` gets the number of trials
     that have been run, and the number to run.
     """
-    start, workers = time.perf_counter(), workers or joblib.cpu_count()
+    start, cores = time.perf_counter(), joblib.cpu_count()
+    workers = workers or (cores if device in (None, CPU) else min(cores, _WORKERS_ON_A_DEVICE))
     keys = {row["key"] for row in plan.trials if "key" in row}
     with open_store(folder) as store:
         store.set_plan(plan.info, plan.trials)
@@ -42,7 +47,7 @@ def execute(
             missing -= borrowed.keys()
         done = peak_bytes = 0
         on_progress(done, len(missing))
-        if jobs := _jobs_for(plan.jobs, missing):
+        if jobs := [replace(job, device=device) for job in _jobs_for(plan.jobs, missing)]:
             if scheduler:
                 results = run_on_cluster(jobs, plan.datasets, scheduler)
             else:
@@ -55,6 +60,7 @@ def execute(
         timing = {
             "wall_seconds": round(time.perf_counter() - start, 1),
             "jobs": None if scheduler else workers,
+            "device": device or CPU,
             "computed": done,
             "reused": len(keys) - done,
             "peak_worker_bytes": peak_bytes,

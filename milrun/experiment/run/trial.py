@@ -50,6 +50,7 @@ class Job:
     memory: int
     protocol_code: str = ""  # the fingerprint of a user's protocol; a recipe's covers milrun's own
     seed_name: str | None = None
+    device: str | None = None  # no part of a trial's key, since results agree between devices but for rounding
 
     @property
     def identity(self) -> list[Any]:
@@ -98,7 +99,7 @@ def _run_recipe(job: Job, recipe: Recipe, dataset: Dataset, split: Split, contex
         try:
             if fingerprint(recipe.source()) != recipe.code:
                 raise InputError(_OTHER_CODE)
-            metrics, params, predictions = _measure(recipe, split, replace(context, seed=seed))
+            metrics, params, predictions = _measure(recipe, split, replace(context, seed=seed), job.device)
             if predictions and recipe.permuted:
                 predictions.companions[PERMUTED] = _of_permuted_targets(job, recipe, dataset, seed)
         except (Exception, SystemExit) as error:
@@ -121,12 +122,12 @@ def _run_recipe(job: Job, recipe: Recipe, dataset: Dataset, split: Split, contex
 
 
 def _measure(
-    recipe: Recipe, split: Split, context: FitContext
+    recipe: Recipe, split: Split, context: FitContext, device: str | None
 ) -> tuple[dict[str, float], dict[str, Any], Predictions | None]:
     """The metrics, the parameters to record, and the predictions."""
     if recipe.method in PROBES:
         return PROBES[recipe.method](split.training, context.seed), {}, None
-    model = _fit_recipe(recipe, split, context)
+    model = _fit_recipe(recipe, split, context, device)
     predictions = _predict(model, split, context)
     metrics = split_metrics(model.estimator, predictions, split)
     if recipe.false_alarms and model.held_out:
@@ -141,12 +142,12 @@ def _of_permuted_targets(job: Job, recipe: Recipe, dataset: Dataset, seed: int) 
     """The same trial with permuted copies of the targets, which are the same in every split."""
     permuted = with_permuted_targets(dataset, np.random.default_rng(job.seed))
     split, context = draw_split(job, permuted), FitContext(job.memory, seed=seed)
-    scores = _predict(_fit_recipe(recipe, split, context), split, context, instances=False).scores
+    scores = _predict(_fit_recipe(recipe, split, context, job.device), split, context, instances=False).scores
     return stacked(Predictions(split.test_table, scores), dataset.outcome)
 
 
-def _fit_recipe(recipe: Recipe, split: Split, context: FitContext) -> Model:
-    estimator = recipe.build(split.training.prior, context.seed)
+def _fit_recipe(recipe: Recipe, split: Split, context: FitContext, device: str | None) -> Model:
+    estimator = recipe.build(split.training.prior, context.seed, device)
     training = split.training if needs_target_sample(recipe.method) or recipe.selection == "iwcv" else split.supervised
     if recipe.true_weights:
         if split.true_weights is None:

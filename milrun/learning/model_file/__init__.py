@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from milrun.core.errors import InputError
+from milrun.files import INDEX, is_model_file
 from milrun.learning.model_file.archive import (
-    INDEX,
     MAX_UNPACKED_BYTES,
     Decoder,
     Encoder,
@@ -33,15 +33,6 @@ def write_model_file(path: Path, about: dict[str, Any], state: dict[str, Any]) -
     stored = encoder(state | records)
     about = about | {"training instances": encoder.has_instances}
     encoder.save(path, {"milrun model": FORMAT, "about": about, "state": stored})
-
-
-def is_model_file(path: Path) -> bool:
-    """Whether the file starts as a model does, whatever its name and however it goes on."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(30 + len(INDEX))
-    return start.startswith(b"PK\x03\x04") and start.endswith(INDEX.encode())
 
 
 def read_model_file(path: Path, names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:

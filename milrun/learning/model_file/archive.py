@@ -22,12 +22,11 @@ from milrun.core.bags import Array, Bags, singletons
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.record import RECORD_TYPES
-from milrun.files import write_atomically
+from milrun.files import INDEX, write_atomically
 from milrun.methods.registry import METHOD_INFO
 from milrun.numerics.distances import all_instances
 from milrun.numerics.sharing import Centres
 
-INDEX = "model.json"
 MAX_UNPACKED_BYTES = 4_000_000_000
 _PACKAGES_WITH_RECORDS = ("core", "numerics", "scorers", "methods.neural", "learning")
 # By the names of their classes, which are public and so never change.

@@ -27,7 +27,7 @@ _REPORTED = (
     "reach_", "mapped_", "selector_weights_", "concepts_", "bag_weights_",  # the neighbours, KI-SVM, MILES and MICS
     "weights_", "origin_", "unit_", "best_epoch_", "validation_losses_",  # the networks
     "shares_", "threshold_", "calibration_", "held_out_scores_", "unlabeled_scores_",  # every blend
-    "view_parts_", "new_negatives_", "axes_", "sparse_", "counts_",  # auto and its parts
+    "view_parts_", "new_negatives_", "presence_only_", "axes_", "sparse_", "counts_",  # auto and its parts
 )  # fmt: skip
 
 

@@ -123,7 +123,7 @@ class Auto(Blend):
         is_moderate = narrow and problem.bags.n_instances <= _MODERATE_INSTANCES and problem.outcome.width > 1
         by_default = {
             "summary_forest": few_columns and (small or narrow),
-            "instance_forest": few_columns and (small and (narrow or not is_two_classes) or is_moderate),
+            "instance_forest": few_columns and ((small and (narrow or not is_two_classes)) or is_moderate),
             # With one labelled class there are too few labels to tell the good views from many.
             "mean_pooling": not problem.one_class,
             "set_kernel": False,

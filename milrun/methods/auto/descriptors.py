@@ -20,9 +20,9 @@ from milrun.scorers.one_pass import OnePass
 
 N_LANDMARKS = 500
 _SCALE_SAMPLE, _SAMPLE_VALUES = 10_000, 6_000_000  # the most instances, and values, that the scale is taken from
-# On slides, the product with the landmarks takes most of the time. Fewer do as well there if they are clusters' centres.
+# On slides, the product with the landmarks takes most of the time. Fewer do as well if they are clusters' centres.
 _MANY_VALUES, _WIDE, _N_CENTRES, _AXES_OF_CENTRES = 50_000_000, 256, 176, 128
-_CLIP = 30.0  # in `feature_units`, which is ten standard deviations of the widest feature
+_CLIP = 30.0  # in `feature_units`: at least ten standard deviations
 
 
 class TrainingDescriptors:

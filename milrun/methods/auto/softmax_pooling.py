@@ -62,7 +62,9 @@ def absence_is_a_shortcut(descriptors: TrainingDescriptors, task: Problem, held_
     fewer, positive = min(task.positive.sum(), (~task.positive).sum()), task.positive
 
     def aucs(values: Array) -> Array:
-        return np.asarray(0.5 + (rankdata(values, axis=0)[positive].mean(axis=0) - (len(values) + 1) / 2) / (~positive).sum())
+        return np.asarray(
+            0.5 + (rankdata(values, axis=0)[positive].mean(axis=0) - (len(values) + 1) / 2) / (~positive).sum()
+        )
 
     # Of so many landmarks, one may divide a few bags well by chance.
     marked = 1 - (1 - _MARKED_AUC) * min(1, fewer / _MANY_BAGS)

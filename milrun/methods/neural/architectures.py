@@ -4,19 +4,19 @@ torchmil makes the layers of all but MI-Net. The forward passes are written out,
 """
 
 from dataclasses import dataclass
+from functools import partial
 from math import ceil, inf, sqrt
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from milrun.core.bags import Array
 from milrun.core.budget import require
 from milrun.core.outcomes.outcome import Objective
 from milrun.core.problem import Problem
 from milrun.methods.base import Count, Grid
-from milrun.methods.neural.batches import BagLoader
-from milrun.methods.neural.network import Dropout, Module, Network, Tensor, as_columns, cross_entropy
+from milrun.methods.neural.batches import BagLoader, Batch, Tensor
+from milrun.methods.neural.network import Dropout, Module, Network, as_columns, cross_entropy
 
 _HEADS = 4
 _NYSTROM_LANDMARKS = 16
@@ -93,19 +93,19 @@ class ABMIL(AttentionNetwork):
     def _solve(self, problem: Problem) -> None:
         self._fit(problem)
 
-    def _backward(self, network: Module, loader: BagLoader, objective: Objective, parts: list[Array]) -> None:
-        """The outcome's loss is taken on all the parts together, since that of survival compares bags."""
+    def _backward(self, network: Module, loader: BagLoader, objective: Objective, batches: list[Batch]) -> None:
+        """The outcome's loss is taken on all the batches together, since that of survival compares bags."""
         import torch
         from torch.utils.checkpoint import checkpoint
 
-        def forward(part: Array) -> Tensor:
-            return self._forward(network, *self._tensors(*loader.padded(part)))
+        def forward(batch: Batch) -> Tensor:
+            return self._forward(network, *loader.padded(batch))
 
-        positions = np.concatenate(parts)
-        if loader.bags.sizes[positions].sum() * loader.bags.n_features > _MAX_HELD_VALUES:
-            scores = torch.cat([checkpoint(forward, part, use_reentrant=False) for part in parts])
+        positions = np.concatenate([batch.positions for batch in batches])
+        if sum(batch.rows.size for batch in batches) * loader.bags.n_features > _MAX_HELD_VALUES:
+            scores = torch.cat([checkpoint(partial(forward, batch), use_reentrant=False) for batch in batches])
         else:
-            scores = torch.cat([forward(part) for part in parts])
+            scores = torch.cat([forward(batch) for batch in batches])
         _, gradient = objective.at(positions)(as_columns(scores))
         scores.backward(*self._tensors(gradient.astype(np.float32).reshape(scores.shape)))
 
@@ -267,6 +267,7 @@ class TransMIL(Network):
     """
 
     hidden: Annotated[int, Field(ge=_HEADS, le=16384, multiple_of=_HEADS)] = 64
+    max_instances: Count | None = None  # a sample would have another layout, and another kind of attention
     exact: bool = True
 
     def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
@@ -342,6 +343,7 @@ class MINet(Network):
 
     hidden: Annotated[int, Field(ge=4, le=16384)] = 256
     dropout: Dropout = 0.5
+    max_instances: Count | None = None  # a sample's maxima would be lower than its bag's
 
     def _embedding(self, n_features: int) -> list[Module]:
         from torch import nn

@@ -1,62 +1,114 @@
 """The data that a network trains on: the bags held out for early stopping, and scaled, padded batches of the rest."""
 
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Array
+from milrun.core.problem import Problem
+from milrun.core.storage import Selection
 
-_MAX_VALUES = 4_000_000  # in a batch of several bags
+Tensor = Any  # torch is optional, so its types cannot be named here
+_MAX_VALUES = 16_000_000  # in a batch of several bags
 _FEW_ROWS = 256  # padding up to this many costs less than another pass through the network
+_MANY_VALUES, _WIDE = 30_000_000, 256  # past both, the instances are kept in half precision
+_FREE_SHARE = 0.4  # of a GPU's memory, which is left for the networks and for other processes
 
 
 class BagLoader:
-    """Reads bags one at a time, and keeps them if they fit in `max_bytes` bytes.
+    """Puts scaled bags on a device. It keeps there as many as there is room for, and reads the others at every use.
 
-    A bag's instances come in an order that depends only on their values, since TransMIL's scores depend on the order.
+    The fits on one set of bags, such as the folds and grid points of a tuning, share what is kept.
     """
 
-    def __init__(self, bags: Bags, origin: Array, unit: float, max_bytes: int = 0) -> None:
-        self.bags, self._origin, self._unit = bags, origin, unit
-        self._direction = np.random.default_rng(0).normal(size=bags.n_features)
-        self._caches = 4 * bags.n_instances * bags.n_features <= max_bytes
-        self._cache: dict[int, tuple[Array, Array]] = {}
+    def __init__(self, problem: Problem, origin: Array, unit: float, device: str) -> None:
+        import torch
 
-    def read(self, position: int) -> tuple[Array, Array]:
-        """A bag's scaled instances, and the row of the bag that each came from."""
-        if position in self._cache:
-            return self._cache[position]
-        values = (self.bags.load(np.array([position])).instances - self._origin) / self._unit
-        order = np.argsort(np.einsum("ij,j->i", values, self._direction), kind="stable")
-        result = values[order].astype(np.float32), order
-        if self._caches:
-            self._cache[position] = result
-        return result
+        bags, context = problem.supervised.bags, problem.context
+        assert isinstance(bags, Selection)
+        self.bags, self._source, self._places = bags, bags.source, bags.positions.tolist()
+        self._origin, self._unit, self._device, self._room = origin, unit, torch.device(device), context.memory // 2
+        self._kept: dict[int, Tensor] = context.remember(bags.source, (origin.tobytes(), unit, device), dict)
+        self._bytes = sum(values.nbytes for values in self._kept.values())
+        is_large = (
+            bags.n_features >= _WIDE and problem.root.supervised.bags.n_instances * bags.n_features > _MANY_VALUES
+        )
+        self._dtype = torch.bfloat16 if is_large else torch.float32
 
-    def parts(self, positions: Array) -> list[Array]:
-        """These bags in groups of like size, so that little is lost by padding."""
+    def _has_room(self, values: int) -> bool:
+        import torch
+
+        if self._device.type == "cuda":
+            free, total = torch.cuda.mem_get_info(self._device)
+            return bool(free - self._dtype.itemsize * values > _FREE_SHARE * total)
+        return bool(self._bytes + self._dtype.itemsize * values <= self._room)
+
+    def _scaled(self, values: Array) -> Tensor:
+        return scaled_tensor(values, self._origin, self._unit).to(self._dtype).to(self._device)
+
+    def _fill(self, target: Tensor, position: int, rows: Array, index: Tensor) -> None:
+        """Copy some `rows` of a bag into `target`. `index` has the same numbers, on the device."""
+        import torch
+
+        place = self._places[position]
+        if place not in self._kept and self._has_room(self.bags.sizes[position] * self.bags.n_features):
+            self._kept[place] = self._scaled(self._source[place])
+            self._bytes += self._kept[place].nbytes
+        if place in self._kept:
+            torch.index_select(self._kept[place], 0, index, out=target)
+        else:
+            target.copy_(self._scaled(self._source.pick(place, rows)))
+
+    def batches(self, positions: Array, most: int | None = None, rng: np.random.Generator | None = None) -> list[Batch]:
+        """These bags in groups of like size, so that little is lost by padding. A bag gives at `most` so many rows."""
+        sizes = np.minimum(self.bags.sizes[positions], most or np.iinfo(int).max)
         parts: list[list[int]] = [[]]
         real_rows = 0
-        for position in positions[np.argsort(self.bags.sizes[positions], kind="stable")]:
-            size = int(self.bags.sizes[position])
-            rows = (len(parts[-1]) + 1) * size
-            wasteful = rows > max(_FEW_ROWS, 1.5 * (real_rows + size))
+        for number in np.argsort(sizes, kind="stable"):
+            rows = (len(parts[-1]) + 1) * sizes[number]
+            wasteful = rows > max(_FEW_ROWS, 1.5 * (real_rows + sizes[number]))
             if parts[-1] and (wasteful or rows * self.bags.n_features > _MAX_VALUES):
                 parts.append([])
                 real_rows = 0
-            parts[-1].append(position)
-            real_rows += size
-        return [np.array(part) for part in parts]
+            parts[-1].append(number)
+            real_rows += sizes[number]
+        return [self._batch(positions[part], sizes[part], rng) for part in parts]
 
-    def padded(self, positions: Array) -> tuple[Array, Array]:
-        """Some bags' instances as (bags, rows, features), and which rows are real.
+    def _batch(self, positions: Array, sizes: Array, rng: np.random.Generator | None) -> Batch:
+        rows = np.arange(sizes.max()) % sizes[:, None]
+        for number in np.flatnonzero(sizes < self.bags.sizes[positions]):
+            assert rng is not None
+            rows[number] = np.sort(rng.choice(self.bags.sizes[positions[number]], sizes[number], replace=False))
+        return Batch(positions, sizes, rows)
 
-        A bag is padded with its own instances, so that a maximum over the rows needs no mask.
-        """
-        sizes = self.bags.sizes[positions]
-        rows = np.arange(sizes.max())
-        values = np.empty((len(positions), len(rows), self.bags.n_features), np.float32)
-        for position, target in zip(positions, values, strict=True):
-            self.read(position)[0].take(rows, axis=0, out=target, mode="wrap")
-        return values, rows < sizes[:, None]
+    def padded(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The instances as (bags, rows, features), and which rows are real."""
+        import torch
+
+        values = torch.empty((*batch.rows.shape, self.bags.n_features), dtype=self._dtype, device=self._device)
+        indices = torch.from_numpy(batch.rows).to(self._device)
+        for arguments in zip(values, batch.positions, batch.rows, indices, strict=True):
+            self._fill(*arguments)
+        return values, torch.from_numpy(np.arange(values.shape[1]) < batch.sizes[:, None]).to(self._device)
+
+
+class Batch(NamedTuple):
+    """Which rows of which bags. A bag is padded with its own instances, so that a maximum over them needs no mask."""
+
+    positions: Array
+    sizes: Array  # how many of each bag's rows are not padding
+    rows: Array  # (bags, rows)
+
+
+def scaled_tensor(values: Array, origin: Array, unit: float) -> Tensor:
+    """The instances as a network takes them, in single precision."""
+    import torch
+
+    return torch.from_numpy(
+        np.divide(values - origin, unit, out=np.empty(values.shape, np.float32), casting="same_kind")
+    )
 
 
 def validation_mask(strata: Array, groups: Array | None, share: float, rng: np.random.Generator) -> Array:

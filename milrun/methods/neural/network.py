@@ -5,25 +5,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 from sklearn.base import clone
 
 from milrun.core.bags import Array, Bags
+from milrun.core.device import CPU, check_device
 from milrun.core.errors import InputError
 from milrun.core.outcomes.outcome import Objective
 from milrun.core.problem import Problem
+from milrun.core.storage import order_of_values
 from milrun.methods.base import Count, Grid, Method, NonNegative, Positive
-from milrun.methods.neural.batches import BagLoader, validation_mask
+from milrun.methods.neural.batches import BagLoader, Batch, Tensor, scaled_tensor, validation_mask
 from milrun.methods.registry import EXTRAS, require_extra
 from milrun.numerics.units import origin_and_unit
 from milrun.scorers.base import Scorer
 
-Tensor = Any  # torch is optional, so its types cannot be named here
 Module = Any
 Dropout = Annotated[float, Field(ge=0, lt=1)]
+
+
+class _Attempt(NamedTuple):
+    loss: float  # the least of `losses`
+    weights: dict[str, Array]
+    epoch: int
+    losses: Array
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,6 +50,8 @@ class Network(Method):
         AdamW's decay of the weights, relative to the step size.
     batch_size : int
         The number of bags in a step.
+    max_instances : int or None
+        A larger bag gives a new sample of this many instances at each step. None takes all, as scoring always does.
     max_epochs : int
         The most passes over the training bags.
     min_steps : int
@@ -49,6 +59,9 @@ class Network(Method):
         until it does, the held-out loss is lowest for a network that has learnt nothing.
     patience : int
         It stops after this many epochs without a lower loss on the held-out bags, and keeps the best epoch's weights.
+    attempts : int
+        Whether attention finds rare witnesses can turn on the first weights. So training starts anew, up to this many
+        times in all, until the held-out loss is below that of chance. The best attempt is kept.
     validation_share : float
         The share of each class that is held out for that, in whole groups. 0 trains on all bags for `max_epochs`.
     device : str
@@ -73,11 +86,13 @@ class Network(Method):
     learning_rate: Positive = 1e-3
     weight_decay: NonNegative = 0.01
     batch_size: Count = 8
+    max_instances: Count | None = 1024
     max_epochs: Count = 50
     min_steps: Annotated[int, Field(ge=0)] = 200
     patience: Count = 5
+    attempts: Count = 3
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.2
-    device: str = "cpu"
+    device: str = CPU
 
     default_grid: ClassVar[Grid] = {"learning_rate": [1e-3, 3e-3]}
     streams: ClassVar[bool] = True
@@ -103,31 +118,27 @@ class Network(Method):
         """The layers that each instance passes through by itself."""
         from torch import nn
 
-        return [nn.Linear(n_features, self.hidden), nn.ReLU()]
+        from milrun.methods.neural.layers import InputLayer
+
+        return [InputLayer(n_features, self.hidden), nn.ReLU()]
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:
-        """Seed torch's global generators, which give the first weights and the dropout, and then put them back."""
+        """Seed torch's generator, which gives the first weights and the dropout, and then put it back."""
         require_extra("deep", type(self).__name__)
+        check_device(self.device)
         import torch
 
-        try:
-            torch.zeros(1, device=self.device).item()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"device is {self.device!r}, which torch cannot use here: {reason}") from None
-        device = torch.device(self.device)
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(seed)
-            if device.type == "cuda":
-                with torch.cuda.device(device):
-                    torch.cuda.manual_seed(seed)
             yield
 
     def _build(self, n_features: int, width: int = 1) -> Module:
         from torch import nn
 
-        embedding = nn.Sequential(*self._embedding(n_features), nn.Dropout(self.dropout))
+        from milrun.methods.neural import layers
+
+        embedding = nn.Sequential(*self._embedding(n_features), layers.Dropout(self.dropout))
         return self._architecture((1, n_features), embedding, width).to(self.device)
 
     def _tensors(self, *arrays: Array) -> list[Tensor]:
@@ -142,17 +153,25 @@ class Network(Method):
         strata = problem.outcome.strata(problem.supervised.y, problem.groups)
         shape = problem.outcome.shaped(objective.weights).shape[1:]  # of one bag's scores
         self.origin_, self.unit_ = root.remember("units", lambda: origin_and_unit(root.supervised.bags))
-        loader = BagLoader(problem.supervised.bags, self.origin_, self.unit_, problem.context.memory // 4)
         with self._seeded(int(rng.integers(2**62))):
+            loader = BagLoader(problem, self.origin_, self.unit_, self.device)
             is_validation = np.zeros(len(strata), dtype=bool)
             if self.validation_share:
                 is_validation = validation_mask(strata, problem.groups, self.validation_share, rng)
                 if not is_validation.any():
                     warnings.warn("too few bags or groups to hold any out, so nothing stops early", stacklevel=2)
-            self._train(self._build(len(self.origin_), prod(shape)), loader, objective, is_validation, rng)
+            held_out, attempts = objective.at(np.flatnonzero(is_validation)), []
+            for _ in range(self.attempts):
+                network = self._build(len(self.origin_), prod(shape))
+                attempts.append(self._train(network, loader, objective, is_validation, rng))
+                if not is_validation.any() or attempts[-1].loss < _mean_loss(
+                    held_out, np.zeros(held_out.weights.shape)
+                ):
+                    break
+        _, self.weights_, self.best_epoch_, self.validation_losses_ = min(attempts, key=lambda attempt: attempt.loss)
         if not all(np.isfinite(values).all() for values in self.weights_.values()):
             raise InputError(f"{type(self).__name__} diverged; lower its learning_rate")
-        self.scorer_ = TrainedNetwork(self._on_device("cpu"), self.weights_, self.origin_, self.unit_, shape)
+        self.scorer_ = TrainedNetwork(self._on_device(CPU), self.weights_, self.origin_, self.unit_, shape)
 
     def _on_device(self, device: str) -> "Network":
         """An unfitted copy that computes there."""
@@ -161,7 +180,7 @@ class Network(Method):
 
     def _train(
         self, network: Module, loader: BagLoader, objective: Objective, is_validation: Array, rng: np.random.Generator
-    ) -> None:
+    ) -> _Attempt:
         import torch
 
         optimiser = torch.optim.AdamW(
@@ -174,35 +193,33 @@ class Network(Method):
             network.train()
             for step in np.array_split(rng.permutation(training), steps):
                 optimiser.zero_grad()
-                self._backward(network, loader, per_step, loader.parts(step))
+                self._backward(network, loader, per_step, loader.batches(step, self.max_instances, rng))
                 optimiser.step()
             if epoch * steps < self.min_steps and epoch < self.max_epochs:
                 continue
             if is_validation.any():
                 losses.append(self._validation_loss(network, loader, objective, np.flatnonzero(is_validation)))
             if len(losses) < 2 or losses[-1] < min(losses[:-1]):
-                self.best_epoch_ = epoch
-                self.weights_ = {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
-            elif epoch - self.best_epoch_ >= self.patience:
+                best_epoch = epoch
+                weights = {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+            elif epoch - best_epoch >= self.patience:
                 break
-        self.validation_losses_ = np.array(losses)
+        return _Attempt(min(losses, default=np.nan), weights, best_epoch, np.array(losses))
 
-    def _backward(self, network: Module, loader: BagLoader, objective: Objective, parts: list[Array]) -> None:
-        """Add the gradient of one step's loss, whose bags come in these parts."""
-        for part in parts:
-            positive, weights = objective.response[part, 0] > 0, objective.weights[part, 0]
+    def _backward(self, network: Module, loader: BagLoader, objective: Objective, batches: list[Batch]) -> None:
+        """Add the gradient of one step's loss, whose bags come in these batches."""
+        for batch in batches:
+            positive, weights = objective.response[batch.positions, 0] > 0, objective.weights[batch.positions, 0]
             labels, costs = self._tensors(positive.astype(np.float32), weights.astype(np.float32))
-            values, mask = self._tensors(*loader.padded(part))
-            (self._losses(network, values, mask, labels) @ costs).backward()
+            (self._losses(network, *loader.padded(batch), labels) @ costs).backward()
 
     def _validation_loss(self, network: Module, loader: BagLoader, objective: Objective, positions: Array) -> float:
         import torch
 
-        parts = loader.parts(positions)
-        with torch.inference_mode():
-            scores = torch.cat([self._forward(network.eval(), *self._tensors(*loader.padded(part))) for part in parts])
-        objective_of_parts = objective.at(np.concatenate(parts))
-        return float(objective_of_parts(as_columns(scores))[0].sum() / objective_of_parts.weights.sum())
+        batches = loader.batches(positions)
+        with torch.no_grad():
+            scores = torch.cat([self._forward(network.eval(), *loader.padded(batch)) for batch in batches])
+        return _mean_loss(objective.at(np.concatenate([batch.positions for batch in batches])), as_columns(scores))
 
     def _scorer_on_device(self) -> "TrainedNetwork":
         assert isinstance(self.scorer_, TrainedNetwork)
@@ -231,9 +248,11 @@ class TrainedNetwork(Scorer, tag="network/1"):
         import torch
 
         module.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
-        for values, order in map(BagLoader(bags, self.origin, self.unit).read, range(len(bags))):
+        for bag in bags:
+            order = order_of_values(Bags.from_sizes(bag, [len(bag)]))  # TransMIL's scores depend on it
+            values = scaled_tensor(bag[order], self.origin, self.unit)[None].to(self.network.device)
             with torch.inference_mode():
-                result = output(module, *self.network._tensors(values[None], np.ones((1, len(values)), dtype=bool)))
+                result = output(module, values, torch.ones(values.shape[:2], dtype=torch.bool, device=values.device))
             yield as_columns(result).reshape(-1, *self.shape), order
 
     def __call__(self, bags: Bags) -> Array:
@@ -242,6 +261,10 @@ class TrainedNetwork(Scorer, tag="network/1"):
     def instances(self, bags: Bags) -> Array:
         attention = self._apply(self.network._attention, bags)
         return np.concatenate([scores[np.argsort(order)] for scores, order in attention])
+
+
+def _mean_loss(objective: Objective, scores: Array) -> float:
+    return float(objective(scores)[0].sum() / objective.weights.sum())
 
 
 def as_columns(scores: Tensor) -> Array:

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import numpy as np
-from matplotlib import style
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
+from matplotlib import colormaps
+from matplotlib.font_manager import findfont
+from matplotlib.ticker import MaxNLocator
+from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial import KDTree
 
 from milrun.core.bags import Array
@@ -17,8 +17,10 @@ from milrun.files import numbered, write_atomically
 from milrun.learning.predictions import Predictions
 from milrun.report.plots.canvas import label
 
-_MAKER = "milrun heatmap"
-_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+# They are drawn by Pillow, since a cohort has thousands, and matplotlib takes ten times as long for each.
+_SIZE, _CORNER, _ROOM = (750, 630), np.array([80, 60]), np.array([530, 530])  # in pixels; the last two are the tiles'
+_BAR = (630, 110, 650, 540)
+_COLOURS = [tuple(colour) for colour in colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist()]
 
 
 def heatmap_paths(ids: list[str], folder: Path) -> list[Path]:
@@ -43,31 +45,51 @@ def write_heatmaps(predictions: Predictions, coordinates: list[Array], paths: li
     bag_scores = predictions.to_frame().iloc[:, 1]  # under the name that the outcome gives them, such as "risk"
     # The very top is kept in range, since it is the few best instances that matter.
     low, high = np.quantile(np.concatenate(scores), 0.01), np.quantile([part.max() for part in scores], 0.95)
-    scale, drawn = Normalize(low, max(high, low + 1e-9)), 0
+    high, font, drawn = max(high, low + 1e-9), ImageFont.truetype(findfont("DejaVu Sans"), 16), 0
+    frame = _frame(low, high, f"instance score for {outcome.name}" if outcome.name else "instance score", font)
     for bag, (points, path) in enumerate(zip(coordinates, paths, strict=True)):
         if (placed := np.isfinite(points).all(axis=1)).any():
             predicted = f"{outcome.class_names[predictions.codes[bag]]}, " if outcome.class_names else ""
             title = f"{predictions.table.ids[bag]}: {predicted}{bag_scores.name} {bag_scores[bag]:.3g}"
-            write_atomically(path, _draw(title, points[placed], scores[bag][placed], scale, outcome.name))
+            picture, png = frame.copy(), io.BytesIO()
+            pen = ImageDraw.Draw(picture)
+            pen.text((_SIZE[0] / 2, _CORNER[1] / 2), label(title, 70), "black", font, "mm", align="center")
+            _paint(pen, points[placed], (scores[bag][placed] - low) / (high - low), font)
+            picture.save(png, "png", compress_level=1)
+            write_atomically(path, png.getvalue())
             drawn += 1
     return drawn
 
 
-def _draw(title: str, points: Array, scores: Array, scale: Normalize, target: str) -> bytes:
-    points, order = np.c_[points, np.zeros(len(points))][:, :2], np.argsort(scores)  # the best are drawn on top
-    with style.context(["default", {"font.size": 8, "text.parse_math": False}]):
-        figure, png = Figure((5, 4.2), layout="constrained"), io.BytesIO()
-        axes = figure.add_subplot(aspect="equal", facecolor="#f0f0f0")
-        squares = points[order, None] + _side(points) * _CORNERS
-        tiles = PolyCollection(list(squares), array=scores[order], norm=scale, cmap="viridis", antialiased=False)
-        axes.add_collection(tiles)
-        axes.autoscale()
-        axes.invert_yaxis()  # as in an image
-        axes.set_title(label(title, 60))
-        meaning = f"instance score for {target}" if target else "instance score"
-        figure.colorbar(tiles, label=label(meaning, 50), extend="both", shrink=0.8)
-        figure.savefig(png, format="png", dpi=150, metadata={"Software": _MAKER})
-    return png.getvalue()
+def _frame(low: float, high: float, meaning: str, font: ImageFont.FreeTypeFont) -> Image.Image:
+    """A blank picture with the colour scale."""
+    left, top, right, bottom = _BAR
+    upright = Image.new("RGB", _SIZE[::-1], "white")
+    ImageDraw.Draw(upright).text((_SIZE[1] / 2, _SIZE[0] - 4), label(meaning, 70), "black", font, "md")
+    pen = ImageDraw.Draw(frame := upright.transpose(Image.Transpose.ROTATE_90))
+    for row in range(top, bottom + 1):
+        pen.line((left, row, right, row), _COLOURS[255 * (bottom - row) // (bottom - top)])
+    for tick in MaxNLocator(6).tick_values(low, high):
+        if low <= tick <= high:
+            row = bottom - (tick - low) / (high - low) * (bottom - top)
+            pen.text((right, row), f"– {tick + 0:.4g}", "black", font, "lm")
+    return frame
+
+
+def _paint(pen: ImageDraw.ImageDraw, points: Array, shades: Array, font: ImageFont.FreeTypeFont) -> None:
+    """A square for each point, with y running down as in an image; and the least and the greatest coordinates."""
+    points, order = np.c_[points, np.zeros(len(points))][:, :2], np.argsort(shades)  # the best are drawn on top
+    side, least, most = _side(points), points.min(axis=0), points.max(axis=0)
+    zoom = (_ROOM / (most - least + side)).min()
+    start = _CORNER + (_ROOM - zoom * (most - least + side)) / 2
+    squares = np.round(np.hstack([start + zoom * (points - least + shift) for shift in (0, side)])) - [0, 0, 1, 1]
+    left, top, right, bottom = *start, *squares[:, 2:].max(axis=0)
+    pen.rectangle((left, top, right, bottom), "#f0f0f0")
+    for square, shade in zip(squares[order].tolist(), (255 * shades[order].clip(0, 1)).astype(int), strict=True):
+        pen.rectangle(square, _COLOURS[shade])
+    places = (left, bottom + 4), (left - 4, top), (right, bottom + 4), (left - 4, bottom)
+    for place, value, anchor in zip(places, [*least, *most], ("la", "rt", "ra", "rb"), strict=True):
+        pen.text(place, f"{value:g}", "grey", font, anchor)
 
 
 def _side(points: Array) -> float:
@@ -75,4 +97,4 @@ def _side(points: Array) -> float:
     if len(distinct := np.unique(points, axis=0)) < 2:
         return 1.0
     step = np.median(KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1])
-    return float(max(step, np.ptp(distinct, axis=0).max() / 300))
+    return float(max(step, np.ptp(distinct, axis=0).max() / 250))

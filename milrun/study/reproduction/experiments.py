@@ -1,14 +1,14 @@
 """The shipped experiments: the papers' own, and our studies of them."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from milrun.core.errors import InputError, refuse_unknown
-from milrun.data.catalogue.entries import catalogue
+from pyarrow import csv
+
 from milrun.data.yaml_file import read_yaml
-from milrun.experiment.config.loading import Experiment, Overrides, load_experiment
-from milrun.files import SHIPPED
+from milrun.files import REFERENCE, SHIPPED
+
+shipped_config = cache(read_yaml)
 
 # What the names of the experiments in each group begin with.
 _PAPERS = ("milud-table", "milud-fig", "mics-table", "mics-fig")
@@ -30,22 +30,13 @@ def _listing_order(name: str) -> tuple[int, bool, bool, str]:
 @cache
 def shipped_experiments() -> dict[str, Path]:
     """The configs that `reproduce` knows, by name."""
-    paths = {read_yaml(path)["name"]: path for path in (SHIPPED / "configs").glob("*.yaml")}
+    paths = {shipped_config(path)["name"]: path for path in (SHIPPED / "configs").glob("*.yaml")}
     return {name: paths[name] for name in sorted(paths, key=_listing_order)}
 
 
-def all_narrowed(overrides: Overrides) -> list[Experiment]:
-    """Each shipped experiment cut down to those of the named datasets and methods that it has, if it has any."""
-    experiments = [load_experiment(path) for path in shipped_experiments().values()]
-    datasets, methods, narrowed = overrides.datasets or [], overrides.methods or [], []
-    refuse_unknown("dataset", datasets, catalogue())
-    refuse_unknown("method", methods, (spec.name for item in experiments for spec in item.config.methods))
-    for experiment in experiments:
-        its_datasets = [spec.name for spec in experiment.config.datasets if spec.name in datasets]
-        its_methods = [spec.name for spec in experiment.config.methods if spec.name in methods]
-        if (its_datasets or not datasets) and (its_methods or not methods):
-            narrowed.append(experiment.narrowed(replace(overrides, datasets=its_datasets, methods=its_methods)))
-            narrowed[-1].require_extras()  # now, rather than hours into the run
-    if not narrowed:
-        raise InputError("no experiment has both those datasets and those methods")
-    return narrowed
+def stored_seconds(name: str) -> float | None:
+    """The time that an experiment's stored trials took, if it has any."""
+    if not (path := REFERENCE / name / "trials.csv").is_file():
+        return None
+    table = csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=["seconds"]))
+    return float(sum(filter(None, table["seconds"].to_pylist())))

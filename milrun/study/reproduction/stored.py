@@ -16,22 +16,15 @@ from milrun.experiment.config.loading import Experiment, Overrides
 from milrun.experiment.run.plan import Plan, make_plan
 from milrun.experiment.run.trial import draw_split
 from milrun.experiment.store.records import Run, read_records
-from milrun.files import SHIPPED
+from milrun.files import REFERENCE
 from milrun.report.analysis.scores import cell_key
 from milrun.report.document.text import distinct, grouped
 from milrun.report.joining import OMITTED
 from milrun.report.tables.details import MACHINE
 
-REFERENCE = SHIPPED / "results" / "reference"
 SPLITS_NAME = "splits.json"
 _CHECKED_SPLITS = 2  # of each dataset and setting. The later ones come from the same code and the same seed.
 _ADVICE = "To run every method afresh beside yours, use `milrun run` with --add on the config"
-
-
-def stored_seconds(name: str) -> float | None:
-    """The time that an experiment's stored trials took, if it has any."""
-    path = REFERENCE / name / "trials.csv"
-    return float(pd.read_csv(path, usecols=["seconds"])["seconds"].sum()) if path.is_file() else None
 
 
 def signature(split: Split) -> float:

@@ -10,8 +10,9 @@ from milrun.evaluation.protocols.registry import PROTOCOLS
 from milrun.experiment.config.loading import load_experiment
 from milrun.experiment.run import plan
 from milrun.experiment.store.records import read_info
+from milrun.files import REFERENCE
 from milrun.study.reproduction.experiments import shipped_experiments
-from milrun.study.reproduction.stored import REFERENCE, SPLITS_NAME
+from milrun.study.reproduction.stored import SPLITS_NAME
 from tests.synthetic import numbers
 
 # The same method as a stored one, so on the same splits it must get the stored scores.
