@@ -1,11 +1,13 @@
 """Timing, and the Markdown that the benchmarks print."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from milrun.experiment.run.fingerprint import hardware, versions
 from milrun.experiment.store.records import read_info
@@ -17,6 +19,28 @@ _THREADS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB
 def environment(code=ROOT):
     """That of a process which runs the package in the folder `code`, on one thread."""
     return os.environ | dict.fromkeys(_THREADS, "1") | {"PYTHONPATH": str(code)}
+
+
+class Usage(NamedTuple):
+    cpu: float  # seconds
+    peak: int  # bytes
+
+
+def usage(arguments, folder, code=ROOT):
+    """What Python takes with these arguments, and with the package in the folder `code`."""
+    command = [sys.executable, *arguments]
+    with subprocess.Popen(command, cwd=folder, env=environment(code), stdout=sys.stderr) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return Usage(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def release(commit, folder):
+    """An earlier version from the repository's history, unpacked within the folder."""
+    subprocess.run(["git", "archive", "--output", folder / "released.zip", commit], cwd=ROOT, check=True)
+    shutil.unpack_archive(folder / "released.zip", folder / "released")
+    return folder / "released"
 
 
 def timed(work, seconds=2.0, least=2):

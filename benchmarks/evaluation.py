@@ -1,6 +1,5 @@
 """`milrun evaluate` against version 0.3.0, and how its time grows, in CPU seconds on one thread, start-up aside."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row
+from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row, release
 
 RELEASED = "dd4aa50"
 # The command twice in one process, so that the second has nothing to import or compile.
@@ -59,14 +58,13 @@ def seconds(code, patients, targets=0, subgroups=False):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["git", "archive", "--output", f"{scratch}/old.zip", RELEASED], cwd=ROOT, check=True)
-        shutil.unpack_archive(f"{scratch}/old.zip", scratch)
+        released = release(RELEASED, Path(scratch))
         print_header("`evaluate`", "0.3.0", "Now", "Speed-up")
         for work, size in (
             ("Survival of 2,000 patients", (2000,)),
             ("10 targets of 500, with subgroups", (500, 10, True)),
         ):
-            before, now = seconds(scratch, *size), seconds(ROOT, *size)
+            before, now = seconds(released, *size), seconds(ROOT, *size)
             print_row(work, duration(before), duration(now), f"{before / now:.1f}×")
     print()
     print_header("`evaluate`", "A tenth", "All", "Growth")

@@ -5,27 +5,19 @@ as slides have. In a positive bag, one instance in a hundred is moved by 1 along
 `python -m benchmarks.large_folder BAGS...` runs other numbers of bags. 300 bags take 6 GB of temporary disk space.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row
+from benchmarks.common import ROOT, duration, print_header, print_machine, print_row, usage
 
 SIZE, FEATURES = 10_000, 512
 FIT = ["fit", "train", "--labels", "labels.csv", "--out", "auto.milrun"]
 PREDICT = ["predict", "auto.milrun", "new", "--out", "scores.csv"]
-
-
-class Usage(NamedTuple):
-    cpu: float  # seconds
-    peak: int  # bytes
 
 
 def write_bags(folder, count, size, rng):
@@ -48,12 +40,7 @@ def write_folders(folder, count, size, rng):
 
 def measure(command, folder, code=ROOT):
     """What one milrun command takes, with the package in the folder `code`."""
-    arguments = [sys.executable, "-m", "milrun", *command]
-    with subprocess.Popen(arguments, cwd=folder, env=environment(code), stdout=sys.stderr) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), arguments)
-    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return usage(["-m", "milrun", *command], folder, code)
 
 
 def run_case(count, size=SIZE):

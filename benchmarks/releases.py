@@ -5,7 +5,6 @@ another number.
 """
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row
+from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row, release
 from benchmarks.large_folder import FIT, PREDICT, SIZE, measure, write_folders
 from milrun.data.catalogue.entries import fetch
 
@@ -75,8 +74,7 @@ def compare_lung():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        subprocess.run(["git", "archive", "--output", scratch / "released.zip", RELEASED], cwd=ROOT, check=True)
-        shutil.unpack_archive(scratch / "released.zip", released := scratch / "released")
+        released = release(RELEASED, scratch)
         earlier, found = in_one_process(released), in_one_process(ROOT, "--yardsticks")
         print_header("Work", "0.2.0", "Now", "Speed-up")
         for key, title in IN_ONE_PROCESS.items():

@@ -19,10 +19,10 @@ from milrun.core.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries configs/, datasets/ and the stored trials inside the package; a checkout has them beside it.
-INDEX = "model.json"  # the first member of a model file
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 REFERENCE = SHIPPED / "results" / "reference"
 
+INDEX = "model.json"  # the first member of a model file
 WRITTEN = ".milrun-written"
 DRAFTS = ".*.milrun-part"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")

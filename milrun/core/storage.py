@@ -12,6 +12,7 @@ from milrun.core.bags import Array, Bags, BagsLike, as_matrices, offsets_of, poo
 SAMPLE_BYTES = 128_000_000
 STATISTICS = "lows", "highs", "means", "variances"
 _JOINS = {"lows": np.fmin, "highs": np.fmax, "blanks": np.add, "digests": np.add}  # of a bag's parts
+_GOLDEN = 0.618034  # its multiples fill the unit interval evenly
 _WIDE, _FEW_FEATURES = 500, 32
 
 
@@ -250,10 +251,13 @@ def thinned(bags: Bags) -> Bags:
     return bags if bags.n_instances <= room else evenly_sampled(bags, room)
 
 
-def evenly_sampled(bags: Bags, room: int, function: Callable[[Array], Array] = np.asarray) -> Bags:
+def evenly_sampled(
+    bags: Bags, room: int, function: Callable[[Array], Array] = np.asarray, staggered: bool = False
+) -> Bags:
     """Sample about `room` instances, evenly spaced within each bag, and apply any `function` to them.
 
-    Large bags are cut to one common size, and smaller ones are kept whole.
+    Large bags are cut to one common size, and smaller ones are kept whole. Unless they are `staggered`, no large bag
+    gives its first or last row, where a rare witness is likeliest to be.
     """
     caps = range(1, int(bags.sizes.max()) + 1)
     cap = bisect_right(caps, room, key=lambda cap: np.minimum(bags.sizes, cap).sum())
@@ -262,7 +266,9 @@ def evenly_sampled(bags: Bags, room: int, function: Callable[[Array], Array] = n
     for run in bags.runs():
         owner, start = np.repeat(np.arange(len(run)), sizes[run]), offsets[run[0]]
         rank_in_bag = np.arange(len(owner)) - (offsets[run] - start)[owner]
-        rows_in_bag = (rank_in_bag + 0.5) * (bags.sizes[run] / sizes[run])[owner]
+        rows_in_bag = (rank_in_bag + (0.5 + staggered * _GOLDEN * run[owner]) % 1) * (bags.sizes[run] / sizes[run])[
+            owner
+        ]
         values = function(rows_of_run(bags, run, offsets_of(bags.sizes[run])[owner] + rows_in_bag.astype(int)))
         if start == 0:  # only now are the width and the type known
             sample = np.empty((offsets[-1], values.shape[1]), values.dtype)

@@ -208,12 +208,12 @@ class SoftmaxPool(PooledClassifier):
 
     def _rows(self, problem: Problem, key: Hashable, describe: Callable[[Array], Array], width: int) -> Bags:
         """What `describe` makes of each instance or, past the budget, of those that matter most and some others."""
-        bags, room = problem.supervised.bags, problem.context.memory // (_SHARE_OF_BUDGET * 4 * width)
+        bags, room = problem.supervised.bags, problem.context.memory // (_SHARE_OF_BUDGET * 4 * max(1, width))
         if bags.n_instances <= room and not bags.on_disk:
             return bags.with_instances(per_instance(key, lambda some: describe(some.instances), bags, 4 * width))
 
         def sample() -> Bags:
-            even = evenly_sampled(bags, room, describe)
+            even = evenly_sampled(bags, room, describe, staggered=True)
             if (sizes := even.sizes).sum() == bags.n_instances:
                 return even
             risk, penalties = self._risk(problem, problem.supervised.weights), np.full(problem.outcome.width, _ROUGH)

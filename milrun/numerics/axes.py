@@ -16,7 +16,11 @@ _SAMPLE = 2000
 
 
 class Axes(Record, tag="axes/1"):
-    """A scale for the features, as `feature_units` gives it, and their leading principal axes under it."""
+    """A scale for the features, and their leading principal axes under it.
+
+    Features keep their relative scale, which often means something, but a spread is capped so that none drowns the
+    rest. Standardising instead would blow near-constant features up into noise.
+    """
 
     origin: Array
     factors: Array
@@ -28,8 +32,8 @@ class Axes(Record, tag="axes/1"):
         rows = to_csr(points) if is_sparse(points) else None
         # Sparse features are not centred, so that they stay sparse.
         origin = points.mean(axis=0) if rows is None else np.zeros(points.shape[1])
-        units, varies = feature_units(points if rows is None else rows)
-        factors = varies / units
+        spread = (points - points[0]).std(axis=0) if rows is None else _sparse_spread(rows)
+        factors = (spread > 0) / capped_units(spread)
         chosen = rng.permutation(len(points))[:_SAMPLE]
         sample = (points[chosen] - origin) * factors if rows is None else rows[chosen].multiply(factors).tocsr()
         _, singular_values, axes = randomized_svd(
@@ -49,22 +53,29 @@ class Axes(Record, tag="axes/1"):
         return np.hstack([points, (to_csr(points) @ (self.factors[:, None] * self.axes)).astype(np.float32)])
 
 
-def feature_units(points: Any) -> tuple[Array, Array]:
-    """What to divide each feature of some dense or sparse rows by, and whether it varies.
+def capped_units(spread: Array) -> Array:
+    """One unit for the features with these spreads, but a larger one for any that would drown the rest."""
+    usual = np.quantile(spread[spread > 0], 0.75, method="lower") if spread.any() else 1.0
+    return np.asarray(np.maximum(usual, spread / _MAX_SPREAD))
 
-    Features of like units keep their relative scale, which often means something, but a spread is capped so that none
-    drowns the rest. One whose range is far from the usual is in another unit, and is standardised; if many are, all
-    are. The spread cannot tell that, as it is also small in a feature that seldom leaves one value.
+
+def feature_units(points: Array) -> tuple[Array, Array]:
+    """What to divide each feature of some rows by, and whether it varies.
+
+    Features of like units get `capped_units`. One whose range is far from the usual is in another unit, and is
+    standardised; if many are, all are. The spread cannot tell that, as it is also small in a feature that is mostly 0.
     """
-    if isinstance(points, np.ndarray):
-        span, spread = np.ptp(points, axis=0), (points - points[0]).std(axis=0)
-    else:
-        span = (points.max(axis=0) - points.min(axis=0)).toarray().ravel()
-        spread = np.sqrt(np.maximum(points.power(2).mean(axis=0) - points.mean(axis=0) ** 2, 0))
-    if not (varies := (span > 0) & (spread > 0)).any():
-        return np.ones(len(span)), varies
-    ratios = span / np.median(span[varies])
-    unlike = varies & ((ratios > _UNLIKE) | (ratios < 1 / _UNLIKE))
-    usual = np.quantile(spread[varies], 0.75, method="lower")
+    span, spread = np.ptp(points, axis=0), (points - points[0]).std(axis=0)
+    varies, is_flag = spread > 0, ((points == 0) | (points == 1)).all(axis=0)
+    if not (measured := varies & ~is_flag).any():
+        return capped_units(spread), varies
+    ratios, limits = span / np.median(span[measured]), np.where(is_flag, _UNLIKE**2, _UNLIKE)  # a flag has no tails
+    unlike = varies & ((ratios > limits) | (ratios < 1 / limits))
     standardised = varies if unlike.sum() > _MANY_UNLIKE * varies.sum() else unlike
-    return np.where(standardised, spread, np.maximum(usual, spread / _MAX_SPREAD)), varies
+    return np.where(standardised, spread, capped_units(spread)), varies
+
+
+def _sparse_spread(rows: Any) -> Array:
+    """Each column's standard deviation; exactly 0 if it is constant."""
+    varies = (rows.max(axis=0) - rows.min(axis=0)).toarray().ravel() > 0
+    return np.asarray(varies * np.sqrt(np.maximum(rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2, 0)))

@@ -15,7 +15,7 @@ PARTS = witness_bags(5, 5)[0]
 def test_lazy_bags_read_as_a_list_would(positions, block_bytes):
     expected = [[*PARTS, *(2 * part for part in PARTS)][position] for position in positions]
     lazy = Selection(
-        Joined(as_bags(PARTS), Mapped(Bags.from_list(PARTS), lambda b: 2 * b.instances)), np.array(positions)
+        Joined(as_bags(PARTS), Mapped(Bags.from_list(PARTS), lambda values: 2 * values)), np.array(positions)
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(budget, "BLOCK_BYTES", block_bytes)

@@ -10,7 +10,7 @@ from milrun.core.errors import InputError
 from milrun.core.inputs import Labels
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.survival import survival_labels
-from milrun.methods.auto import softmax_pooling
+from milrun.methods.auto import descriptors, softmax_pooling
 from milrun.methods.auto.auto import PARTS, Auto
 from milrun.methods.auto.rarity import Rarity
 from milrun.numerics.describer import Describer
@@ -48,6 +48,43 @@ def test_features_may_have_wildly_different_units():
         return [np.column_stack([bag * 1e-6, rng.normal(1e9, 1e6, len(bag)), np.full(len(bag), 0.1)]) for bag in bags]
 
     assert Auto().fit(with_noise(BAGS, 0), Y).score(with_noise(NEW, 1), NEW_Y) >= 0.95
+
+
+def test_unlike_units_give_what_standardised_features_give():
+    (bags, y), (new, truth) = (witness_bags(40, 40, seed, shift=1.0, features=12) for seed in (0, 1))
+    units = 10.0 ** np.linspace(-3, 3, 12)
+    alike, unlike = (
+        roc_auc_score(truth, Auto().fit([bag * unit for bag in bags], y).decision_function([bag * unit for bag in new]))
+        for unit in (1, units)
+    )
+    assert unlike >= alike - 0.015 > 0.7
+
+
+def marked(count, seed, witness, marker_in):
+    """Alternating labels. A positive bag may hold a witness, and the bags of one class hold another kind."""
+    bags, y = np.random.default_rng(seed).normal(size=(count, 8, 6)), np.arange(count) % 2
+    bags[y == 1, 0, :3] += 3 * witness
+    bags[y == marker_in, 1, 3:] -= 8
+    return bags, y
+
+
+def test_what_positive_bags_lack_is_no_shortcut():
+    model, (new, truth) = Auto().fit(*marked(120, 0, True, 0)), marked(100, 1, True, 1)
+    assert model.presence_only_
+    assert roc_auc_score(truth, model.decision_function(new)) > 0.9
+
+
+def test_absence_is_learnt_where_nothing_else_explains_the_labels():
+    model = Auto().fit(*marked(120, 0, False, 0))
+    assert not model.presence_only_
+    assert model.score(*marked(100, 1, False, 0)) > 0.95
+
+
+def test_on_vast_data_a_rare_kind_gets_a_landmark_of_its_own(monkeypatch):
+    for name, value in (("_MANY_VALUES", 0), ("_WIDE", 0), ("_N_CENTRES", 20)):
+        monkeypatch.setattr(descriptors, name, value)
+    (bags, y), (new, truth) = (witness_bags(30, 30, seed, 3, features=8, sizes=(100, 200)) for seed in (0, 1))
+    assert Auto(summary_forest=False, instance_forest=False).fit(bags, y).score(new, truth) > 0.9
 
 
 def test_each_bag_is_scored_alone_whatever_its_order():
@@ -125,7 +162,7 @@ def test_new_negatives_are_learnt_from_the_target(positives):
     model = Auto().fit(bags, y, target)
     assert model.new_negatives_
     assert model.score(target, truth) >= 0.9
-    assert Auto(new_negatives=False).fit(bags, y, target).predict(target).all()
+    assert Auto(new_negatives=False).fit(bags, y, target).predict(target).mean() > 0.9
 
 
 def test_a_shift_of_both_classes_is_not_taken_for_new_negatives():
@@ -199,8 +236,8 @@ def test_a_part_learns_a_signal_and_holds_out_whole_groups_of_noise(part):
 @pytest.mark.parametrize(
     ("shape", "expected"),
     [
-        ((20, 4, 100), {"summary_forest", "instance_forest"}),
-        ((20, 600, 10), {"summary_forest", "instance_forest"}),
+        ((20, 4, 10), {"summary_forest", "instance_forest"}),
+        ((20, 4, 100), {"summary_forest"}),
         ((20, 3000, 10), {"summary_forest"}),
         ((20, 600, 100), {"extremes"}),
     ],

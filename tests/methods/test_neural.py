@@ -3,6 +3,8 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,8 +20,9 @@ from milrun.data.schema import Schema
 from milrun.experiment.run import fingerprint
 from milrun.learning.model import read_model
 from milrun.methods import registry
-from milrun.methods.neural import architectures
+from milrun.methods.neural import architectures, batches
 from milrun.methods.neural.batches import BagLoader, validation_mask
+from milrun.study.compare import _methods
 from tests.conftest import ROOT, needs_deep
 from tests.synthetic import witness_bags, write_table
 
@@ -64,6 +67,14 @@ def test_one_labelled_class_and_bags_of_one_instance(name):
     assert small(name).fit(firsts[20:], Y[20:], new).score(firsts, Y) >= 0.7
 
 
+def loader_of(bags, device="cpu"):
+    """A loader that leaves the bags' values as they are."""
+    problem = SimpleNamespace(context=FitContext())
+    problem.supervised = problem.root = problem
+    problem.bags = problem.context.share(Bags.from_list(bags))[0]
+    return BagLoader(problem, np.zeros(problem.bags.n_features), 1.0, device)
+
+
 def smooth_svm(scores, labels):
     """The smooth top-1 SVM loss of Berrada et al. (2018), which CLAM uses."""
     wrong = labels != labels.new_tensor([0, 1])
@@ -77,16 +88,16 @@ def test_a_padded_batch_has_torchmils_loss_for_each_bag_alone(name):
 
     as_torchmil = {"abmil": {}, "dsmil": {"smooth": False}, "clam": {"n_sampled": 3, "subtyping": True}}
     model = small(name, dropout=0.0, **as_torchmil[name])
-    network, loader = model._build(3), BagLoader(Bags.from_list(BAGS), np.zeros(3), 1.0)
+    network, loader = model._build(3), loader_of(BAGS)
     vars(network)["inst_loss_fn"] = smooth_svm  # torchmil's own mixes up the instances' labels
-    positions = np.arange(15, 25)
-    values, mask = loader.padded(positions)
+    [batch] = loader.batches(np.arange(15, 25))
+    positions, (values, mask) = batch.positions, loader.padded(batch)
     labels = Y[positions].astype(np.float32)
-    found = model._losses(network, *model._tensors(values, mask, labels)).tolist()
+    found = model._losses(network, values, mask, torch.tensor(labels)).tolist()
     # CLAM's authors average the two classes' instance losses, which torchmil adds.
     shares, expected = {"abmil": [1], "dsmil": [0.5, 0.5], "clam": [0.7, 0.15]}[name], []
     for position, label in zip(positions, labels, strict=True):
-        _, terms = network.compute_loss(torch.tensor([label]), torch.tensor(loader.read(position)[0][None]))
+        _, terms = network.compute_loss(torch.tensor([label]), torch.tensor(BAGS[position][None]).float())
         expected.append(np.dot(shares, [term.item() for term in terms.values()]))
     assert not mask.all()
     np.testing.assert_allclose(found, expected, atol=1e-5)
@@ -156,9 +167,10 @@ def test_abmil_learns_a_number_a_survival_time_and_targets_with_missing_labels()
 
 @needs_deep
 def test_abmil_is_the_same_when_a_step_is_too_large_to_hold(monkeypatch):
-    expected = small("abmil", max_epochs=2).fit(BAGS, Y).decision_function(NEW)
+    model = small("abmil", max_epochs=2, dropout=0.5)  # the second pass must draw the dropout of the first
+    expected = model.fit(BAGS, Y).decision_function(NEW)
     monkeypatch.setattr(architectures, "_MAX_HELD_VALUES", 0)
-    np.testing.assert_allclose(small("abmil", max_epochs=2).fit(BAGS, Y).decision_function(NEW), expected, atol=1e-6)
+    np.testing.assert_allclose(model.fit(BAGS, Y).decision_function(NEW), expected, atol=1e-6)
 
 
 @needs_deep
@@ -220,9 +232,52 @@ def test_whole_groups_are_held_out_with_both_classes_on_each_side(seed):
         assert set(positive[held]) == set(positive[~held]) == {False, True}
 
 
-def test_a_large_bag_is_not_batched_with_small_ones():
-    bags = Bags.from_list([np.zeros((size, 2)) for size in (5, 3000, 8)])
-    assert [part.tolist() for part in BagLoader(bags, 0, 1).parts(np.arange(3))] == [[0, 2], [1]]
+@needs_deep
+def test_a_large_bag_is_not_batched_with_small_ones_and_gives_a_new_sample_at_each_step():
+    loader, rng = loader_of([np.arange(size)[:, None] for size in (5, 3000, 8)]), np.random.default_rng(0)
+    assert [batch.positions.tolist() for batch in loader.batches(np.arange(3))] == [[0, 2], [1]]
+    first, second = (set(loader.padded(*loader.batches(np.array([1]), 100, rng))[0].ravel().tolist()) for _ in range(2))
+    assert len(first) == len(second) == 100 > 5 * len(first & second)
+
+
+@needs_deep
+@each_network
+def test_every_tensor_of_a_step_is_on_the_device(name):
+    """Torch's device "meta" holds no values, but refuses to mix with another device as a GPU does."""
+    model, loader = small(name, device="meta", dropout=0.25), loader_of(BAGS, "meta")
+    network, [batch] = model._build(3), loader.batches(np.arange(8))
+    values, mask = loader.padded(batch)
+    model._losses(network, values, mask, *model._tensors(np.ones(8, np.float32))).sum().backward()
+    assert {weight.grad.device.type for weight in network.parameters() if weight.grad is not None} == {"meta"}
+    assert model._attention(network, values[:1], mask[:1]).device.type == "meta"
+
+
+@needs_deep
+def test_half_precision_gives_nearly_the_same_network_whether_or_not_the_bags_are_kept(monkeypatch):
+    exact = small("abmil", max_epochs=3).fit(BAGS, Y).decision_function(NEW)
+    monkeypatch.setattr(batches, "_WIDE", 0)
+    monkeypatch.setattr(batches, "_MANY_VALUES", 0)
+    kept, streamed = (
+        small("abmil", max_epochs=3).fit(BAGS, Y, context=FitContext(memory)).decision_function(NEW)
+        for memory in (10**9, 100)
+    )
+    np.testing.assert_array_equal(kept, streamed)
+    assert 0 < np.abs(kept - exact).max() < 0.05 * exact.std()
+
+
+@needs_deep
+def test_it_starts_anew_only_while_it_is_at_chance(monkeypatch):
+    train, losses = milrun.ABMIL._train, []
+
+    def first_goes_astray(self, network, loader, objective, *rest):
+        astray = replace(objective, response=-objective.response) if not losses else objective
+        attempt = train(self, network, loader, astray, *rest)
+        losses.append(attempt.loss if losses else 1.0)
+        return attempt._replace(loss=losses[-1])
+
+    monkeypatch.setattr(milrun.ABMIL, "_train", first_goes_astray)
+    assert small("abmil").fit(BAGS, Y).score(NEW, NEW_Y) >= 0.85
+    assert len(losses) == 2
 
 
 def test_the_fingerprint_covers_the_optional_libraries(monkeypatch):
@@ -264,4 +319,24 @@ def test_a_network_that_was_fitted_on_a_gpu_scores_on_the_cpu_unless_asked(cli, 
     assert cli("predict", "model", "bags.csv", "--out", "scores.csv").status == 0
     np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], expected, atol=1e-5)
     assert "torch cannot use" in cli("predict", "model", "bags.csv", "--out", "s.csv", "--device", "cuda:99").err
-    assert "is for networks" in cli("predict", "bags.csv", "bags.csv", "--out", "s.csv", "--device", "cpu").err
+
+
+@needs_deep
+def test_every_command_takes_a_device_and_gives_the_same_results_there(cli, tmp_path):
+    """To milrun, "cpu:0" is a device like any other: torch computes on it."""
+    write_table(tmp_path / "bags.csv", BAGS, Y)
+    write_table(tmp_path / "new.csv", NEW, NEW_Y, [f"n{number}" for number in range(len(NEW))])
+    (tmp_path / "a.yaml").write_text(
+        "{datasets: [{name: b, path: bags.csv}], protocol: {kind: holdout}, trials: 2,"
+        " methods: [auto, mean-pool, {method: abmil, selection: none, params: {max_epochs: 2}}]}"
+    )
+    for out, options in (("here", ["--jobs", 1]), ("there", ["--device", "cpu:0", "--jobs", 2])):
+        assert cli("run", "a.yaml", "--out", out, *options).status == 0
+    here, there = (pd.read_parquet(f"{out}/predictions.parquet")["score"] for out in ("here", "there"))
+    np.testing.assert_allclose(here, there, atol=1e-3)
+    assert cli("fit", "bags.csv", "--out", "model", "--device", "cpu:0").status == 0
+    assert cli("evaluate", "model", "new.csv", "--device", "cpu:0").status == 0
+    for command in (["compare", "bags.csv"], ["evaluate", "model", "new.csv"], ["reproduce", "benchmark"]):
+        assert "torch cannot use" in cli(*command, "--device", "cuda:99").err
+    data = milrun.read_bags("bags.csv")
+    assert ["abmil" in _methods(data, None, device)[0] for device in (None, "cpu", "cuda")] == [False, False, True]

@@ -3,9 +3,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 
-from milrun import NNPU, MaxPool, MeanPool, SoftmaxPool, Tuned, estimate_prior
+from milrun import NNPU, FitContext, MaxPool, MeanPool, SoftmaxPool, Tuned, estimate_prior
 from milrun.core import budget
 from milrun.core.inputs import Labels
 from milrun.core.outcomes.number import Number
@@ -110,3 +111,15 @@ def test_neither_rounding_nor_the_order_of_the_grid_changes_the_choice(method):
     np.testing.assert_allclose(
         first.cv_results_["mean_test_score"], second.cv_results_["mean_test_score"][::-1], atol=2e-3
     )
+
+
+@pytest.mark.parametrize("n_landmarks", [0, 100])
+def test_past_its_budget_softmax_pool_keeps_the_rare_witnesses_in_its_sample(n_landmarks):
+    (bags, y), (new, _) = (witness_bags(30, 30, seed, 4, features=8, sizes=(600, 900)) for seed in (0, 1))
+    rows = sum(map(len, bags)) // 5
+    whole, sampled = (
+        SoftmaxPool(n_landmarks=n_landmarks).fit(bags, y, context=FitContext(memory))
+        for memory in (10**9, 16 * (n_landmarks or 8) * rows)
+    )
+    assert sampled.approximated_ and not hasattr(whole, "approximated_")
+    assert roc_auc_score(y, sampled.decision_function(new)) >= roc_auc_score(y, whole.decision_function(new)) - 0.03

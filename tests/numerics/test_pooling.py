@@ -14,6 +14,7 @@ from milrun.numerics.landmarks import Landmarks, sample_instances
 from milrun.numerics.pooling import fit_pooled, non_negative_risk
 from milrun.scorers.base import Pooled
 from milrun.scorers.kernels import on_landmarks
+from milrun.numerics.sharing import per_instance
 from tests.synthetic import witness_bags
 
 LISTED, Y = witness_bags(15, 15, shift=2)
@@ -97,7 +98,8 @@ def test_folds_share_their_features_and_other_landmarks_do_not(monkeypatch):
     monkeypatch.setattr(Landmarks, "features", lambda *given: calls.append(1) or compute(*given))
     for marks in (Landmarks(BAGS.instances, 10), Landmarks(BAGS.instances, 10, 2.0)):
         for fold in (shared[::2], shared[5:]):
-            np.testing.assert_allclose(marks.shared_features(fold), compute(marks, fold.instances), atol=1e-5)
+            rows = per_instance(marks.key("rows"), lambda some: marks.features(some.instances), fold, 40)  # noqa: B023
+            np.testing.assert_allclose(rows, compute(marks, fold.instances), atol=1e-5)
     assert len(calls) == 2
 
 

@@ -65,7 +65,10 @@ class TrainingDescriptors:
         if self.bags.n_instances > max_instances:
             product = partial(_product, weights.astype(np.float32))
             return evenly_sampled(
-                self.bags, max_instances, lambda rows: self.describer(_one_bag(rows), product)[1]["product"]
+                self.bags,
+                max_instances,
+                lambda rows: self.describer(_one_bag(rows), product)[1]["product"],
+                staggered=True,
             )
         features, start = np.empty((self.bags.n_instances, weights.shape[1]), np.float32), 0
         for run in self.scan(weights):

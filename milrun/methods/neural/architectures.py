@@ -204,6 +204,7 @@ class CLAM(AttentionNetwork):
     bag_weight: Annotated[float, Field(gt=0, le=1)] = 0.7
     subtyping: bool = False
     dropout: Dropout = 0.25
+    min_steps: Annotated[int, Field(ge=0)] = 600  # the instance loss holds the attention where it first was
 
     def _architecture(self, shape: tuple[int, int], embedding: Module, width: int) -> Module:
         from torchmil import models

@@ -161,12 +161,10 @@ class Network(Method):
                 if not is_validation.any():
                     warnings.warn("too few bags or groups to hold any out, so nothing stops early", stacklevel=2)
             held_out, attempts = objective.at(np.flatnonzero(is_validation)), []
-            for _ in range(self.attempts):
+            for _ in range(self.attempts if is_validation.any() else 1):
                 network = self._build(len(self.origin_), prod(shape))
                 attempts.append(self._train(network, loader, objective, is_validation, rng))
-                if not is_validation.any() or attempts[-1].loss < _mean_loss(
-                    held_out, np.zeros(held_out.weights.shape)
-                ):
+                if is_validation.any() and attempts[-1].loss < _mean_loss(held_out, np.zeros(held_out.weights.shape)):
                     break
         _, self.weights_, self.best_epoch_, self.validation_losses_ = min(attempts, key=lambda attempt: attempt.loss)
         if not all(np.isfinite(values).all() for values in self.weights_.values()):
