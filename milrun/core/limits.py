@@ -115,7 +115,8 @@ class Limits(Record, tag="limits/1"):
 
     def __call__(self, bags: Bags) -> Bags:
         """The bags with their far values pulled in; the very same bags if they have none."""
-        return patched(bags, far, self._pull_in) if (far := self.far_in(bags).any(axis=1)).any() else bags
+        far = np.asarray(self.far_in(bags).any(axis=1))
+        return patched(bags, far, self._pull_in) if far.any() else bags
 
     def _pull_in(self, values: Array) -> Array:
         return np.where(self.is_far(values), np.clip(values, self.centre - self.edge, self.centre + self.edge), values)

@@ -60,7 +60,7 @@ class BagImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         bags.check_features(len(self.means_), self.feature_names_)
         bags = self.limits_(bags) if self.limits_ else bags
         has_blanks = bags.known.get("blanks", np.ones((len(bags), 1))).any(axis=1) & bags.may_have_missing
-        filled = patched(bags, has_blanks | (len(self.unseen_) > 0), self._fill)
+        filled = patched(bags, np.asarray(has_blanks | (len(self.unseen_) > 0)), self._fill)
         filled.feature_names, filled.limited, filled.may_have_missing = None, True, False
         return filled
 

@@ -13,7 +13,7 @@ def statistics_of(values: Array) -> dict[str, Array]:
     lows, highs = np.full(width, np.inf, values.dtype), np.full(width, -np.inf, values.dtype)
     (sums, squares), blanks = np.zeros((2, width)), np.zeros(width, np.int32)
     origin = np.nan_to_num(values[0], posinf=0, neginf=0).astype(np.float64)
-    mixers = np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1
+    mixers = np.asarray(np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1)
     rows = _add_up(values, origin, mixers, lows, highs, sums, squares, blanks)
     with np.errstate(invalid="ignore", over="ignore"):
         gaps = sums / (len(values) - blanks)

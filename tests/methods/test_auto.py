@@ -10,6 +10,7 @@ from milrun.core.errors import InputError
 from milrun.core.inputs import Labels
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.survival import survival_labels
+from milrun.data.catalogue.assumption_tests import draw_bag
 from milrun.methods.auto import descriptors, softmax_pooling
 from milrun.methods.auto.auto import PARTS, Auto
 from milrun.methods.auto.rarity import Rarity
@@ -72,6 +73,19 @@ def test_what_positive_bags_lack_is_no_shortcut():
     model, (new, truth) = Auto().fit(*marked(120, 0, True, 0)), marked(100, 1, True, 1)
     assert model.presence_only_
     assert roc_auc_score(truth, model.decision_function(new)) > 0.9
+
+
+@pytest.mark.parametrize("seed", [15, 19, 22])
+def test_poison_is_no_shortcut_where_soft_max_pooling_alone_explains_little(seed):
+    rng, y = np.random.RandomState(seed), np.arange(200) % 2
+    bags, new = ([draw_bag("two-concepts", bool(label), training, rng) for label in y] for training in (True, False))
+    assert roc_auc_score(y, Auto(random_state=seed).fit(bags, y).decision_function(new)) > 0.7
+
+
+def test_the_instance_forest_is_used_on_wide_data_only_if_that_is_sparse():
+    bags, y = np.random.default_rng(0).normal(size=(20, 4, 100)), np.arange(20) % 2
+    assert "instance_forest" not in Auto().fit(bags, y).parts_
+    assert "instance_forest" in Auto().fit(bags * (bags > 2), y).parts_
 
 
 def test_absence_is_learnt_where_nothing_else_explains_the_labels():

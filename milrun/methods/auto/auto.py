@@ -34,6 +34,7 @@ _RARITY_FACTOR = 1.5
 _LOGIT_PER_Z = 0.75  # what one unit of z-score adds to the logit of a view's share
 _NARROW_FEATURES = 64  # on so few, the summary forest is fast enough on any number of instances
 _MODERATE_INSTANCES = 50_000  # and the instance forest on this many
+_SPARSE = 0.1  # the share of values that are not 0
 _MAX_FORESTS = 30  # more columns than this would leave too few trees for each
 
 
@@ -51,7 +52,8 @@ class Auto(Blend):
         Elsewhere, with no unlabelled mixture, it uses "extremes", a kernel on each feature's range, in its place.
     instance_forest : bool or None
         Whether to use `InstanceForest`. None does so for up to 30 scores on small data, which is up to 10,000
-        instances and 2.5 million values, or up to 50,000 instances of up to 64 features.
+        instances and 2.5 million values; but of two labelled classes, only on sparse data or up to 64 features. With
+        several scores it also does so up to 50,000 instances of up to 64 features.
     landmark_ridge : bool
         Whether to use `LandmarkRidge`.
     rarity : bool
@@ -109,6 +111,8 @@ class Auto(Blend):
             if self.new_negatives_:
                 # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
                 data = with_negatives(data, target, data.weights[data.y == 0].mean())
+        # The instance forest copes best with made-up labels, and with words and other features that are mostly 0.
+        self._suits_forest = self.new_negatives_ or (small and np.mean(data.bags.instances != 0) < _SPARSE)
         self.parts_ = {name: _ALL_PARTS[name]() for name in self._chosen_parts(problem, small)}
         with on_device(self.device):
             self._fit_blend(problem, data)
@@ -119,7 +123,7 @@ class Auto(Blend):
 
     def _chosen_parts(self, problem: Problem, small: bool) -> list[str]:
         few_columns, narrow = problem.outcome.width <= _MAX_FORESTS, problem.bags.n_features <= _NARROW_FEATURES
-        is_two_classes = problem.is_task and not (problem.one_class or self.new_negatives_)
+        is_two_classes = problem.is_task and not (problem.one_class or self._suits_forest)
         is_moderate = narrow and problem.bags.n_instances <= _MODERATE_INSTANCES and problem.outcome.width > 1
         by_default = {
             "summary_forest": few_columns and (small or narrow),
@@ -171,7 +175,7 @@ class Auto(Blend):
             bonuses = {"softmax_pooling": 3.0 if one_class else 1.5}
         elif one_class:
             bonuses = {"instance_forest": 1.5, "summary_forest": 1.0}
-        elif self.new_negatives_:  # the forest copes best with made-up labels
+        elif self._suits_forest:
             bonuses = {"instance_forest": 1.5, "softmax_pooling": 1.0}
         else:
             bonuses = {"instance_forest": 0.5, "softmax_pooling": 1.5}

@@ -20,7 +20,7 @@ _MANY_COLUMNS = 20  # with more, this part takes nearly all of the time, and so 
 _WHITENING, _FOLDS = 0.4, 4
 _PENALTY = 0.25  # over the square root of the number of bags
 _MAX_INSTANCES = 500_000  # whose features are fitted on: 400 MB
-_MARKED_AUC, _EXPLAINED_AUC = 0.98, 0.75
+_MARKED_AUC, _WITNESS_AUC, _EXPLAINED_AUC = 0.98, 0.8, 0.75  # of a landmark for each class, and of the pooled score
 _FEW_BAGS, _MANY_BAGS = 15, 100  # of the rarer class
 _MAX_SCORES = 50_000_000  # instances times columns: 200 MB
 
@@ -60,17 +60,11 @@ def absence_is_a_shortcut(descriptors: TrainingDescriptors, task: Problem, held_
     `held_out` has the scores of soft-max pooling. Any other view would take the marker, and fail once that moves.
     """
     fewer, positive = min(task.positive.sum(), (~task.positive).sum()), task.positive
-
-    def aucs(values: Array) -> Array:
-        return np.asarray(
-            0.5 + (rankdata(values, axis=0)[positive].mean(axis=0) - (len(values) + 1) / 2) / (~positive).sum()
-        )
-
-    # Of so many landmarks, one may divide a few bags well by chance.
-    marked = 1 - (1 - _MARKED_AUC) * min(1, fewer / _MANY_BAGS)
-    if fewer < _FEW_BAGS or aucs(held_out) < _EXPLAINED_AUC:
-        return False
-    return bool(aucs(descriptors.tables.nearest).max() >= marked - 1e-9)
+    ranks = rankdata(np.c_[held_out, -descriptors.tables.nearest], axis=0)
+    pooled, *by_landmark = 0.5 + (ranks[positive].mean(axis=0) - (len(ranks) + 1) / 2) / (~positive).sum()  # AUCs
+    slack = min(1, fewer / _MANY_BAGS) + 1e-9  # of so many landmarks, one may divide a few bags well by chance
+    is_explained = pooled >= _EXPLAINED_AUC or 1 - max(by_landmark) <= (1 - _WITNESS_AUC) * slack
+    return bool(fewer >= _FEW_BAGS and is_explained and min(by_landmark) <= (1 - _MARKED_AUC) * slack)
 
 
 def _training_masks(problem: Problem, rng: np.random.Generator) -> list[Array]:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 
-class InputLayer(nn.Linear):
+class InputLayer(nn.Linear):  # type: ignore[misc]
     """The first layer, which does most of the work. It takes half precision, and uses it where that is faster."""
 
     def forward(self, values: Tensor) -> Tensor:
@@ -21,7 +21,7 @@ def has_fast_halves(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
-class Dropout(nn.Dropout):
+class Dropout(nn.Dropout):  # type: ignore[misc]
     """Its draws are the processor's, so that one seed gives the same ones on every device."""
 
     def forward(self, values: Tensor) -> Tensor:
