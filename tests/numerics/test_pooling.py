@@ -12,9 +12,9 @@ from milrun.numerics import landmarks, pooling
 from milrun.numerics.descent import minimise_rows
 from milrun.numerics.landmarks import Landmarks, sample_instances
 from milrun.numerics.pooling import fit_pooled, non_negative_risk
+from milrun.numerics.sharing import per_instance
 from milrun.scorers.base import Pooled
 from milrun.scorers.kernels import on_landmarks
-from milrun.numerics.sharing import per_instance
 from tests.synthetic import witness_bags
 
 LISTED, Y = witness_bags(15, 15, shift=2)

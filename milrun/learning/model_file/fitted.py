@@ -25,7 +25,7 @@ _REPORTED = (
     "coef_", "intercept_", "gamma_", "prior_", "n_iter_", "approximated_", "support_", "dual_coef_", "landmarks_",
     "centres_", "sign_", "pool_", "fake_labels_", "empirical_risk_", "sample_sizes_",  # MILUD and PU-SKC
     "reach_", "mapped_", "selector_weights_", "concepts_", "bag_weights_",  # the neighbours, KI-SVM, MILES and MICS
-    "weights_", "origin_", "unit_", "best_epoch_", "validation_losses_",  # the networks
+    "point_", "scales_", "weights_", "origin_", "unit_", "best_epoch_", "validation_losses_",  # EM-DD and the networks
     "shares_", "threshold_", "calibration_", "held_out_scores_", "unlabeled_scores_",  # every blend
     "view_parts_", "new_negatives_", "presence_only_", "axes_", "sparse_", "counts_",  # auto and its parts
 )  # fmt: skip

@@ -71,8 +71,8 @@ def _frame(low: float, high: float, meaning: str, font: ImageFont.FreeTypeFont) 
         pen.line((left, row, right, row), _COLOURS[255 * (bottom - row) // (bottom - top)])
     for tick in MaxNLocator(6).tick_values(low, high):
         if low <= tick <= high:
-            row = bottom - (tick - low) / (high - low) * (bottom - top)
-            pen.text((right, row), f"– {tick + 0:.4g}", "black", font, "lm")
+            height = bottom - (tick - low) / (high - low) * (bottom - top)
+            pen.text((right, height), f"– {tick + 0:.4g}", "black", font, "lm")
     return frame
 
 
@@ -83,7 +83,7 @@ def _paint(pen: ImageDraw.ImageDraw, points: Array, shades: Array, font: ImageFo
     zoom = (_ROOM / (most - least + side)).min()
     start = _CORNER + (_ROOM - zoom * (most - least + side)) / 2
     squares = np.round(np.hstack([start + zoom * (points - least + shift) for shift in (0, side)])) - [0, 0, 1, 1]
-    left, top, right, bottom = *start, *squares[:, 2:].max(axis=0)
+    left, top, right, bottom = np.r_[start, squares[:, 2:].max(axis=0)].tolist()
     pen.rectangle((left, top, right, bottom), "#f0f0f0")
     for square, shade in zip(squares[order].tolist(), (255 * shades[order].clip(0, 1)).astype(int), strict=True):
         pen.rectangle(square, _COLOURS[shade])
