@@ -53,6 +53,9 @@ def measure(with_yardsticks):
     }
     found = {name: cpu_seconds(partial(fit_and_predict, "auto", split)) for name, split in splits.items()}
     found["scoring"] = cpu_seconds(partial(model.decision_function, large)) / len(large)
+    narrow, y = rng.standard_normal((440, 100, 61)), np.arange(440) % 2
+    narrow[:, :5, :4] += y[:, None, None]
+    found["narrow"] = cpu_seconds(partial(fit_auto, list(narrow), y))
     if with_yardsticks:
         landmarks = large[0][:LANDMARKS] / FEATURES
         found["bare product"] = cpu_seconds(lambda: np.exp(large[1] @ landmarks.T))

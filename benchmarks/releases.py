@@ -1,7 +1,6 @@
 """This code against version 0.2.0, which is taken from the repository's history, by CPU time on one thread.
 
-It needs torch and the downloaded datasets. The folders have 300 bags each; `python -m benchmarks.releases BAGS` sets
-another number.
+It needs torch and the downloaded datasets.
 """
 
 import json
@@ -10,10 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row, release
-from benchmarks.large_folder import FIT, PREDICT, SIZE, measure, write_folders
+from benchmarks.common import ROOT, duration, environment, print_header, print_machine, print_row, release, usage
 from milrun.data.catalogue.entries import fetch
 
 RELEASED = "cb58d4a"
@@ -22,6 +18,7 @@ IN_ONE_PROCESS = {
     "slides": "A fit and its predictions, lung slides",
     "witnesses": "The same, rare witnesses",
     "one class": "The same, a split of MILUD's Table 2",
+    "narrow": "A fit of 44,000 instances of 61 features",
 }
 YARDSTICKS = (
     ("Scoring that bag", "scoring", "The bare product and exp", "bare product"),
@@ -40,28 +37,13 @@ def print_speed_up(work, before, now):
     print_row(work, duration(before), duration(now), f"{before / now:.1f}×")
 
 
-def fit_and_predict(folder, code):
-    runs = [measure(command, folder, code) for command in (FIT, PREDICT)]
-    for *_, output in (FIT, PREDICT):  # this version would not overwrite the other's
-        (folder / output).unlink()
-    return runs
-
-
-def on_folders(old, folder, count):
-    write_folders(folder, count, SIZE, np.random.default_rng(0))
-    before, now = (fit_and_predict(folder, code) for code in (old, ROOT))
-    work = f"`fit` and `predict`, {count} such bags each"
-    print_speed_up(work, *(sum(run.cpu for run in runs) for runs in (before, now)))
-    peaks = (f"{max(run.peak for run in runs) / 1e9:.2f} GB" for runs in (before, now))
-    print_row("Their peak memory", *peaks, "")
-
-
 def whole_command(work, arguments, old, folder, warm_up=()):
     times = []
     for code in (old, ROOT):
+        command = ["-m", "milrun", *arguments, "--jobs", "1", "--out"]
         if warm_up:  # compiles the solvers
-            measure([*arguments, *warm_up, "--jobs", "1", "--out", tempfile.mkdtemp(dir=folder)], folder, code)
-        times.append(measure([*arguments, "--jobs", "1", "--out", tempfile.mkdtemp(dir=folder)], folder, code).cpu)
+            usage([*command, tempfile.mkdtemp(dir=folder), *warm_up], folder, code)
+        times.append(usage([*command, tempfile.mkdtemp(dir=folder)], folder, code).cpu)
     print_speed_up(work, *times)
 
 
@@ -79,8 +61,6 @@ if __name__ == "__main__":
         print_header("Work", "0.2.0", "Now", "Speed-up")
         for key, title in IN_ONE_PROCESS.items():
             print_speed_up(title, earlier[key], found[key])
-            if key == "scoring":
-                on_folders(released, scratch, int(sys.argv[1]) if sys.argv[1:] else 300)
         whole_command("`compare`, lung slides", compare_lung(), released, scratch)
         # With one trial the report would also resample the test bags, which it does not for the whole table.
         table = ["reproduce", "milud-table2", "--trials", "3"]
