@@ -46,7 +46,7 @@ def fit(method, seeds):
     """The bags start on disk."""
     from milrun.core.examples import witness_bags
 
-    milrun.make_method(method).fit(*witness_bags())  # loads the libraries
+    milrun.make_method(method).fit(*witness_bags(seed=0))  # loads the libraries
     data = read()
     return averaged(
         lambda seed: milrun.make_method(method, random_state=seed).fit(data.bags, data.labels),
