@@ -14,7 +14,6 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import milrun
-from benchmarks.cohort import slide
 
 NEW_LABELS = np.arange(60) % 2
 
@@ -24,6 +23,8 @@ def read():
 
 
 def new_slides():
+    from benchmarks.cohort import slide  # not at the top, since the last release lacks it
+
     rng = np.random.default_rng(1)
     return (slide(positive, rng) for positive in NEW_LABELS)
 

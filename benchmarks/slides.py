@@ -24,8 +24,7 @@ COMPARE = *MILRUN, "compare", "features", "--labels", "labels.csv", "--jobs", "1
 def work(folder, *arguments, code=ROOT):
     """What a function of slide_work.py returns, in a fresh process."""
     command = [sys.executable, ROOT / "benchmarks" / "slide_work.py", *arguments]
-    env = environment(code) | {"PYTHONPATH": f"{code}:{ROOT}"}
-    return json.loads(subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(subprocess.check_output(command, cwd=folder, env=environment(code)))
 
 
 def compare(folder, *options, code=ROOT):
