@@ -109,7 +109,7 @@ def _value(name: str, given: Any) -> Any:
     """An option's value. That of a reading option is made from the values of each use of its flag."""
     if name not in READING or isinstance(given, bool) or name in ("labels", "where"):  # these two may hold a comma
         return given
-    if name == "label_column" and len(given) > 1:
+    if name in ("label_column", "time_column", "positive_label") and len(given) > 1:
         return given
     if ReadOptions.model_fields[name].annotation == list[str]:
         return split_at_commas(",".join(given))

@@ -61,7 +61,7 @@ def require(size: int, what: str, memory: int | None = None) -> None:
         raise MemoryBudgetError(
             f"{what} needs {ByteSize(size).human_readable(decimal=True)}, and the memory budget is "
             f"{ByteSize(memory).human_readable(decimal=True)}; raise it (--memory, or MILRUN_MEMORY), "
-            "or use auto, milud or mics, which can work in linear memory; auto also reads files in blocks"
+            "or use auto, which works in linear memory and reads files in blocks"
         )
 
 

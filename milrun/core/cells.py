@@ -4,10 +4,11 @@ import re
 import unicodedata
 from typing import Any
 
-_CLINICAL_CODES = ["'--", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"]
+_NOT = "available applicable evaluated reported provided specified recorded assessed performed tested done known"
+_NOT_KNOWN = {"unknown", "not allowed to collect", *(f"not {word}" for word in _NOT.split())}
+_CLINICAL_CODES = ["'--", "--", *(f"[{words}]" for words in (*_NOT_KNOWN, "discrepancy", "pending", "completed"))]
 MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", *_CLINICAL_CODES])
-_NOT_KNOWN = {"unknown", "not reported", "not available", "not applicable", "not evaluated", "."}
-_NO_LABEL = MISSING | _NOT_KNOWN | {"unlabeled", "unlabelled"}
+_NO_LABEL = MISSING | _NOT_KNOWN | {".", "n.a.", "no data", "missing", "unlabeled", "unlabelled"}
 
 Label = float | str
 

@@ -16,6 +16,7 @@ class Finding(Enum):
     """Each has an action, and the user's way out of it, in which {} stands for the column."""
 
     CONSTANT_COLUMN = LEAVE_OUT, "To use such a column, name it in --covariates, or in --keep to make it a feature."
+    CONSTANT_IN_FILES = LEAVE_OUT, "To make such a column a feature, name it in --keep."
     TELLING_COLUMN = (
         LEAVE_OUT,
         "If such a column is known for new bags, and not made from the target, name it in --keep.",
@@ -40,12 +41,13 @@ class Finding(Enum):
     )
     TELLING_COVARIATE = STOP, f"Leave it out of the covariates or, if it is known for new bags, {_KEEP}."
     TELLING_FEATURE = STOP, f"Take it out of the data or, if it is known for new bags, {_KEEP}."
+    AMOUNTS_AS_TEXT = STOP, f"Write them as plain numbers, with no units or ranges or, if they are categories, {_KEEP}."
     UNLIKE_COLUMN = STOP, f"Write it as in training or, if it is right, {_KEEP}."
     OTHER_AXES = STOP, f"Use X or a layer, or project the new cells as the training cells were and {_KEEP}."
     UNTIMED_BAGS = (
         STOP,
-        "Give each bag the time of its event or of its last follow-up; to leave them out regardless, give "
-        "--where '{}!=NA' or, in Python, drop them first.",
+        "Give each bag the time of its event or of its last follow-up, from two columns with --time-column a,b. To "
+        "leave them out regardless, give --keep {} or, in an estimator's y, drop them first.",
     )
     REVERSED_FLAG = STOP, f"Name it with the other of --event-column and --censored-column or, if it is right, {_KEEP}."
     NUMBERED_CLASSES = STOP, "Say which they are with --task regression or --task classification (task in a config)."

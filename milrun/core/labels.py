@@ -32,7 +32,12 @@ _USUAL_PAIRS: list[tuple[Label, Label]] = [
     ("-1", "+1"),
     ("inactive", "active"),
     ("absent", "present"),
+    ("alive", "dead"),
+    ("living", "deceased"),
+    ("0:living", "1:deceased"),
 ]
+# What tells stages and grades apart, as in "T1a", "Stage IIB", "StageIV" and "Luminal A".
+_GRADE = re.compile(r"(?i:\d[a-d]?|(?<=[\W_])(?:[ivx]+[a-d]?|[a-z])\b)|(?<=[a-z])[IVX]+[A-D]?\b")
 
 
 def usual_pair(label: Any) -> tuple[Any, Any] | None:
@@ -127,8 +132,9 @@ def compound_labels(labels: list[str]) -> dict[str, list[str]]:
 def _is_misspelling(word: str, other: str, relative_frequency: float) -> bool:
     """Real classes have alike names too (grade1, grade2; CCRCC, CHRCC), so a merely alike word must also be rare."""
     letters = ["".join(filter(str.isalnum, text.casefold())) for text in (word, other)]
-    marks = [[char for char in text if char.isdigit() or char in "+<>"] for text in (word, other)]
-    if marks[0] != marks[1] or not all(letters):
+    signs = [re.findall("[+<>]", text) for text in (word, other)]
+    marks = [[mark.casefold() for mark in _GRADE.findall(text)] for text in (word, other)]
+    if (marks[0] != marks[1] and letters[0] != letters[1]) or signs[0] != signs[1] or not all(letters):
         return False
     same_side = is_positive(word) is not None and is_positive(word) == is_positive(other)
     alike = SequenceMatcher(a=letters[0], b=letters[1]).ratio() >= 0.75 or sorted(letters[0]) == sorted(letters[1])

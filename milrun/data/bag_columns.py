@@ -84,6 +84,8 @@ def left_out(
         (Finding.TELLING_COLUMN, telling, "with values or blanks that nearly decide the target alone"),
     ):
         if columns.any():
+            if finding is Finding.CONSTANT_COLUMN and cohort.parsed.is_label_table:
+                finding = Finding.CONSTANT_IN_FILES
             cohort.remarks.notices.append(finding.act(f"{quoted(list(compress(names, columns)), 50)}, {why}"))
     return np.asarray(constant | telling)
 

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
-from milrun.core.cells import as_value, natural, tidy
+from milrun.core.cells import as_value, natural
 from milrun.core.dataset import TEST, TRAIN, Dataset
 from milrun.core.errors import InputError, counted, located, quoted
 from milrun.core.table import BagTable
 from milrun.data import splits
 from milrun.data.formats.table import Form
 from milrun.data.groups import Groups
-from milrun.data.inference.columns import BagColumn, BagRows
+from milrun.data.inference.columns import BagColumn, BagRows, passing
 from milrun.data.inference.labels import NO_CODING, LabelColumn
 from milrun.data.inference.roles import ParsedTable, Template
 from milrun.data.options import SURVIVAL, Condition, option
@@ -41,6 +41,7 @@ class Cohort:
         self.roles, self.rows, self.options, self.remarks = parsed.roles, parsed.rows, parsed.options, parsed.remarks
         self.has_one_class_label = has_one_class_label(parsed)
         self.splits_path: str | None = None
+        self.instance_conditions: list[str] = []
         self._describe_columns()
         with located(parsed.name):
             self._skip_unlisted()
@@ -89,6 +90,7 @@ class Cohort:
             study=study,
             targets=self.targets.codings,
             covariate_categories={name: sorted(texts[name].dropna().unique()) for name in texts},
+            instance_conditions=self.instance_conditions,
             patient_pattern=self.groups.pattern,
         )
 
@@ -103,9 +105,8 @@ class Cohort:
         named = {field: list(map(table.name, columns)) for field, columns in self.parsed.named.items()}
         if len(several := named["label_column"]) > 1:
             facts["label column"] = ", ".join(several[:4]) + (f" and {len(several) - 4:,} more" if several[4:] else "")
-        for field, meant in (("event_column", "event"), ("censored_column", "censored")):
-            if named[field]:
-                facts["label column"] += f" (time) and {named[field][0]} (1: {meant})"
+        if named["time_column"]:
+            facts["label column"] = " or ".join(named["time_column"])  # `TargetReader` adds what marks an event
         if named["subgroups"]:
             facts["subgroups"] = ", ".join(named["subgroups"])
         if not self.parsed.labeled:
@@ -140,26 +141,30 @@ class Cohort:
             )
 
     def _choose(self, condition: Condition, column: BagColumn) -> None:
-        """Leave out the bags that fail a condition. A label table may also have rows that fail for a bag that stays."""
+        """Leave out the bags that fail a condition, or the instances if they differ in it. Rows of labels may too."""
         codes, texts = column.factorize()
-        if not self.parsed.is_label_table:
-            column.bag_values(f"{option('where')} chooses whole bags")
-        codes = np.where(codes >= 0, codes, self.rows.first_codes(codes)[0][self.rows.owner])
-        values = [*map(as_value, texts), None]
-        is_one_value = tidy(condition.values).casefold() in [tidy(text).casefold() for text in texts]
-        wanted = [condition.values] if is_one_value else condition.values.split(",")
-        listed_values = set(map(as_value, wanted))
-        passes = np.array([value in listed_values for value in values])[codes] == (condition.operator == "=")
+        written, is_of_cells = "".join(condition), self.parsed.table.declared.features is not None
+        is_of_instances = not self.parsed.is_label_table and (
+            column.mostly_varies or (is_of_cells and not column.is_constant)
+        )
+        if is_of_instances:
+            self.instance_conditions.append(written)
+        else:
+            if not self.parsed.is_label_table:
+                column.bag_values(f"{option('where')} chooses whole bags by such a column")
+            codes = np.where(codes >= 0, codes, self.rows.first_codes(codes)[0][self.rows.owner])
+        passes, absent = passing(condition, texts)
+        passes = passes[codes]
         passes |= (codes < 0) & self._is_unlisted()  # these are still here only because they were asked for
-        written = "".join(condition)
         contents = f"column {column} has {quoted(sorted(texts, key=natural)) or 'only blanks'}"
         if not (passes & (self.rows.owner >= 0) & ~self._is_unlisted()).any():
             raise InputError(f"{option('where')} {written!r} leaves no bag: {contents}")
-        if absent := [text.strip() for text in wanted if as_value(text) not in values]:
+        if absent:
             self.remarks.warnings.append(f"No bag has {quoted(absent)}, which {written!r} lists: {contents}.")
         count = len(self.rows.ids)
         self._leave_out(~passes, f"by the condition {written}")
-        self.remarks.notices.append(f"The condition {written!r} keeps {len(self.rows.ids):,} of {count:,} bags.")
+        share = f"{(self.rows.owner >= 0).sum():,} of {len(passes):,} instances, in " * is_of_instances
+        self.remarks.notices.append(f"The condition {written!r} keeps {share}{len(self.rows.ids):,} of {count:,} bags.")
 
     def _merge(self, column: BagColumn) -> None:
         """Make one bag of those that share a value. The parts are put in the order of their bags."""

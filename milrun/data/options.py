@@ -63,16 +63,17 @@ class ReadOptions(BaseModel):
     bag_column: _Text = _flag("COLUMN", "The column of bag ids: a name, or a number from 1.")
     label_column: str | list[str] | None = _flag("COLUMN", "The labels. Repeat it, or give '*_mut', for several.")
     task: Literal["classification", "regression"] | None = _flag("NAME", "classification or regression.")
-    time_column: _Text = _flag("COLUMN", "For survival: the time to the event, or to the end of follow-up.")
-    event_column: _Text = _flag("COLUMN", "For survival: 1 if the event happened.")
+    time_column: str | list[str] | None = _flag("a,b", "For survival: the time, from the first that is not blank.")
+    event_column: _Text = _flag("COLUMN", "For survival: 1, or a word such as Dead, if the event happened.")
+    event_value: _Text = _flag("VALUE", "The value of that column which means the event; no other does.")
     censored_column: _Text = _flag("COLUMN", "For survival: 1 if the event did not happen.")
     covariates: _Texts = _flag("a,b", "Columns of one value for each bag, to use beside the instances.", default=[])
     subgroups: _Texts = _flag("a,b", "Columns by which to break the results down; never fitted on.", default=[])
-    positive_label: _Text = _flag("LABEL", "The positive label; every other is negative.")
+    positive_label: _Text = _flag("LABEL", "The positive label. For several targets: a,b or COLUMN=a,COLUMN=b.")
     classes: _Texts = _flag("a,b", "Use only the bags with these labels; of two, the last is positive.", default=[])
     group_column: _Text = _flag("COLUMN", "Bags that share its value stay on one side of every split; or `none`.")
     splits: _Text = _flag("COLUMN|PATH", "Given splits: folds or train/val/test, in a column, file or folder.")
-    where: _Texts = _flag("COLUMN=a,b", "Use only the bags that pass; also COLUMN!=a,b. Repeatable.", default=[])
+    where: _Texts = _flag("COLUMN=a,b", "Use only the bags, or cells, that pass; also !=. Repeatable.", default=[])
     unlisted: Literal["unlabeled", "skip"] | None = _flag("unlabeled|skip", "For files that no label table lists.")
     id_pattern: str | None = _flag("REGEX", "Its groups, such as (?P<patient>P\\d+), make columns of the bags' ids.")
     merge_by: _Text = _flag("COLUMN", "Make one bag for each of its values, such as each patient.")
@@ -84,15 +85,21 @@ class ReadOptions(BaseModel):
     header: bool | None = _flag(None, "Whether the table has a row of names.")
     decimal: Literal[".", ","] | None = _flag("MARK", "The decimal mark: . or ,")
     sheet: _Text = _flag("NAME", "The sheet of a workbook.")
-    array: str | None = _flag("NAME", "The features' array: an obsm entry of an .h5ad, or a key of .h5, .npz or .pt.")
+    array: str | None = _flag("NAME", "The features: raw, a layer or obsm of an .h5ad; a key of .h5, .npz or .pt.")
     encoding: str | None = _flag("NAME", "The text encoding. [default: utf-8]")
     layout: str | None = _flag("NAME", "The file layout, where its name does not tell.")
 
-    @field_validator("label_column", mode="before")
+    @field_validator("label_column", "time_column", mode="before")
     @classmethod
     def _as_one_or_more(cls, value: Any) -> Any:
         names = _as_texts(value)
         return names if len(names) > 1 else next(iter(names), None)
+
+    @field_validator("positive_label", mode="before")
+    @classmethod
+    def _as_one_text(cls, value: Any) -> Any:
+        listed = [f"{name}={label}" for name, label in value.items()] if isinstance(value, dict) else value
+        return ",".join(map(str, listed)) if isinstance(listed, list | tuple) else value
 
     @field_validator("where")
     @classmethod

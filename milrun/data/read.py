@@ -36,7 +36,7 @@ from milrun.data.inference.labels import instance_labels
 from milrun.data.inference.names import bag_table
 from milrun.data.inference.roles import ParsedTable, ReadInstances, Request, Template, TrainedTable
 from milrun.data.inference.rules import find_roles
-from milrun.data.options import SURVIVAL, ReadOptions
+from milrun.data.options import SURVIVAL, Condition, ReadOptions, names_in
 from milrun.learning.leaks import check_leaks
 
 __all__ = ["ReadOptions", "read_bags", "read_new"]
@@ -135,6 +135,10 @@ def read_new(
 
 def read(request: Request) -> Dataset:
     """Read training bags, or new bags like them."""
+    if request.template:  # a model of some cells must get the same kind of cell
+        given = {name.casefold() for name in names_in(request.options, "where")}
+        more = [c for c in request.template.instance_conditions if Condition.parse(c).column.casefold() not in given]
+        request = replace(request, options=request.options.model_copy(update={"where": request.options.where + more}))
     try:
         source = Folder(request) if is_folder(request.source) else TableFile(request)
         cohort = Cohort(source.parsed)
@@ -191,7 +195,7 @@ class TableFile:
             request.refuse_idle("it applies only to a folder of bags; a table has a label column", "labels", "unlisted")
             expected = bag_table(request.column_names("bag_column", "label_column", *SURVIVAL))
             layout, table = read_table(request.source, options, expected)
-            idle = [name for name in idle_options(layout) if name != "encoding" or options.splits is None]
+            idle = [name for name in idle_options(layout) if name not in ("encoding", "sheet") or not options.splits]
             request.refuse_idle(f"it does not apply to the layout {layout!r}", *idle)
             array = options.array or "X"
             if template and template.axes not in (None, table.axes) and not is_kept(array, options.keep):

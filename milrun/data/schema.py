@@ -21,7 +21,7 @@ from milrun.learning.model_file import refusing_damage
 # These say which column is what. How a file is saved (its encoding, sheet, decimal mark…) is its own affair.
 _SAVED_OPTIONS = (
     *("bag_column", "label_column", "group_column", "id_pattern", "merge_by"),
-    *("task", *SURVIVAL, "covariates", "subgroups"),
+    *("task", *SURVIVAL, "event_value", "covariates", "subgroups"),
     *("coordinates", "instance_label_column", "ignore", "keep", "missing", "array"),
 )
 _TEMPLATE = TypeAdapter(Template)
@@ -54,6 +54,8 @@ class Schema:
     def read(self, source: Any, labeled: bool = False, **options: Any) -> Dataset:
         """The bags of a file, folder or DataFrame, as `read_new` gives them. `options` override the training file's."""
         given = {name: value for name, value in options.items() if value is not None}
+        if given.keys() & {"event_column", "censored_column"}:
+            given.setdefault("event_value", None)  # the training file's is of another column
         settings, trained = checked_options(self.options | given), checked_options(self.options)
         explicit = frozenset(name for name in given if getattr(settings, name) != getattr(trained, name))
         features = self.template.names or []

@@ -1,6 +1,8 @@
 """Reads the splits that come with the data: folds or parts in a column, or in files of their own such as CLAM's."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -119,22 +121,35 @@ class SplitFiles:
 
     def read(self, path: Path) -> Array:
         """The splits in a file, or in a folder's files in natural order, as an array of shape (splits, bags)."""
-        usual = {*names.ANY_ID, *names.PARTS, "id", *(index.name for index in self.indexes)} - {""}
-        expected = Expected(lambda cell: names.plain(cell) in usual or names.is_split_name(cell), mostly_numbers=False)
-        encoding, splits = self.parsed.options.encoding, []
-        for file in _files(path) if path.is_dir() else [path]:
-            with located(file):
-                columns = _columns(read_table(file, ReadOptions(encoding=encoding), expected)[1])
-                if any(column.plain in names.PARTS and _has_parts(column) for column in columns):
-                    # A word such as train was taken for a name, though it is the first of its column's values.
-                    columns = _columns(read_table(file, ReadOptions(encoding=encoding, header=False), expected)[1])
-                splits.append(self._splits(columns))
+        splits = []
+        for files in _files_by_split(path) if path.is_dir() else [{"": path}]:
+            if "" in files:
+                with located(files[""]):
+                    splits.append(self._splits(self._read_columns(files[""])))
+            else:
+                assignments = []
+                for part, file in files.items():
+                    with located(file):
+                        ids, index = self._id_column(self._read_columns(file))
+                    assignments += [(text, part) for text in ids]
+                with located(file):
+                    splits.append(self._decode(assignments, index, "the files' names"))
             _check_count(sum(map(len, splits)))
         if unknown_ids := list(self.unknown_ids):
             self.parsed.remarks.warnings.append(
                 f"The splits list {counted(len(unknown_ids), 'id')} without a bag: {quoted(unknown_ids, 5)}."
             )
         return np.concatenate(splits)
+
+    def _read_columns(self, file: Path) -> list[BagColumn]:
+        usual = {*names.ANY_ID, *names.PARTS, "id", *(index.name for index in self.indexes)} - {""}
+        expected = Expected(lambda cell: names.plain(cell) in usual or names.is_split_name(cell), mostly_numbers=False)
+        saved_as: Any = {"encoding": self.parsed.options.encoding, "sheet": self.parsed.options.sheet}
+        columns = _columns(read_table(file, ReadOptions(**saved_as), expected)[1])
+        if any(column.plain in names.PARTS and _has_parts(column) for column in columns):
+            # A word such as train was taken for a name, though it is the first of its column's values.
+            return _columns(read_table(file, ReadOptions(**saved_as, header=False), expected)[1])
+        return columns
 
     def _splits(self, columns: list[BagColumn]) -> Array:
         """The splits of one file. Columns that are named train, val and test either list ids or flag them."""
@@ -232,14 +247,26 @@ def _part(value: str) -> int | str:
     return names.PARTS.get(names.plain(value), value)
 
 
-def _files(folder: Path) -> list[Path]:
-    """CLAM writes each split three times: as lists, as flags (`_bool`) and as counts (`_descriptor`)."""
-    files = [file for file in folder.iterdir() if file.is_file() and file.suffix.lower() in _TABLES]
-    files = [file for file in files if not file.name.startswith((".", "~$"))]  # hidden, or Excel's lock
+def _files_by_split(folder: Path) -> list[dict[str, Path]]:
+    """The files of each split by the part that they list, as `train_0.csv` and `k=0/test.csv` do; or else by ""."""
+    files = [file for pattern in ("*", "*/*") for file in folder.glob(pattern) if file.suffix.lower() in _TABLES]
+    files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]  # or Excel's lock
+    files.sort(key=lambda file: natural(str(file)))
+    by_rest: dict[tuple[object, ...], dict[str, Path]] = {}
+    for file in files:
+        words = re.findall(r"[^\W\d]+|\d+", " ".join(names.words(file.stem)))
+        if len(parts := [word for word in words if names.PARTS.get(word)]) == 1:
+            words.remove(parts[0])
+            by_rest.setdefault((file.parent, file.suffix, *words), {})[parts[0]] = file
+    of_parts = [group for group in by_rest.values() if len(group) > 1]
+    if of_parts and (lone := [file for group in by_rest.values() if len(group) == 1 for file in group.values()]):
+        raise InputError(f"{lone[0]}: it lists one part of a split, and no file named like it lists another")
+    # CLAM writes each split three times: as lists, as flags (`_bool`) and as counts (`_descriptor`).
+    files = [file for file in files if file.parent == folder]
     copies = {file.stem.casefold() + "_bool" for file in files}
     files = [f for f in files if f.stem.casefold() not in copies and not f.stem.casefold().endswith("_descriptor")]
     # A folder of results has other tables beside its splits.
     files = [file for file in files if "split" in file.stem.casefold()] or files
-    if not files:
+    if not files and not of_parts:
         raise InputError(f"{folder}: the folder has no file of splits ({', '.join(_TABLES)})")
-    return sorted(files, key=lambda file: natural(file.name))
+    return of_parts or [{"": file} for file in files]

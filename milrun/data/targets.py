@@ -13,26 +13,33 @@ from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.cells import Label, as_label, as_number, as_value
 from milrun.core.errors import InputError, counted, quoted
 from milrun.core.findings import Finding, is_kept
-from milrun.core.labels import NEGATIVE, POSITIVE, UNLABELED
+from milrun.core.labels import NEGATIVE, POSITIVE, UNLABELED, may_be_positive
 from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.outcomes.several import Several
 from milrun.core.outcomes.survival import Survival, refuse_untimed, survival_labels
-from milrun.data.inference.columns import BagColumn, BagRows, Remarks
+from milrun.data.inference.columns import BagColumn, BagRows, Column, Remarks
 from milrun.data.inference.features import decimal_mark
 from milrun.data.inference.ids import MOST_NUMBERED_CLASSES
-from milrun.data.inference.labels import NO_CODING, Coding, LabelColumn, Targets
+from milrun.data.inference.labels import NO_CODING, Coding, LabelColumn, Targets, label_named
 from milrun.data.inference.roles import ParsedTable, Template
-from milrun.data.options import option
+from milrun.data.options import ReadOptions, option
 
 _FLAGS: dict[Label | None, float] = {0.0: 0, 1.0: 1, "false": 0, "true": 1, "no": 0, "yes": 1}
+# Words say what happened, whichever option names their column. So do cBioPortal's codes, such as "1:DECEASED".
+_EVENT_WORDS = (
+    re.compile(r"0:.*|alive|living|censored|no event|(event|disease|progression|recurrence|relapse|tumou?r)[ _-]?free"),
+    re.compile(r"1:.*|event|dead|death|died|deceased|relapsed?|recurrence|progress(ion|ed)|recurred(/progressed)?"),
+)
 # The names that suit the column of each option.
 _FLAG_NAMES = {
     "event_column": re.compile(r"(?<!no)event(?!free)|dead|death|died|deceased|uncensor|notcensor"),
     "censored_column": re.compile(r"(?<!un)(?<!not)censor|^cens$|cnsr|^(is|still)?(alive|living|survived)"),
 }
 _PADDED = re.compile(r"0[0-9]+")
+_LONGEST_CODE = 5  # longer digits with a zero in front are a date
+_AMOUNT = re.compile(r"(?i)([^\w\s]{0,2}|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W*)\s*\d")  # or a date
 
 
 def has_one_class_label(parsed: ParsedTable) -> bool:
@@ -41,15 +48,14 @@ def has_one_class_label(parsed: ParsedTable) -> bool:
         return not parsed.template.targets and "time_column" not in parsed.template.study
     if len(parsed.named["label_column"]) > 1 or parsed.named["time_column"]:
         return False
-    return parsed.roles.label is None or not _is_a_number(parsed, parsed.roles.label)
+    return parsed.roles.label is None or not _is_a_number(parsed.columns[parsed.roles.label], parsed.options)
 
 
-def _is_a_number(parsed: ParsedTable, column: int) -> bool:
+def _is_a_number(column: Column, options: ReadOptions) -> bool:
     """Fractions mean regression, unless an option says that they are classes."""
-    options = parsed.options
     if options.task or options.classes or options.positive_label is not None:
         return options.task == "regression"
-    labels = [label for label in map(as_label, parsed.columns[column].sample) if label is not None]
+    labels = [label for label in map(as_label, column.sample) if label is not None]
     numbers = [label for label in labels if isinstance(label, float)]
     return 2 * len(numbers) > len(labels) and not all(number.is_integer() for number in numbers)
 
@@ -70,7 +76,7 @@ class TargetReader:
         if self.parsed.named["time_column"]:
             return self._survival(self.name)
         if has_one_class_label(self.parsed):
-            return self._classes(self.label, self.name, None, self.remarks)
+            return self._classes(self.label, self.name, None)
         self.request.refuse_idle("the target is a number", "classes", "positive_label")
         return self._number(self.label, self.name)
 
@@ -82,12 +88,16 @@ class TargetReader:
         if "time_column" in template.study:
             return self._survival(name)
         if not template.targets:
-            return self._classes(self.label, name, template.coding, self.remarks)
+            return self._classes(self.label, name, template.coding)
         self.request.refuse_idle("the target is a number", "classes", "positive_label")
         return self._number(self.label, name)
 
-    def _classes(self, column: int | None, name: str, trained: Coding | None, remarks: Remarks) -> Targets:
-        cells = None if column is None else LabelColumn(self.rows, column, self.parsed.options, remarks)
+    def _classes(
+        self, column: int | None, name: str, trained: Coding | None, own: ReadOptions | None = None
+    ) -> Targets:
+        """One of several targets has its `own` options. Its remarks are dropped, or they would be told for each."""
+        options, remarks = (own, Remarks()) if own else (self.parsed.options, self.remarks)
+        cells = None if column is None else LabelColumn(self.rows, column, options, remarks, own is None)
         if not cells or not cells.spelling:
             coding = trained or NO_CODING
             return Targets(classes_outcome(coding.classes, name), np.full(len(self.rows.ids), UNLABELED), coding)
@@ -104,39 +114,86 @@ class TargetReader:
         outcome = Survival(name=name)
         if not self.parsed.named["time_column"]:
             return Targets(outcome, outcome.unknown(len(self.rows.ids)))
-        time = self.rows.column(self.parsed.named["time_column"][0])
-        times = _numbers(self.parsed, self.rows, time.number)
-        if (times < 0).any():
-            text = next(text for text in time.factorize()[1] if (as_number(text) or 0) < 0)
-            raise InputError(f"{time.place_of(text)} is {quoted([text])}, but a time cannot be negative")
-        events = self._events()
-        if untimed := refuse_untimed(events, times, time.table.name(time.number)):
+        times = np.full(len(self.rows.ids), np.nan)
+        for time in map(self.rows.column, self.parsed.named["time_column"]):
+            times = np.where(np.isnan(times), _numbers(self.parsed, self.rows, time.number), times)
+            if (times < 0).any():
+                text = next(
+                    text for text in time.factorize()[1] if as_number(text) == times.min(initial=0, where=times < 0)
+                )
+                raise InputError(
+                    f"{time.place_of(text)} is {quoted([text])}, but a time cannot be negative; correct it, or make "
+                    f"it a blank with {option('missing')}"
+                )
+        events, column = self._events(), self.rows.table.name(self.parsed.named["time_column"][0])
+        if untimed := refuse_untimed(events, times, column, is_kept(column, self.parsed.accepted)):
             self.remarks.notices.append(f"Not used, with a flag but no time: {counted(untimed, 'bag')}.")
         return Targets(outcome, survival_labels(events, times))
 
     def _events(self) -> Array:
         """1 for each bag that had its event, 0 if it is censored, and NaN if that is not known."""
         field = "event_column" if self.parsed.named["event_column"] else "censored_column"
-        flag = self.rows.column(self.parsed.named[field][0], as_label)
+        flag, named = self.rows.column(self.parsed.named[field][0], as_label), self.parsed.options.event_value
+        texts = {as_label(text): text for text in flag.factorize()[1]}
+        if named is None or field != "event_column":
+            events = {label: self._event(flag, text, field) for label, text in texts.items()}
+        elif as_label(named) in texts:
+            events = {label: float(label == as_label(named)) for label in texts}
+        else:
+            raise InputError(f"{option('event_value')} is {named!r}, but column {flag} has {quoted([*texts.values()])}")
+        meant = [text for label, text in texts.items() if events[label]]
+        self.remarks.reading["label column"] += f" (time) and {flag.name or flag} ({', '.join(meant) or 'no'}: event)"
+        return np.array([events.get(as_label(text), np.nan) for text in flag.bag_values("a bag has one event")])
+
+    def _event(self, flag: BagColumn, text: str, field: str) -> float:
+        """What one of the column's values means, where no option says so."""
+        for event, words in enumerate(_EVENT_WORDS):
+            if words.fullmatch(str(label := as_label(text))):
+                return event
+        if label not in _FLAGS:
+            raise InputError(
+                f"{flag.place_of(text)} is {quoted([text])}, but the flag must be 0 or 1, or a word such as Dead; "
+                f"give the column as --event-column, and the value that means the event as {option('event_value')}"
+            )
         by_name = {other for other, pattern in _FLAG_NAMES.items() if pattern.search(flag.plain)}
         is_reversed = by_name and field not in by_name
         if is_reversed and self.request.insists_on(field) and not is_kept(flag.name, self.parsed.accepted):
             meant = "had its event" if field == "event_column" else "is censored"
             doubt = f"a 1 in column {flag} would mean that a bag {meant}, but its name says otherwise"
             Finding.REVERSED_FLAG.act(doubt, flag.name)
-        for text in flag.factorize()[1]:
-            if as_label(text) not in _FLAGS:
-                raise InputError(f"{flag.place_of(text)} is {quoted([text])}, but the flag must be 0 or 1")
-        flags = np.array([_FLAGS.get(as_label(text), np.nan) for text in flag.bag_values("a bag has one event")])
-        return flags if field == "event_column" else 1 - flags
+        return _FLAGS[label] if field == "event_column" else 1 - _FLAGS[label]
+
+    def _options_by_target(self, columns: list[int]) -> dict[int, ReadOptions]:
+        """The options with each target's own positive label: as in `COLUMN=a`, or the one of `a,b` that it has."""
+        options, by_target = self.parsed.options, {}
+        unused = set(listed := [part.strip() for part in (options.positive_label or "").split(",") if part.strip()])
+        for column in map(self.rows.column, columns):
+            has, prefix = column.as_labels, f"{column.name.casefold()}="
+            own = [part for part in listed if part.casefold().startswith(prefix)]
+            own = own or [part for part in listed if label_named(part, has) in has]
+            if len(own) > 1 and len(set(map(as_label, own))) > 1:
+                raise InputError(
+                    f"{option('positive_label')} has {quoted(own)}, which are all in column {column}; write each "
+                    f"target's as in {column.name}={own[0]}"
+                )
+            unused -= set(own)
+            if len(has) == 1 and not own:  # a target with no positive bag, which is skipped later
+                own = [part for part in listed if may_be_positive(as_label(part), has)]
+            positive = own[0][len(prefix) * own[0].casefold().startswith(prefix) :] if own else None
+            by_target[column.number] = options.model_copy(update={"positive_label": positive})
+        if unused and self.parsed.template is None:
+            raise InputError(f"{option('positive_label')} has {quoted(sorted(unused))}, which no target has")
+        return by_target
 
     def _infer_several(self, columns: list[int]) -> Targets:
         self.request.refuse_idle("there are several targets", "classes", "instance_label_column")
-        names, targets = list(map(self.rows.table.name, columns)), []
-        for column, name in zip(columns, names, strict=True):
-            is_number = _is_a_number(self.parsed, column)
-            # The remarks are dropped, or they would be told once for each target.
-            targets.append(self._number(column, name) if is_number else self._classes(column, name, None, Remarks()))
+        targets = []
+        for column, options in self._options_by_target(columns).items():
+            name = self.rows.table.name(column)
+            if _is_a_number(self.parsed.columns[column], options):
+                targets.append(self._number(column, name))
+            else:
+                targets.append(self._classes(column, name, None, options))
         several, labels = _side_by_side(targets)
         outcome, labels, skipped = several.without_rare(labels)
         if skipped:
@@ -155,10 +212,11 @@ class TargetReader:
         if self.parsed.labeled and (absent := [name for name in names if name.casefold() not in columns]):
             count = counted(len(absent), "target")
             self.remarks.warnings.append(f"Not tested, with no column: {count}, {quoted(absent)}.")
-        targets = []
+        targets, by_target = [], self._options_by_target(list(columns.values()))
         for name, coding in zip(names, codings, strict=True):
             column = columns.get(name.casefold())
-            targets.append(self._classes(column, name, coding, Remarks()) if coding else self._number(column, name))
+            own = None if column is None else by_target[column]
+            targets.append(self._classes(column, name, coding, own) if coding else self._number(column, name))
         return Targets(*_side_by_side(targets))
 
 
@@ -178,8 +236,8 @@ def _numbers(parsed: ParsedTable, rows: BagRows, number: int | None) -> Array:
         value = as_number(text)
         if value is None or abs(value) > LARGEST_VALUE or {".": ",", ",": "."}[decimal] in text:
             raise InputError(
-                f"{column.place_of(text)} is {quoted([text])}, which is not a plain number; correct it, or leave it "
-                "blank if it is unknown"
+                f"{column.place_of(text)} is {quoted([text])}, which is not a plain number; correct it or, if it "
+                f"stands for a blank, declare it with {option('missing')}"
             )
     return np.array(list(map(as_number, column.bag_values("it needs one number for each bag"))), dtype=np.float64)
 
@@ -189,7 +247,7 @@ def infer_covariates(parsed: ParsedTable, rows: BagRows) -> pd.DataFrame | None:
     covariates = {}
     for number in parsed.named["covariates"]:
         column, name = rows.column(number, as_value), rows.table.name(number)
-        has_categories = _has_categories(column)
+        has_categories = _has_categories(column, parsed.accepted)
         if not has_categories and column.is_id_like and 2 < len(column.values) <= MOST_NUMBERED_CLASSES:
             parsed.remarks.notices.append(
                 f"The covariate {column} is used as a number. If its values are categories, write them as words."
@@ -223,14 +281,22 @@ def _covariate(parsed: ParsedTable, column: BagColumn, name: str, categories: li
     return values
 
 
-def _has_categories(column: BagColumn) -> bool:
+def _has_categories(column: BagColumn, kept: list[str]) -> bool:
     """A few words among many numbers are slips. But 1, 2 and 3a are categories, as are codes such as 05."""
     values = [text for text in column.values if as_label(text) is not None]
-    numbers = sum(as_number(text) is not None for text in values)
+    words = [text for text in values if as_number(text) is None]
     is_declared = column.table.cells[column.number].dtype == "category" and len(values) <= MOST_NUMBERED_CLASSES
-    if is_declared or any(map(_PADDED.fullmatch, values)):
+    if is_declared or (any(map(_PADDED.fullmatch, values)) and max(map(len, values)) <= _LONGEST_CODE):
         return True
-    return numbers < len(values) and numbers <= max(10, 0.8 * len(values))
+    if len(values) <= MOST_NUMBERED_CLASSES or 2 * sum(map(bool, map(_AMOUNT.match, values))) <= len(values):
+        return bool(words)
+    if 2 * len(words) <= len(values):
+        return False
+    if not is_kept(column.name, kept):
+        word = next(text for text in column.factorize()[1] if as_number(text) is None and as_label(text))
+        doubt = f"{column.place_of(word)} is {quoted([word])}, and the covariate has {len(values)} such values"
+        Finding.AMOUNTS_AS_TEXT.act(doubt, column.name)
+    return True
 
 
 def read_subgroups(parsed: ParsedTable, rows: BagRows) -> pd.DataFrame | None:

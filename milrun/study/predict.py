@@ -45,6 +45,8 @@ def predict(
     """
     options, tables = FitOptions(**flags), [out, instance_scores] if instance_scores else [out]
     outputs = options.outputs(study_of_data(new, options.read_options, out.parent), train, new)
+    if not train.exists():
+        raise InputError(f"{train}: there is no such model, file or folder")
     _check_tables(tables, outputs)
     with memory_budget(options.memory):
         if is_model_file(train):

@@ -67,3 +67,19 @@ def write_folder(folder, names, ending=".npy", dtype="float32", width=3, rows=2)
     for name, values in zip(names, bags, strict=True):
         write_bag(folder / f"{name}{ending}", values)
     return bags
+
+
+CHANNELS = {"FSC-A": "", "FL1-A": "CD4", "FL2-A": "CD8", "Time": ""}
+EVENTS = np.array([[100.5, 2, 3, 0], [200.5, 4, 5, 1]], dtype="<f4")
+
+
+def write_fcs(path, events=EVENTS, channels=CHANNELS, late_by=0, **keywords):
+    text = {"BYTEORD": "1,2,3,4", "DATATYPE": "F", "MODE": "L", "PAR": len(channels), "TOT": len(events)}
+    for number, (detector, marker) in enumerate(channels.items(), start=1):
+        text |= {f"P{number}N": detector, f"P{number}B": 32, f"P{number}E": "0,0", f"P{number}R": 1024}
+        text |= {f"P{number}S": marker} if marker else {}
+    start, end = (1000, 999 + events.nbytes + late_by) if len(events) else (0, 0)
+    text |= {"BEGINDATA": start, "ENDDATA": end, **keywords}
+    segment = "/" + "".join(f"${key}/{value}/" for key, value in text.items())
+    header = "FCS3.1    " + "".join(f"{offset:8}" for offset in (58, 57 + len(segment), start, end, 0, 0))
+    path.write_bytes((header + segment).ljust(1000).encode() + events.tobytes() + b"00000000")

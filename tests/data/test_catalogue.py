@@ -1,6 +1,7 @@
 import hashlib
 import socket
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from milrun import UnavailableError, load_dataset
+from milrun.data.catalogue import download
 from milrun.data.catalogue.download import locate
 from milrun.data.catalogue.entries import catalogue, sources
 from milrun.study.reproduction.published import published, shipped_tables
@@ -85,7 +87,7 @@ def server(monkeypatch, tmp_path):
     httpd = HTTPServer(("127.0.0.1", 0), Handler)
     httpd.url = f"http://127.0.0.1:{httpd.server_port}/bags.csv"
     httpd.pauses = []
-    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=httpd.pauses.append))
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=httpd.pauses.append, monotonic=lambda: 0))
     monkeypatch.delenv("MILRUN_OFFLINE")
     monkeypatch.delenv("MILRUN_DATA", raising=False)
     monkeypatch.setenv("MILRUN_CACHE", str(tmp_path / "cache"))
@@ -117,7 +119,7 @@ def test_a_failed_download_gives_its_cause_and_leaves_nothing_and_the_next_succe
 
 @pytest.mark.parametrize(
     ("bad", "pauses"),
-    [([None, None], [2]), ([429], [7]), ([502, 500, 504], [2, 4])],
+    [([None, None], [1, 2]), ([429] * 6, [7] * 6), ([502, 500, 504], [1, 2, 4])],
 )
 def test_a_fault_that_passes_is_waited_out(server, bad, pauses):
     server.replies = [*bad, CONTENT]
@@ -125,12 +127,35 @@ def test_a_fault_that_passes_is_waited_out(server, bad, pauses):
     assert server.pauses == pauses
 
 
+def test_a_folder_arrives_whole_from_a_server_that_allows_five_requests_a_minute(server, monkeypatch):
+    clock, served, refused = SimpleNamespace(now=0.0), Counter(), []
+
+    def sleep(seconds):
+        clock.now += seconds
+
+    def limited(self):
+        served[clock.now // 60] += 1
+        is_over = served[clock.now // 60] > 5
+        refused.append(is_over)
+        self.send_response(429 if is_over else 200)
+        self.send_header("Retry-After", "60")
+        self.end_headers()
+        self.wfile.write(b"" if is_over else CONTENT)
+
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: clock.now))
+    monkeypatch.setattr(server.RequestHandlerClass, "do_GET", limited)
+    hashes = {f"{number}.pt": SHA256 for number in range(60)}
+    folder = download.locate_folder("cohort", {".": server.url}, hashes)
+    assert {file.name for file in folder.iterdir()} == hashes.keys()
+    assert refused.count(False) == 60 and clock.now < 2 * 60 * 60 / 5
+
+
 def test_no_network_is_not_waited_for(server, monkeypatch):
     def no_network(*_, **__):
         raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
 
     monkeypatch.setattr(socket, "getaddrinfo", no_network)
-    with pytest.raises(UnavailableError, match=r"Temporary failure in name resolution.*; download"):
+    with pytest.raises(UnavailableError, match=r"Temporary failure in name resolution.*again to resume"):
         locate("bags.csv", server.url, SHA256)
     assert server.pauses == []
 

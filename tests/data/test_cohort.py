@@ -129,9 +129,11 @@ def test_refusals(read, options, message):
         read(SLIDES, **options)
 
 
-def test_where_chooses_whole_bags_of_a_table():
+def test_where_chooses_instances_unless_their_difference_is_a_slip():
+    table = instances(SLIDES)
+    assert read_bags(table.assign(kind=["T", "B"] * 6), where="kind=T").bags.sizes.tolist() == [1] * 6
     with pytest.raises(InputError, match="chooses whole bags"):
-        read_bags(instances(SLIDES).assign(kind=["T", "B"] * 6), where="kind=T")
+        read_bags(table.assign(kind=["T"] * 11 + ["B"]), where="kind=T")
 
 
 def test_only_the_cohorts_files_are_opened(folder, tmp_path):
@@ -170,7 +172,7 @@ def test_a_table_of_patients_is_joined_on_the_pattern(folder):
     for tables in ([clinical], [SLIDES[["slide", "arm"]].assign(id=range(6)), clinical]):
         data = folder(*tables, id_pattern=PATTERN, group_column="site")
         assert (data.labels.tolist(), data.groups.tolist()) == ([1, -1, 0, 1, 0, 1], [f"H{n}" for n in "112122"])
-        assert (data.reading["joined on"], said(data.warnings, "no file", "'P9'")) == ("patient", True)
+        assert (data.reading["joined on"], said(data.notices + data.warnings, "no file", "'P9'")) == ("patient", True)
     with pytest.raises(InputError, match="--id-pattern"):
         folder(clinical)
     with pytest.raises(InputError, match="could each be the label column"):

@@ -69,7 +69,7 @@ def test_a_flag_whose_name_says_the_opposite_stops(source, name, option):
 
 def test_censored_bags_are_not_dropped_for_lack_of_a_time(source):
     given = source(BAGS.assign(months=BAGS["months"].where(BAGS["dead"] == 1))) | SURVIVAL
-    with pytest.raises(InputError, match=r"14 of the 14 censored bags have no time in 'months'.*'months!=NA'"):
+    with pytest.raises(InputError, match=r"14 of the 14 censored bags have no time in 'months'.*--keep months"):
         read_bags(**given)
     assert len(read_bags(**given, where="months!=NA").ids) == 26
 

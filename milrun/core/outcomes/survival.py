@@ -48,11 +48,11 @@ def flags_and_times(y: Any) -> tuple[Array, Array]:
     return as_numbers(flags, "event flags"), as_numbers(times, "times")
 
 
-def refuse_untimed(flags: Array, times: Array, column: str) -> int:
+def refuse_untimed(flags: Array, times: Array, column: str, accepted: bool = False) -> int:
     """How many bags have a flag but no time. Stops if so many of one kind lack it that the rest are a biased sample."""
     for flag, kind in ((0, "censored bags"), (1, "bags with an event")):
         untimed, count = np.isnan(times[flags == flag]).sum(), (flags == flag).sum()
-        if untimed > max(1, _FEW_UNTIMED * count) or untimed == count > 0:
+        if not accepted and (untimed > max(1, _FEW_UNTIMED * count) or untimed == count > 0):
             Finding.UNTIMED_BAGS.act(f"{untimed:,} of the {count:,} {kind} have no time in {column!r}", column)
     return int((np.isnan(times) & ~np.isnan(flags)).sum())
 

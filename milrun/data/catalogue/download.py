@@ -1,32 +1,29 @@
 """Find a catalogued file or folder: in MILRUN_DATA, then in the cache, then on the network. Every copy is verified."""
 
 import gzip
+import logging
 import os
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from posixpath import split
-from threading import Event
+from threading import Event, Lock
 
 import pooch
 import requests
-from requests.adapters import HTTPAdapter
 from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader, MaxRetryError
 
 from milrun.core.errors import UnavailableError
 from milrun.files import SHIPPED
 
 _TIMEOUT_SECONDS = 10, 30  # to connect, and between bytes
-# A busy server or a dropped connection is tried again, after any wait that the server asks for. A failure to connect,
-# which usually means that there is no network, is reported at once.
-_RETRY = Retry(
-    total=3,
-    connect=0,
-    other=0,
-    backoff_factor=1,
-    status_forcelist=(408, 429, 500, 502, 503, 504),
-    raise_on_status=False,
-)
+_BUSY = 408, 500, 502, 503, 504
+_TRIES, _TRIES_IF_LIMITED, _LONGEST_WAIT_SECONDS = 4, 9, 900
+_ONE_AT_A_TIME = Lock()  # held by a download that was put off, so that the others do not use up what the server allows
 _PARALLEL_DOWNLOADS = 8
 
 
@@ -59,7 +56,8 @@ def locate(name: str, url: str, sha256: str) -> Path:
         cached.parent.mkdir(parents=True, exist_ok=True)  # pooch's way fails when two threads do it at once
         pooch.retrieve(url, f"sha256:{sha256}", cached.name, cached.parent, downloader=_download)
     except OSError as error:
-        raise UnavailableError(f"{name} could not be downloaded ({error}); {remedy}") from error
+        resume = "Run the command again to resume, as what has arrived is kept. Or"
+        raise UnavailableError(f"{name} could not be downloaded ({error}). {resume} {remedy}") from error
     except ValueError as error:
         raise UnavailableError(f"the download of {name} is refused: its SHA-256 hash is wrong; {remedy}") from error
     return cached.resolve()
@@ -67,12 +65,38 @@ def locate(name: str, url: str, sha256: str) -> Path:
 
 def _download(url: str, path: str, _pooch: object) -> None:
     """A downloader for pooch, which verifies the file and then moves it into the cache."""
-    with requests.Session() as session:
-        session.mount(url, HTTPAdapter(max_retries=_RETRY))
-        response = session.get(url, timeout=_TIMEOUT_SECONDS)
-    if not response.ok:
+    with _ONE_AT_A_TIME:
+        pass
+    content, asked_at = _request(url, 1), time.monotonic()
+    if not isinstance(content, bytes):
+        with _ONE_AT_A_TIME:
+            content -= time.monotonic() - asked_at
+            tries = count(2)
+            while not isinstance(content, bytes):
+                if content >= 10:
+                    pooch.get_logger().warning(f"The server is busy; waiting {content:.0f} seconds.")
+                time.sleep(max(0, content))
+                content = _request(url, next(tries))
+    Path(path).write_bytes(content)
+
+
+def _request(url: str, tries: int) -> bytes | float:
+    """The file, or how many seconds to wait for a busy server. Having no network is reported at once."""
+    try:
+        response = requests.get(url, timeout=_TIMEOUT_SECONDS)
+    except (requests.ConnectionError, requests.ReadTimeout) as error:
+        if tries >= _TRIES or isinstance(error.args[0], MaxRetryError):
+            raise
+        return 2.0 ** (tries - 1)
+    if response.ok:
+        return response.content
+    wait = 2.0 ** (tries - 1)
+    with suppress(KeyError, InvalidHeader):
+        wait = max(1, Retry().parse_retry_after(response.headers["Retry-After"]))
+    most = _TRIES_IF_LIMITED if response.status_code == 429 else _TRIES if response.status_code in _BUSY else 1
+    if tries >= most or wait > _LONGEST_WAIT_SECONDS:
         raise OSError(f"HTTP {response.status_code} {response.reason}")
-    Path(path).write_bytes(response.content)
+    return wait
 
 
 def pinned_hashes(name: str) -> dict[str, str]:
@@ -100,16 +124,17 @@ def locate_folder(name: str, urls: dict[str, str], hashes: dict[str, str]) -> Pa
 
     first, *others = hashes
     locate_file(first)  # alone, so that pooch tells of the download once, and a failure shows at once
-    pooch.get_logger().disabled = True  # it would print a line for each file
+    level = pooch.get_logger().level
+    pooch.get_logger().setLevel(logging.WARNING)  # it would print a line for each file
     try:
         with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
             list(pool.map(locate_file, others))
     finally:
-        pooch.get_logger().disabled = False
+        pooch.get_logger().setLevel(level)
     folder = users_copy or cache_folder() / name
     # Another file with the ending of the listed ones would be read as one more bag or split.
     kinds = Counter((split(path)[0], Path(path).suffix) for path in hashes)
-    for subfolder, ending in (kind for kind, count in kinds.items() if count > 1):
+    for subfolder, ending in (kind for kind, files in kinds.items() if files > 1):
         for file in (folder / subfolder).glob(f"[!.]*{ending}"):
             if file.relative_to(folder).as_posix() not in hashes:
                 raise UnavailableError(f"{file} is not part of the dataset; move it out of the folder")

@@ -25,7 +25,7 @@ from milrun.data.read import read_bags
 from milrun.files import SHIPPED
 
 _BUNDLED = SHIPPED / "datasets" / "bundled"
-_TARGET_OPTIONS = ("label_column", "positive_label", "task", *SURVIVAL)
+_TARGET_OPTIONS = ("label_column", "positive_label", "task", "event_value", *SURVIVAL)
 _FASHION_CLASSES = ("tshirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
 _COREL_CATEGORIES = (
     *("Dogs", "African", "Beach", "Historical", "Buses", "Dinosaurs", "Elephants", "Flowers", "Horses", "Mountains"),

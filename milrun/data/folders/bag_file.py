@@ -1,7 +1,7 @@
 """Read the file of one bag, and decide which of its arrays or columns are the features and which the coordinates."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 from stat import S_ISREG
@@ -14,16 +14,16 @@ from milrun.core.bags import Array
 from milrun.core.errors import InputError, located, quoted
 from milrun.data.folders.listing import TABLE_ENDINGS
 from milrun.data.formats.arrays import COLLECTION, LazyArray, open_arrays
-from milrun.data.formats.dataframes import read_fcs
+from milrun.data.formats.dataframes import read_fcs, read_h5ad
 from milrun.data.formats.delimited import read_delimited
 from milrun.data.formats.source import Expected, NoRowsError, Source, check_shape
 from milrun.data.formats.table import RawTable, is_missing_code
 from milrun.data.inference import names
-from milrun.data.inference.columns import Column, check_names, column_given, columns_given, columns_meant
+from milrun.data.inference.columns import Column, check_names, column_given, columns_given, columns_meant, passing
 from milrun.data.inference.features import decimal_mark, number_matrix
 from milrun.data.inference.matching import named_features
 from milrun.data.inference.rules import named_coordinates, named_instance_label
-from milrun.data.options import ReadOptions, names_in, option
+from milrun.data.options import Condition, ReadOptions, names_in, option
 
 _FEATURE_ARRAYS = ("features", "feats")
 _COORDINATE_ARRAYS = ("coords", "coordinates")
@@ -35,13 +35,14 @@ _NOT_FEATURE_COLUMNS = names.IDENTIFIERS | names.BAG_LABELS | names.LABELS | nam
 
 @dataclass(frozen=True)
 class BagContent:
-    """What one bag's file holds. Only a table has the last three."""
+    """What one bag's file holds. Only a table has the last four."""
 
     instances: Array
     coordinates: Array | None = None
     feature_names: list[str] | None = None
     unused_columns: tuple[str, ...] = ()
     instance_labels: pd.Series | None = None
+    axes: str | None = None
 
 
 def read_bag(
@@ -50,7 +51,7 @@ def read_bag(
     """The bag in a file. If the file names its columns, `feature_names` may choose and order them."""
     if path.suffix.lower() in TABLE_ENDINGS:
         try:
-            return _bag_in_table(read_bag_table(path, options), options, feature_names)
+            return _bag_in_table(read_bag_table(path, options, feature_names), options, feature_names)
         except NoRowsError:
             return BagContent(np.empty((0, 0)))
     with open_arrays(path) as arrays, ExitStack() as stack:
@@ -67,7 +68,7 @@ def read_bag(
 def file_stamp(path: Path) -> tuple[int, int]:
     """A file's size and time of last change."""
     status = path.stat()
-    if not S_ISREG(status.st_mode):
+    if not S_ISREG(status.st_mode) and path.suffix != ".zarr":
         raise InputError("this is not a regular file")
     return status.st_size, status.st_mtime_ns
 
@@ -154,18 +155,23 @@ def _read_matrix(array: LazyArray) -> Array:
     return np.ascontiguousarray(array.read(), dtype if keeps_precision else np.float64).reshape(-1, shape[-1])
 
 
-# CSV and .fcs files. Names alone decide their columns' roles, so that a folder's files agree.
+# Tables. Names alone decide their columns' roles, so that a folder's files agree.
 
 
-def read_bag_table(path: Path, options: ReadOptions) -> RawTable:
-    """The cells of a CSV or .fcs file."""
+def read_bag_table(path: Path, options: ReadOptions, feature_names: list[str] | None = None) -> RawTable:
+    """The cells of a CSV, .fcs or .h5ad file."""
     source = Source(path, options, Expected(lambda cell: names.plain(cell) in _NOT_FEATURE_COLUMNS))
-    return read_fcs(source) if source.ending == ".fcs" else read_delimited(source)
+    if source.ending == ".fcs":
+        return read_fcs(source, [*(feature_names or ()), *options.ignore])
+    return read_h5ad(source) if source.ending == ".h5ad" else read_delimited(source)
 
 
 def _bag_in_table(table: RawTable, options: ReadOptions, feature_names: list[str] | None) -> BagContent:
     if options.missing:
         table.blank_out(options.missing)
+    for condition in map(Condition.parse, options.where):
+        codes, texts = table.distinct(column_given(table, condition.column, "where"))
+        table = replace(table, cells=table.cells[passing(condition, texts)[0][codes]])
     if feature_names and table.names:
         features, coordinates = _match_columns(table, options, feature_names)
     else:
@@ -184,6 +190,7 @@ def _bag_in_table(table: RawTable, options: ReadOptions, feature_names: list[str
         feature_names,
         tuple(map(table.name, unused)),
         None if label is None else table.text(label).to_pandas(),
+        table.axes,
     )
 
 
@@ -198,13 +205,21 @@ def _match_columns(table: RawTable, options: ReadOptions, feature_names: list[st
 
 def _infer_columns(table: RawTable, options: ReadOptions) -> tuple[list[int], list[int]]:
     """The columns of the features, and those of the coordinates."""
-    ignored = {column for name in options.ignore for column in columns_given(table, name, "ignore")}
+    # Panels differ, so a file may lack an ignored column. `open_bags` refuses one that no file has.
+    ignored = {
+        column for name in [*options.ignore, *names_in(options, "where")] for column in columns_meant(table, name)
+    }
+    if table.names is None:
+        ignored.update(*(columns_given(table, name, "ignore") for name in options.ignore))
     kept = {column for name in options.keep for column in columns_given(table, name, "keep")}
     coordinates = [column_given(table, name, "coordinates") for name in options.coordinates]
     labels = [column_given(table, name, "instance_label_column") for name in names_in(options, "instance_label_column")]
     free = sorted(set(range(table.width)) - {*ignored, *table.declared.row_names, *coordinates, *labels})
     if not table.names:
         return free, coordinates
+    if declared := table.declared.features:
+        others = [Column(table, column) for column in set(free) - {*declared, *kept}]
+        return sorted(kept.union(declared) - ignored), coordinates or named_coordinates(others)
     undecided = [Column(table, column) for column in free if column not in kept]
     unused = {column.number for column in undecided if column.plain in _NOT_FEATURE_COLUMNS or column.is_saved_index}
     unused |= {column.number for column in undecided if not column.name and column.is_empty}  # after a last comma

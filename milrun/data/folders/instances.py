@@ -15,7 +15,7 @@ from milrun.core.bags import LARGEST_VALUE, Array, Bags
 from milrun.core.budget import budget
 from milrun.core.cells import as_number
 from milrun.core.errors import InputError, counted, located, quoted
-from milrun.core.findings import is_kept
+from milrun.core.findings import Finding, is_kept
 from milrun.core.storage import STATISTICS, BagList
 from milrun.data.bag_columns import Summary, left_out
 from milrun.data.cohort import Cohort
@@ -26,7 +26,7 @@ from milrun.data.inference import names
 from milrun.data.inference.columns import Remarks
 from milrun.data.inference.features import VALUE_LIMIT, numbers
 from milrun.data.inference.roles import ReadInstances, Template
-from milrun.data.options import ReadOptions
+from milrun.data.options import ReadOptions, option
 
 _LOADED_SHARE = 1 / 8  # of the memory budget; a fit makes copies in double precision
 _SAMPLED_FILES = 6
@@ -47,12 +47,16 @@ def open_bags(
     loaded: list[Array] = []
     tables: list[dict[str, Array]] = []
     coordinates, instance_labels, unused_columns, feature_names, size = {}, {}, set[str](), None, 0
+    axes = template.axes if template else None
     for bag, path in files.items():
         with located(path):
             stamp = file_stamp(path)
             content = read_bag(path, options, template.names if template else None, coordinates_file(path))
             if not len(content.instances):
                 continue
+            axes = axes or content.axes
+            if content.axes not in (None, axes) and not is_kept(array := options.array or "", cohort.parsed.accepted):
+                Finding.OTHER_AXES.act(f"{array!r} is an embedding, whose axes may differ from file to file", array)
             feature_names = feature_names or content.feature_names
             content = _in_column_order(content, feature_names)
             values = content.instances
@@ -66,7 +70,11 @@ def open_bags(
         if size > _LOADED_SHARE * budget():
             loaded.clear()
     if not bag_files:
-        raise InputError(f"{next(iter(files.values())).parent}: every file is an empty bag")
+        under = f", or has no instance with {quoted(options.where)}" * bool(options.where)
+        raise InputError(f"{next(iter(files.values())).parent}: every file is an empty bag{under}")
+    absent = [name for name in options.ignore if not (name.isdecimal() or is_kept(name.strip(), unused_columns))]
+    if absent and not template:
+        raise InputError(f"{option('ignore')} is {absent[0]!r}, but the columns are {quoted(feature_names or [], 12)}")
 
     bags = _as_bags(list(bag_files.values()), loaded, template)
     joined = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
@@ -90,7 +98,7 @@ def open_bags(
         )
     if empty := [bag for bag in files if bag not in bag_files]:
         remarks.warnings.append(f"Left out, with no instances: {counted(len(empty), 'bag')}, {quoted(empty, 5)}.")
-    inferred = Template(bags.n_features, feature_names, unused_columns=sorted(unused_columns))
+    inferred = Template(bags.n_features, feature_names, unused_columns=sorted(unused_columns), axes=axes)
     labels = _join_instance_labels(list(instance_labels.values()), bags.sizes)
     return ReadInstances(bags, present, inferred, _join_coordinates(coordinates, remarks), labels)
 
@@ -100,7 +108,10 @@ def _in_column_order(content: BagContent, feature_names: list[str] | None) -> Ba
         return content
     columns = {name: column for column, name in enumerate(content.feature_names)}
     if unshared := sorted(columns.keys() ^ set(feature_names)):
-        raise InputError(f"this file and those before it differ in having the columns {quoted(unshared)}")
+        raise InputError(
+            f"this file and those before it differ in having the columns {quoted(unshared, 50)}; to use the shared "
+            f"ones, leave those out with {option('ignore')}"
+        )
     order = [columns[name] for name in feature_names]
     return replace(content, instances=content.instances[:, order], feature_names=feature_names)
 

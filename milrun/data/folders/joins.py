@@ -14,7 +14,7 @@ from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import RawTable
 from milrun.data.inference import names
 from milrun.data.inference.columns import Column, Remarks
-from milrun.data.inference.ids import IdLookup, stem, unpadded
+from milrun.data.inference.ids import IdLookup, loosely, stem
 
 MAX_JOINED_ROWS = 2_000_000
 NO_ROW = "none"  # what a message calls the row of a file that no table lists
@@ -151,12 +151,12 @@ def row_keys(left: RawTable, right: RawTable, on: ColumnPairs, lookup: IdLookup)
     for in_right, in_left in on.items():
         sides = [Column(left, in_left).texts(), Column(right, in_right).texts()]
         # Files' names keep their case.
-        stems = {text: stem(text) if lookup.knows(text) else stem(text).casefold() for text in {*sides[0], *sides[1]}}
+        stems = {text: stem(text) if lookup.knows(text) else stem(text).upper() for text in {*sides[0], *sides[1]}}
         sides = [[stems[text] for text in side] for side in sides]
-        if all(len(set(map(unpadded, side))) == len(set(side)) for side in sides):  # 007 is 7, unless a table has both
-            sides = [list(map(unpadded, side)) for side in sides]
+        if all(len(set(map(loosely, side))) == len(set(side)) for side in sides):  # 007 is 7, unless a table has both
+            sides = [list(map(loosely, side)) for side in sides]
         key_columns.append(sides[0] + sides[1])
-    keys = [None if MISSING.issuperset(key) else repr(key) for key in zip(*key_columns, strict=True)]
+    keys = [None if MISSING.issuperset(map(str.casefold, key)) else repr(key) for key in zip(*key_columns, strict=True)]
     left_keys, right_keys = np.split(pd.factorize(np.array(keys, dtype=object))[0], [len(left.cells)])
     return left_keys, np.where(right_keys < 0, -2, right_keys)  # a blank is -1 on the left, and -2 on the right
 

@@ -1,5 +1,6 @@
 """Read a folder's label tables, and match their rows to its files: by the files' ids, or by a part of them."""
 
+import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
-from milrun.core.cells import as_number, natural
+from milrun.core.cells import as_label, as_number, natural
 from milrun.core.errors import InputError, counted, located, quoted
 from milrun.data.folders import joins
 from milrun.data.formats.arrays import ARRAY_ENDINGS, open_arrays
@@ -17,9 +18,9 @@ from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import Declared, RawTable, numbered_from_1
 from milrun.data.inference import names
 from milrun.data.inference.columns import Column, columns_given, columns_matching, columns_meant, is_match
-from milrun.data.inference.ids import IdLookup, by_matching, id_parts
+from milrun.data.inference.ids import IdLookup, by_matching, id_parts, loosely
 from milrun.data.inference.roles import Request
-from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, names_in, option
+from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, option
 
 _COLUMNS_ALWAYS_READ = 50  # a later column is read only if it has a usual name, or an option names it
 
@@ -43,13 +44,22 @@ def label_table(paths: list[Path], root: Path, files: dict[str, str], request: R
     lookup = IdLookup([f"{root.as_posix()}/{bag}.{file.rpartition('.')[2]}" for bag, file in files.items()])
     tables = {str(path): _read_as_text(path, request, lookup, group_names, len(paths) > 1) for path in paths}
     remarks.flow["Rows in the label tables"] = sum(len(table.cells) for table in tables.values())
-    is_listed = pd.Series(False, index=ids)
+    is_listed, unmatched = pd.Series(False, index=ids), []
     for name, table in joins.join_tables(tables, lookup, bool(group_names), remarks).items():
         with located(name):
-            file_table, has_row = _join_to_files(table, file_table, ids, lookup, group_names, request)
+            table = _with_a_row_for_each_file(table, lookup)
+            file_table, has_row, without_file = _join_to_files(table, file_table, ids, lookup, group_names, request)
+        unmatched += without_file
         is_listed[file_table.cells[file_table.declared.bag][has_row]] = True
     remarks.reading["matched files"] = f"{is_listed.sum():,} of {len(ids):,}"
-    return file_table, list(is_listed.index[~is_listed])
+    if unmatched:
+        remarks.flow["Rows without a file"] = len(unmatched)
+        # A table may cover more than the cohort. Ids may be misspelt if about as many files lack a row.
+        (remarks.warnings if len(set(unmatched)) <= 3 * (~is_listed).sum() else remarks.notices).append(
+            f"Left out, with no file: {counted(len(unmatched), 'row')} of labels, "
+            f"{quoted(list(dict.fromkeys(unmatched)), 5)}."
+        )
+    return replace(file_table, has_labels_only=True), list(is_listed.index[~is_listed])
 
 
 # Reading one table
@@ -75,7 +85,7 @@ def _read_as_text(path: Path, request: Request, lookup: IdLookup, group_names: l
 
     used, header = list(range(table.width)), table.names
     if header and not any(name.isdecimal() for name in wanted):  # leaving columns out would change their numbers
-        patterns = [part.strip() for text in names_in(options, "label_column") for part in text.split(",")]
+        patterns = request.column_names("label_column")
         is_wanted = [expected.is_name(name) or any(is_match(name, pattern) for pattern in patterns) for name in header]
         first_row = list(map(str, table.cells.iloc[0].tolist()))
         used = used[:_COLUMNS_ALWAYS_READ] + [
@@ -131,10 +141,32 @@ def _read_label_file(path: Path) -> list[object]:
 # Matching its rows to the files
 
 
+def _with_a_row_for_each_file(table: RawTable, lookup: IdLookup) -> RawTable:
+    """Where a cell lists several files, as "a.svs;b.svs" or "['a', 'b']", its row is repeated for each."""
+
+    def listed(text: str) -> list[str]:
+        parts = [] if lookup.knows(text) else re.split(r"[;,|\n]", text.removeprefix("c(").strip("[](){}"))
+        parts = [part.strip(" '\"") for part in parts]
+        is_decimal = len(parts) == 2 and as_number(text) is not None
+        return parts if not is_decimal and any(map(lookup.knows, filter(None, parts))) else [text]
+
+    columns = [Column(table, number) for number in range(table.width)]
+    for column in columns:
+        is_of_files = column.plain in names.ANY_ID or not all(re.fullmatch(r"[\d\W]*", t) for t in column.sample)
+        if is_of_files and any(listed(text) != [text] for text in column.sample if re.search(r"[;,|\n\[]", text)):
+            cells, header = table.cells.astype(object), table.names
+            cells[column.number] = list(map(listed, column.texts()))
+            if header and not any(other.plain in names.INDIVIDUALS for other in columns):
+                # The files of one row belong together.
+                cells[table.width], header = [f"row {row}" for row in cells.index], [*header, "patient"]
+            return replace(table, cells=cells.explode(column.number), names=header)
+    return table
+
+
 def _join_to_files(
     table: RawTable, file_table: RawTable, ids: list[str], lookup: IdLookup, group_names: list[str], request: Request
-) -> tuple[RawTable, Array]:
-    """`file_table` with the label table's columns before its own, and which of its rows the label table has."""
+) -> tuple[RawTable, Array, list[str]]:
+    """`file_table` after the label table's columns, which of its rows that table has, and the ids with no file."""
     remarks, id_column = request.remarks, file_table.declared.bag or 0
     shared = joins.shared_columns(table, file_table)
     merged = {column: shared[column] for column in shared if file_table.name(column) in group_names}
@@ -157,24 +189,32 @@ def _join_to_files(
                 f"nothing in it names a file of the folder: its first row has {quoted(first_row)}, and the first file, "
                 f"{lookup.keys[0]}, goes by {quoted([str(cell) for cell in file_table.cells.iloc[0, id_column:]])}. "
                 f"If a column has a part of the files' names, give that part its name with {option('id_pattern')}"
+                f"{_example_pattern(table, ids)}"
             )
         key_texts = Column(table, next(iter(on.values()))).texts()
         table_keys, file_keys = joins.row_keys(table, file_table, on, lookup)
         remarks.add_to("joined on", *map(file_table.name, on))
-    if len(rows_without_file := np.flatnonzero(~np.isin(table_keys, file_keys))):
-        unmatched = [key_texts[row] or f"row {table.cells.index[row]}" for row in rows_without_file]
-        remarks.flow["Rows without a file"] = remarks.flow.get("Rows without a file", 0) + len(unmatched)
-        remarks.warnings.append(
-            f"Left out, with no file: {counted(len(unmatched), 'row')} of labels, "
-            f"{quoted(list(dict.fromkeys(unmatched)), 5)}."
-        )
+    unmatched = np.flatnonzero(~np.isin(table_keys, file_keys))
+    without_file = [key_texts[row] or f"row {table.cells.index[row]}" for row in unmatched]
     rows = joins.pair_rows(table_keys, file_keys, "right")
     # Two label tables may have a column in common. Where they disagree it stands twice, and cannot be used.
     shared.pop(id_column, None)
     merged |= joins.agreeing_columns(table, file_table, rows, shared, lookup)
     new_id_column = merged.get(id_column, table.width + sum(column not in merged for column in range(id_column)))
     joined = joins.side_by_side(table, file_table, rows, merged)
-    return replace(joined, declared=Declared(bag=new_id_column)), rows.left >= 0
+    return replace(joined, declared=Declared(bag=new_id_column)), rows.left >= 0, without_file
+
+
+def _example_pattern(table: RawTable, ids: list[str]) -> str:
+    """A pattern that joins the table to the files, if their names start with the values of one of its columns."""
+    for column in (Column(table, number) for number in range(table.width)):
+        values = [text for text in column.sample if as_label(text) is not None]
+        name = "_".join(names.words(column.name))
+        if len(lengths := set(map(len, values))) == 1 and name.isidentifier() and (length := min(lengths)) > 1:
+            starts = {loosely(bag[:length]) for bag in ids}
+            if len(starts.intersection(map(loosely, values))) > 1:
+                return f", as in '^(?P<{name}>.{{{length}}})'"
+    return ", as (?P<case_id>P[0-9]+) does for a column case_id or case.id"
 
 
 def _id_candidates(table: RawTable, request: Request, group_columns: set[int]) -> list[Column]:
@@ -182,7 +222,8 @@ def _id_candidates(table: RawTable, request: Request, group_columns: set[int]) -
     options = request.options
     if options.bag_column is not None:
         # With `id_pattern`, the option may be meant for another of the tables.
-        if columns_meant(table, options.bag_column) or (request.insists_on("bag_column") and not group_columns):
+        meant = set(columns_meant(table, options.bag_column)) - group_columns
+        if meant or (request.insists_on("bag_column") and not group_columns):
             return [Column(table, number) for number in columns_given(table, options.bag_column, "bag_column")]
         if group_columns:
             return []

@@ -9,10 +9,11 @@ from milrun.data.cohort import Cohort
 from milrun.data.folders.instances import open_bags, options_from_first_files
 from milrun.data.folders.label_tables import label_table
 from milrun.data.folders.listing import TABLE_ENDINGS, list_bags
-from milrun.data.inference.columns import columns_named
+from milrun.data.formats.table import RawTable
+from milrun.data.inference.columns import columns_meant, columns_named
 from milrun.data.inference.roles import ParsedTable, ReadInstances, Request
 from milrun.data.inference.rules import find_roles
-from milrun.data.options import NEVER_GUESSED, option
+from milrun.data.options import NEVER_GUESSED, Condition, option
 
 # The options that name columns of the bags' files and not of the label table, with their defaults.
 _BAG_FILE_OPTIONS: dict[str, object] = {"ignore": [], "keep": [], "coordinates": [], "instance_label_column": None}
@@ -40,7 +41,7 @@ class Folder:
         endings = sorted({"." + file.rpartition(".")[2].lower() for file in self.files.values()})
         remarks.reading["layout"] = f"folder of {' and '.join(endings)} files"
         remarks.flow["Files in the folder"] = len(self.files)
-        self.files_are_tables = endings[0] in TABLE_ENDINGS
+        self.files_are_tables, self.files_are_h5ad = endings[0] in TABLE_ENDINGS, endings == [".h5ad"]
         self._refuse_idle_options(paths)
 
         not_for_labels = _BAG_FILE_OPTIONS | ({"header": None} if self.files_are_tables else {})
@@ -56,28 +57,37 @@ class Folder:
         table_name = " and ".join(map(str, paths)) or request.name
         with located(table_name):
             # The bag column is now that of the files' own ids, which the table declares.
-            request = replace(request, options=request.options.model_copy(update={"bag_column": None}))
+            self.instance_conditions = [text for text in options.where if self._is_of_instances(text, table)]
+            where = [text for text in options.where if text not in self.instance_conditions]
+            request = replace(request, options=request.options.model_copy(update={"bag_column": None, "where": where}))
             self.parsed = find_roles(ParsedTable(table, table_name, request, unlisted))
             self.parsed.accepted = options.keep
         remarks.reading["label tables"] = table_name if paths else "none"
         if not paths and request.template is None and self.parsed.roles.label is None:
             remarks.notices.append(f"No bag has a label, as no table was given with {option('labels')}.")
 
+    def _is_of_instances(self, condition: str, labels: RawTable) -> bool:
+        """Whether a condition is for the files' own columns. Of new bags, only if the model or the user says so."""
+        template, column = self.request.template, Condition.parse(condition).column
+        is_meant = not template or self.request.insists_on("where") or condition in template.instance_conditions
+        return self.files_are_tables and is_meant and not columns_meant(labels, column)
+
     def _refuse_idle_options(self, tables: list[Path]) -> None:
         """Refuse each option that was given but can have no effect on this folder, and say why."""
         options, refuse = self.request.options, self.request.refuse_idle
         refuse("a folder's files are read by their endings", "layout")
-        if not any(table.suffix.lower() in (".xlsx", ".xlsm") for table in tables):
+        if not any(table.suffix.lower() in (".xlsx", ".xlsm") for table in [*tables, Path(options.splits or "")]):
             refuse("no label table is a workbook", "sheet")
-        if self.files_are_tables:
+        if self.files_are_tables and not self.files_are_h5ad:
             refuse("the files are tables, and hold no arrays", "array")
-        else:
+        if not self.files_are_tables:
             refuse("every column of an array is a feature", "ignore", "coordinates", "instance_label_column")
         if tables:
             return
         need_table = ["bag_column", "unlisted"]
         if options.id_pattern is None:
-            need_table += ["label_column", "task", "group_column", *NEVER_GUESSED]
+            need_table += ["label_column", "task", "group_column", *(set(NEVER_GUESSED) - {"where"})]
+            need_table += [] if self.files_are_tables else ["where"]
             need_table += [] if self.request.template else ["positive_label", "classes"]  # which describe a model too
         if not self.files_are_tables:
             need_table += ["header", "decimal"] if options.splits else ["header", "decimal", "encoding"]
@@ -87,15 +97,22 @@ class Folder:
         """Open the files of the cohort's bags."""
         template, remarks, options = self.request.template, self.request.remarks, self.request.options
         files = {bag: self.root / self.files[bag] for bag in cohort.unmerged_rows.ids}
-        keep = [name for name in options.keep if not columns_named(self.parsed.table, name)]
+        keep = [name for name in options.keep if name != options.array and not columns_named(self.parsed.table, name)]
         if keep and not self.files_are_tables and not all(map(str.isdecimal, keep)):
             self.request.refuse_idle("it names no column of a label table, and an array's go by their numbers", "keep")
-        options = options_from_first_files(files.values(), options.model_copy(update={"keep": keep}), cohort)
+        cohort.instance_conditions = self.instance_conditions
+        options = options.model_copy(update={"keep": keep, "where": self.instance_conditions})
+        options = options_from_first_files(files.values(), options, cohort)
+        remarks.notices += [f"The condition {text!r} chooses among each file's instances." for text in options.where]
         instances = open_bags(files, options, cohort)
         remarks.reading["precision"] = instances.bags.dtype.name
         if unused := instances.template.unused_columns:
             remarks.reading["ignored columns"] = ", ".join(unused)
             remarks.notices.append(f"The files' columns {quoted(unused)} are not features.")
-        if template and (extra := [name for name in unused if name not in template.unused_columns]):
+        if (
+            template
+            and not self.files_are_h5ad
+            and (extra := [name for name in unused if name not in template.unused_columns])
+        ):
             remarks.reading["extra columns"] = ", ".join(extra)
         return instances

@@ -5,13 +5,15 @@ not say on which line a fault is.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from milrun.core.cells import as_number
+from milrun.core.cells import Label, as_label, as_number
 from milrun.core.errors import InputError, counted, quoted
+from milrun.core.labels import usual_positive
 from milrun.data.formats.delimited import split_rows
 from milrun.data.formats.source import NoRowsError, Source, check_shape
 from milrun.data.formats.table import Declared, Form, RawTable
@@ -101,14 +103,18 @@ def read_weka(source: Source) -> RawTable:
 
 
 def _weka_declared(n_features: int, labels: list[list[str]]) -> Declared:
-    """Several attributes after the bag are its labels if all are 0 or 1. Otherwise the last is, by Weka's custom."""
+    """Several attributes after the bag are its labels if all say yes or no. Otherwise the last is, as in Weka."""
     columns = tuple(range(1, 1 + n_features + len(labels[0])))
     features, after_the_bag = columns[:n_features], columns[n_features:]
     if len(after_the_bag) == 1:
         return Declared(Form.ATTRIBUTES, bag=0, label=columns[-1])
-    if {value for values in labels for value in values} <= {"0", "1", "?"}:
+    if all(usual_positive(_labels(values)) is not None for values in zip(*labels, strict=True)):
         return Declared(Form.ATTRIBUTES, bag=0, features=features, labels=after_the_bag)
     return Declared(Form.ATTRIBUTES, bag=0, label=columns[-1], features=features)
+
+
+def _labels(texts: Iterable[str]) -> set[Label]:
+    return {label for label in map(as_label, set(texts)) if label is not None}
 
 
 def _read_header(source: Source) -> tuple[str, list[_Attribute], int]:

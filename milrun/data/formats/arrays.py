@@ -1,4 +1,4 @@
-"""Open files of arrays: HDF5, NumPy's and PyTorch's. An array's shape is known before any of its values are read."""
+"""Open files of arrays: HDF5, Zarr, NumPy's and PyTorch's. An array's shape is known before its values are read."""
 
 import io
 import pickle
@@ -17,9 +17,9 @@ from numpy.lib import format as npy
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError, quoted
-from milrun.data.formats.source import MAX_BYTES, check_bytes, on_failure
+from milrun.data.formats.source import MAX_BYTES, check_bytes, needs_extra, on_failure
 
-ARRAY_ENDINGS = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".npz")
+ARRAY_ENDINGS = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".npz", ".zarr")
 MAX_PICKLE_BYTES = 50_000_000
 
 
@@ -55,6 +55,11 @@ def open_arrays(path: Path) -> Iterator[dict[str, LazyArray]]:
         elif ending in (".pt", ".pth"):
             with path.open("rb") as file:
                 yield _read_torch_archive(ZipFile(file)) if file.read(2) == b"PK" else _read_torch_stream(file)
+        elif ending == ".zarr":
+            with needs_extra(ending):
+                import zarr
+            found = zarr.open_group(path, mode="r").arrays()
+            yield {name: LazyArray(a.shape, a.dtype, partial(np.asarray, a)) for name, a in found}
         else:
             import h5py  # slow to import, and seldom needed
 
@@ -153,6 +158,12 @@ class _Unpickler(pickle.Unpickler):
         return key, storage_type
 
 
+def read_plain_pickle(path: Path) -> Any:
+    """A pickle's lists, text and numbers. It runs no code."""
+    check_bytes(path.stat().st_size, MAX_PICKLE_BYTES, "the file")
+    return _Unpickler(io.BytesIO(path.read_bytes())).load()
+
+
 def _rebuild_tensor(storage: tuple[str, str], offset: int, shape: Any, strides: Any, *rest: Any) -> _Tensor:
     if any(rest[2:]):  # after requires_grad and the hooks come flags that change the values' signs
         raise InputError("the tensor is a negated view; save its clone()")
@@ -170,7 +181,8 @@ def _read_torch_archive(archive: ZipFile) -> dict[str, LazyArray]:
         return archive.read(members[name])
 
     byte_order = ">" if "byteorder" in members and unpack("byteorder") == b"big" else "<"
-    saved = _Unpickler(io.BytesIO(unpack("data.pkl", MAX_PICKLE_BYTES))).load()
+    # A NumPy array, as Trident saves it, is inside the pickle. Only a packed one can be larger than its file.
+    saved = _Unpickler(io.BytesIO(unpack("data.pkl", max(MAX_PICKLE_BYTES, members["data.pkl"].compress_size)))).load()
     return _saved_arrays(saved, lambda key: unpack(f"data/{key}"), byte_order)
 
 

@@ -1,8 +1,8 @@
 """Read a DataFrame, and the files that a library turns into one: Parquet, AnnData's .h5ad and cytometers' .fcs."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -11,9 +11,15 @@ import pyarrow.parquet
 import scipy
 
 from milrun.core.errors import InputError, quoted
-from milrun.data.formats.source import MAX_BYTES, NoRowsError, Source, check_bytes, check_shape
+from milrun.data.formats.source import MAX_BYTES, NoRowsError, Source, check_bytes, check_shape, needs_extra
 from milrun.data.formats.table import Declared, RawTable, numbered_from_1
 from milrun.data.options import option
+
+# Channels that describe the run or the pulse's fit, and not the cell: those of flow cytometers, MACSQuant and CyTOF.
+_INSTRUMENT_CHANNEL = re.compile(
+    r"(?i)time ?(stamp|[ml]sw)?|hdr-\w+|(event|file|sample|cell)[ _]?(#|id|no\.?|num(ber)?|count|length|index)?|center"
+    r"|offset|width|residual|amplitude|bead_?dist|bc_separation_dist|mahalanobis_dist|original_?index"
+)
 
 
 def read_dataframe(frame: pd.DataFrame) -> RawTable:
@@ -46,11 +52,12 @@ def read_parquet(source: Source) -> RawTable:
 def read_h5ad(source: Source) -> RawTable:
     """A row for each cell: the columns of `obs`, and then the features.
 
-    The features are `X`, or the entry of `obsm` or `layers` that the option `array` names. No other is loaded.
+    The features are `X`, or `raw` or the entry of `obsm` or `layers` that the option `array` names. No other is loaded.
+    `obsm["spatial"]` gives the coordinates.
     """
     import h5py  # slow to import, and seldom needed
 
-    with _needs_extra(".h5ad"):
+    with needs_extra(".h5ad"):
         from anndata.io import read_elem
         from anndata.utils import make_index_unique
 
@@ -64,19 +71,22 @@ def read_h5ad(source: Source) -> RawTable:
             if is_embedding:
                 names = [f"{name}_{number + 1}" for number in range(features.shape[1])]
             else:
-                names = make_index_unique(read_elem(file["var"]).index.astype(object))
+                names = make_index_unique(read_elem(matrix.parent.get("var", file["var"])).index.astype(object))
             features = pd.DataFrame(
                 features.toarray() if scipy.sparse.issparse(features) else features, columns=names, copy=False
             )
-        features = features.reset_index(drop=True)
+        features, places = features.reset_index(drop=True), pd.DataFrame()
+        spatial = file.get("obsm/spatial")
+        if name != "spatial" and getattr(spatial, "shape", 0) == (len(obs), 2) and not {"x", "y"} & {*obs, *features}:
+            places = pd.DataFrame(spatial[()], columns=["x", "y"])
         if is_embedding:
             # Two parts of one analysis share their principal axes, and nothing else shows it.
             basis = file["varm/PCs"][()] if name == "X_pca" and "varm/PCs" in file else features
             axes = hashlib.sha256(pd.util.hash_pandas_object(pd.DataFrame(basis)).to_numpy()).hexdigest()
     if len(features) != len(obs):
         raise InputError(f"{origin} has {len(features):,} rows, but obs has {len(obs):,}")
-    cells = numbered_from_1(pd.concat([obs.reset_index(drop=True), features], axis=1))
-    declared = Declared(features=tuple(range(obs.shape[1], cells.shape[1])))
+    cells = numbered_from_1(pd.concat([obs.reset_index(drop=True), features, places], axis=1))
+    declared = Declared(features=tuple(range(obs.shape[1], obs.shape[1] + features.shape[1])))
     names = [str(column).strip() for column in cells.columns]
     return RawTable(cells, names, declared, notes={"features from": origin}, axes=axes)
 
@@ -84,7 +94,9 @@ def read_h5ad(source: Source) -> RawTable:
 def _find_matrix(file: Any, name: str) -> Any:
     """The matrix of this name in an .h5ad file, still unread. Refuses one that is past the limits."""
     matrices = {**file.get("layers", {}), **file.get("obsm", {})}
-    remedy = f"{option('array')} chooses an entry of obsm or layers: {quoted(list(matrices)) or 'there is none'}"
+    if "raw/X" in file:
+        matrices["raw"] = file["raw/X"]
+    remedy = f"{option('array')} chooses raw, a layer or an entry of obsm: {quoted(list(matrices)) or 'there is none'}"
     if "X" in file and file["X"].attrs.get("encoding-type") != "null":
         matrices["X"] = file["X"]
     if name not in matrices:
@@ -100,38 +112,42 @@ def _find_matrix(file: Any, name: str) -> Any:
     return matrices[name]
 
 
-def read_fcs(source: Source) -> RawTable:
+def read_fcs(source: Source, wanted: Collection[str] = ()) -> RawTable:
     """A row for each event, on a linear scale, neither compensated nor transformed.
 
-    A channel goes by its marker ($PnS), so that a changed panel cannot pass unseen, or else by its detector ($PnN).
+    A channel goes by its marker ($PnS), so that panels may differ, or else by its detector ($PnN). Of one marker's
+    several channels, any that is `wanted` by its detector's name goes by that.
     """
-    with _needs_extra(".fcs"):
+    with needs_extra(".fcs"):
         from flowio import FlowData
 
     check_bytes(source.size, MAX_BYTES, "the file")
-    damaged = "the file is damaged, or is not an .fcs file of one sample; export it again, or move it out of the folder"
+    damaged = "the file is damaged, or is not an .fcs file; export it again, or move it out of the folder"
     with source.open_for_library(damaged) as file:
-        if FlowData(file, only_text=True).event_count == 0:
-            raise NoRowsError("there are no events")
+        about = FlowData(file, only_text=True, nextdata_offset=0)
+        widths = {int(about.text[f"p{number + 1}b"]) for number in range(about.channel_count)}
+        if int(about.text.get("nextdata", 0)):
+            raise InputError("the file has several data sets, which milrun cannot read; export each as an .fcs file")
+    if odd := widths - {8, 16, 32, 64}:
+        raise InputError(f"its values have {min(odd)} bits, which milrun cannot read; export it as floats in FCS 3")
+    if about.event_count == 0:
+        raise NoRowsError("there are no events")
     with source.open_for_library(damaged) as file:
         sample = FlowData(file, ignore_offset_error=True)  # many cytometers give the data's end one byte too late
         events = sample.as_array().reshape(sample.event_count, sample.channel_count)
-    markers = [marker.strip() for marker in sample.pns_labels]
-    names = [
-        marker if marker and markers.count(marker) == 1 else detector.strip()
-        for marker, detector in zip(markers, sample.pnn_labels, strict=True)
+    markers, detectors = ([name.strip() for name in names] for names in (sample.pns_labels, sample.pnn_labels))
+    # A pulse's area, height and width share their marker, and end in -A, -H and -W.
+    by_pulse = [
+        marker + "".join(re.findall(r"-[AHW]$", detector)) for marker, detector in zip(markers, detectors, strict=True)
     ]
-    # The time of acquisition describes the run and not the cell, so it is no feature.
-    time_column = () if sample.time_index is None else (sample.time_index,)
-    return RawTable(numbered_from_1(events), names, Declared(row_names=time_column))
-
-
-@contextmanager
-def _needs_extra(ending: str) -> Iterator[None]:
-    """Say how to install the extra `cells`, if an import fails."""
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"{ending} files need the extra `cells` ({error}); in milrun's folder, run: pip install '.[cells]'"
-        ) from error
+    names, of_instrument = list[str](), []
+    for marker, detector, pulse in zip(markers, detectors, by_pulse, strict=True):
+        if _INSTRUMENT_CHANNEL.fullmatch(detector) or _INSTRUMENT_CHANNEL.fullmatch(marker):
+            of_instrument.append(len(names))
+        if marker and markers.count(marker) == 1:
+            names.append(marker)
+        elif not marker or detector in wanted:
+            names.append(detector)
+        else:
+            names.append(pulse if by_pulse.count(pulse) == 1 else f"{marker} ({detector})")
+    return RawTable(numbered_from_1(events), names, Declared(row_names=tuple(of_instrument)))

@@ -122,6 +122,7 @@ def _delimiter_score(lines: list[str], delimiter: str, expected: Expected) -> tu
     """How many numbers the delimiter yields or, in a table of words, how many expected names; then a tie-breaker."""
     rows = [line[:2000].split(delimiter) for line in lines if delimiter in line[:2000]]
     if not expected.mostly_numbers:
+        rows = [row for row in rows if not "".join(row).lstrip(' "').startswith("#")]  # a comment has any words
         return max((sum(map(expected.is_name, row)) for row in rows), default=0), len(rows)
     return sum(as_number(cell.strip().strip('"').rstrip(",")) is not None for row in rows for cell in row), bool(rows)
 
@@ -181,6 +182,9 @@ def find_header(rows: list[Row], source: Source) -> Header:
     # In a table of words, only the expected names set a header apart from titles and data.
     usual_width = median_high(map(_count_filled, filled.values()))
     name_counts = {position: sum(map(source.expected.is_name, row)) for position, row in filled.items()}
+    first = next((position for position, row in filled.items() if not row[0].startswith("#")), None)
+    if first is not None and name_counts[first]:  # cBioPortal's comments describe the columns in much the same words
+        filled = {position: row for position, row in filled.items() if position >= first}
     top = max(filled, key=lambda position: (name_counts[position], _count_filled(filled[position]) >= usual_width))
     if source.options.header is False or not name_counts[top]:
         return Header(top, None, {})

@@ -46,6 +46,7 @@ class RawTable:
     usual_decimal: str = "."  # the decimal mark to assume for a number such as 1,234
     notes: dict[str, str] = field(default_factory=dict)  # how the bytes were understood, for `milrun inspect`
     warnings: list[str] = field(default_factory=list)  # what the file holds that is not used
+    has_labels_only: bool = False  # whether it is a folder's label table
     axes: str | None = None  # if the features are an embedding of this file's own, a digest that tells it from others
 
     def __post_init__(self) -> None:

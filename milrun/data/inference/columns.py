@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from milrun.core.bags import Array
-from milrun.core.cells import MISSING, Label, as_label, as_number, tidy
+from milrun.core.cells import MISSING, Label, as_label, as_number, as_value, tidy
 from milrun.core.errors import InputError, quoted
 from milrun.data.formats.table import RawTable
 from milrun.data.inference import names
-from milrun.data.options import option
+from milrun.data.options import Condition, option
 
 _WHOLE = re.compile(r"([-+]?[0-9]+)[.,]0*")
 
@@ -241,7 +241,9 @@ class BagColumn(Column):
     def refuse_conflicts(self, conflicts: Array, remedy: str) -> None:
         """Refuse the bags, if there are any, that have a second value in these rows."""
         if len(conflicts):
-            raise InputError(f"{self.describe_conflicts(conflicts)}; {remedy}")
+            # The GDC gives a patient a row for each diagnosis and treatment.
+            choice = f". Of a label table's rows, {option('where')} chooses some" * self.table.has_labels_only
+            raise InputError(f"{self.describe_conflicts(conflicts)}; {remedy}{choice}")
 
     def place_of(self, text: str) -> str:
         """Where a chosen bag first has this text."""
@@ -258,6 +260,15 @@ class BagColumn(Column):
         if others:
             message += f" (so have {quoted([self.rows.ids[bag] for bag in others], 10)})"
         return message
+
+
+def passing(condition: Condition, texts: list[str]) -> tuple[Array, list[str]]:
+    """Which of a column's distinct texts, and then a blank, pass a condition; and its values that none of them is."""
+    values = [*map(as_value, texts), None]
+    is_one_value = tidy(condition.values).casefold() in [tidy(text).casefold() for text in texts]
+    wanted = {as_value(text): text.strip() for text in condition.values.split(",", 0 if is_one_value else -1)}
+    passes = np.array([value in wanted for value in values]) == (condition.operator == "=")
+    return passes, [text for value, text in wanted.items() if value not in values]
 
 
 def check_names(table: RawTable, features: list[int], kept: Collection[int] = ()) -> None:

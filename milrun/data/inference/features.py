@@ -28,6 +28,7 @@ _STARTS_AS_NUMBER = re.compile(r"[^\w\s]{0,2}\s*\d")
 _QUANTITY = re.compile(r"\d[.,:/]\d|\d-\d+-\d|[%$€£]|^\[.*\]$")  # or a date, or a list of numbers
 _NUMBER_WORDS = ("true", "false", "inf", "infinity")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_MANY_CELLS = 10_000_000  # past which single precision is kept
 _SAMPLED_CELLS = 50_000
 
 
@@ -59,7 +60,8 @@ class FeatureCells:
         self.table, self.columns, self.decimal, self.order = table, columns, decimal, order
         cells = table.cells[columns]
         if all(dtype.kind in "biuf" for dtype in cells.dtypes):
-            self.matrix: Array = cells.to_numpy(dtype=np.float64, na_value=np.nan)[order]
+            dtype = np.float32 if (cells.dtypes == np.float32).all() and cells.size > _MANY_CELLS else np.float64
+            self.matrix: Array = cells.to_numpy(dtype=dtype, na_value=np.nan)[order]
         else:
             self.matrix = np.empty(cells.shape)
             for position, column in enumerate(columns):

@@ -29,7 +29,7 @@ _RIVAL_SHARE = 0.8  # a column that names nearly as many bags as the best could 
 # Only known endings, since ids such as TCGA's have a full stop of their own.
 _ENDING = re.compile(
     r"(?<=.)(?:\.(?:svs|ome|tiff?|ndpi|mrxs|scn|vms|vsi|bif|czi|isyntax|dcm|nii|gz|png|jpe?g|wav|fcs"
-    r"|h5|hdf5|h5ad|pt|pth|npy|npz|mat|csv|tsv|txt|parquet)){1,3}$",
+    r"|h5|hdf5|h5ad|zarr|pt|pth|npy|npz|mat|csv|tsv|txt|parquet)){1,3}$",
     re.I,
 )
 
@@ -182,9 +182,13 @@ def stem(text: str) -> str:
     return plain_id(_ENDING.sub("", text))
 
 
-def unpadded(text: str) -> str:
-    """A whole number without the zeros in front, which a spreadsheet drops; any other text as it is."""
-    return (text.lstrip("0") or "0") if text.isdecimal() else text
+def loosely(text: str) -> str:
+    """An id as it is after R has made a name of it, and without the zeros in front that a spreadsheet drops.
+
+    >>> loosely("TCGA-05-4244"), loosely("X12.3"), loosely("12-3"), loosely("007")
+    ('TCGA.05.4244', '12.3', '12.3', '7')
+    """
+    return (text.lstrip("0") or "0") if text.isdecimal() else re.sub(r"^X(?=\d.*\D)", "", text).replace("-", ".")
 
 
 def _path_parts(text: str) -> list[str]:
@@ -215,7 +219,7 @@ class IdLookup:
         self._stems = [stem(path[-1]) for path in self._paths]
         self._by_stem: dict[str, list[int]] = {}
         for position, key_stem in enumerate(self._stems):
-            self._by_stem.setdefault(unpadded(key_stem), []).append(position)
+            self._by_stem.setdefault(loosely(key_stem), []).append(position)
         self._match = cache(self._best_match)
 
     def knows(self, text: str) -> bool:
@@ -248,7 +252,7 @@ class IdLookup:
     def _best_match(self, text: str) -> _Match | None:
         *folders, name = path = self._path(text)
         ranks, text_stem = {}, stem(name)
-        for key in self._by_stem.get(unpadded(text_stem), []):
+        for key in self._by_stem.get(loosely(text_stem), []):
             *key_folders, key_name = self._paths[key]
             agrees = [ours == theirs for ours, theirs in zip(key_folders[::-1], folders[::-1], strict=False)]
             depth = 1 + sum(takewhile(bool, agrees))

@@ -48,7 +48,7 @@ class Coding:
         """`known`, with each label in its normal form."""
         return {label: code for text, code in self.known.items() if (label := as_label(text)) is not None}
 
-    def codes(self, spelling: Spelling, column: str) -> dict[Label, int]:
+    def codes(self, spelling: Spelling, column: str, is_alone: bool = True) -> dict[Label, int]:
         """The class of each of a file's labels."""
         known = self.by_label
         codes = {label: known[label] for label in spelling if label in known}
@@ -61,9 +61,10 @@ class Coding:
                 codes[usual[0]] = code
         if unseen := [spelling[label] for label in new if label not in codes]:
             remedy = f"name the positive one with {option('positive_label')}, " if len(self.classes) == 2 else ""
+            choice = option("classes" if is_alone else "where")
             raise InputError(
                 f"{column!r} has {quoted(unseen)}, but the training classes are {quoted(list(self.classes))}; "
-                f"correct the labels, {remedy}or choose the bags with {option('classes')}"
+                f"correct the labels, {remedy}or choose the bags with {choice}"
             )
         return codes
 
@@ -86,7 +87,10 @@ class Targets:
 class LabelColumn:
     """A column of labels, with its distinct ones in `spelling`. `row_codes` has each row's position there, or -1."""
 
-    def __init__(self, rows: BagRows, number: int, options: ReadOptions, remarks: Remarks) -> None:
+    def __init__(
+        self, rows: BagRows, number: int, options: ReadOptions, remarks: Remarks, is_alone: bool = True
+    ) -> None:
+        self.is_alone = is_alone  # or else it is one of several targets, for which `classes` is no remedy
         self.column, self.name = rows.column(number, as_label), rows.table.name(number)
         self.options, self.remarks = options, remarks
         self.row_codes, self.texts = self.column.factorize()
@@ -108,7 +112,7 @@ class LabelColumn:
         if len(spelling) > 2 and self.options.positive_label is None:
             coding = self._many_classes(spelling)
         else:
-            coding = _two_classes(spelling, self.options, self.name)
+            coding = _two_classes(spelling, self.options, self.name, self.is_alone)
             if self.options.classes and self.options.positive_label is None:
                 self.remarks.notices.append(f"The positive class is {quoted([coding.classes[POSITIVE]])}.")
         return self._bag_labels(coding, coding.codes(self.spelling, self.name), instances, announced=())
@@ -122,13 +126,13 @@ class LabelColumn:
                 raise InputError(f"{option('positive_label')} is {named!r}, but the classes are {classes}")
             if positive not in known and (positive in self.spelling or not known):
                 coding = _two_classes(self.spelling, ReadOptions(positive_label=named), self.name)
-        return self._bag_labels(trained, coding.codes(self.spelling, self.name), instances, announced=known)
+        return self._bag_labels(trained, coding.codes(self.spelling, self.name, self.is_alone), instances, known)
 
     def _chosen(self, classes: list[str]) -> Spelling:
         """The labels that the option `classes` lists, in its order."""
         chosen = {}
         for name in classes:
-            label = _label_named(name, self.spelling)
+            label = label_named(name, self.spelling)
             if label is None or label not in self.spelling:
                 why = "which means unlabelled, and such bags always stay" if label is None else "but no bag has"
                 raise InputError(f"{option('classes')} has {name!r}, {why}; {_describe(self.spelling, self.name)}")
@@ -154,9 +158,10 @@ class LabelColumn:
         labels = [text if isinstance(label, str) else label for label, text in spelling.items()]
         if doubt := doubt_about_classes(labels, [bag_counts[label] for label in spelling]):
             mend = "Leave the labels of unlabelled bags blank" if set(spelling) == {-1, 0, 1} else "Correct them"
+            listing = f"; or list those that are classes with {option('classes')}" * self.is_alone
             raise InputError(
-                f"{_describe(spelling, self.name)}, more than two: {doubt}. {mend}; or list those that are classes "
-                f"with {option('classes')}; or set one against the rest with {option('positive_label')}"
+                f"{_describe(spelling, self.name)}, more than two: {doubt}. {mend}{listing}"
+                f"; or set one against the rest with {option('positive_label')}"
             )
 
     def _bag_labels(
@@ -211,9 +216,9 @@ def _any_positive(column: BagColumn, by_row: Array) -> tuple[Array, int]:
     return by_row, int((positives & negatives).sum())
 
 
-def _two_classes(spelling: Spelling, options: ReadOptions, column: str) -> Coding:
+def _two_classes(spelling: Spelling, options: ReadOptions, column: str, is_alone: bool = True) -> Coding:
     """One label is positive, and any others are negative."""
-    positive = _positive(spelling, options, column)
+    positive = _positive(spelling, options, column, is_alone)
     name = spelling.get(positive) or options.positive_label or _as_text(positive)
     negatives = [text for label, text in spelling.items() if label != positive]
     known = dict.fromkeys(negatives, NEGATIVE)
@@ -233,19 +238,19 @@ def _as_text(label: Label) -> str:
     return label if isinstance(label, str) else f"{label:g}"
 
 
-def _label_named(name: str, spelling: Spelling) -> Label | None:
+def label_named(name: str, spelling: Collection[Label]) -> Label | None:
     """The label that an option means. True and False stand for any usual label, such as yes and no."""
     named = as_label(name)
     alike = [label for label in spelling if is_positive(label) is (named == "true")]
     return alike[0] if named in ("true", "false") and named not in spelling and len(alike) == 1 else named
 
 
-def _positive(spelling: Spelling, options: ReadOptions, column: str) -> Label:
+def _positive(spelling: Spelling, options: ReadOptions, column: str, is_alone: bool) -> Label:
     """The positive label: as the option names it, or of a usual pair, or the last of two chosen `classes`."""
     labels = f"{option('classes')} has {quoted(options.classes)}" if options.classes else _describe(spelling, column)
     if options.positive_label is not None:
         given = f"{option('positive_label')} is {options.positive_label!r}"
-        named = _label_named(options.positive_label, spelling)
+        named = label_named(options.positive_label, spelling)
         if named is None:
             raise InputError(f"{given}, which means unlabelled; {labels}")
         for text, parts in compound_labels(list(spelling.values())).items():
@@ -259,7 +264,8 @@ def _positive(spelling: Spelling, options: ReadOptions, column: str) -> Label:
     if options.classes and len(spelling) == 2:
         words = [label for label in spelling if isinstance(label, str) and len(label) > 1 and is_positive(label)]
         return words[0] if len(words) == 1 else list(spelling)[-1]
-    raise InputError(f"{labels}; {why_no_positive(spelling, option('positive_label'), 'leave their labels blank')}")
+    remedy = why_no_positive(spelling, option("positive_label"), "leave their labels blank")
+    raise InputError(f"{labels}; {remedy}" + ("" if is_alone else ", which takes one for each target, as in a,b"))
 
 
 def instance_labels(codes: Array, texts: list[str], targets: Targets, asked: bool, remarks: Remarks) -> Array | None:

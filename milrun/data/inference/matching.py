@@ -42,10 +42,14 @@ def _study_options(parsed: ParsedTable, trained: dict[str, list[str]]) -> dict[s
         changes["subgroups"] = [name for name in subgroups if name.casefold() in present or "subgroups" in explicit]
         for fields in (["time_column"], ["event_column", "censored_column"]):
             given = {field: getattr(options, field) for field in fields if field in explicit}
-            changes |= given or {field: trained[field][0] for field in fields if field in trained}
+            changes |= given or {field: _one_or_more(trained[field]) for field in fields if field in trained}
         if "label_column" in trained and "label_column" not in explicit:
             changes["label_column"] = [name for name in trained["label_column"] if name.casefold() in present] or None
     return changes
+
+
+def _one_or_more(columns: list[str]) -> str | list[str]:
+    return columns if len(columns) > 1 else columns[0]
 
 
 def _inapplicable_options(parsed: ParsedTable, template: Template) -> dict[str, object]:
@@ -71,7 +75,9 @@ def _inapplicable_options(parsed: ParsedTable, template: Template) -> dict[str, 
     if all(columns_named(table, name) for name in id_fields(options)):
         changes["id_pattern"] = None
     changes["ignore"] = [name for name in options.ignore if applies(name, *range(trained.width))]
-    changes["where"] = [text for text in options.where if applies(Condition.parse(text).column)]
+    changes["where"] = where = [text for text in options.where if applies(Condition.parse(text).column)]
+    if lacking := [text for text in template.instance_conditions if text in options.where and text not in where]:
+        raise InputError(f"the model is of the instances with {quoted(lacking)}, and the new bags lack that column")
     label = None if "label_column" in template.study else options.label_column
     if isinstance(label, list):
         raise InputError(f"{option('label_column')} names several columns, but the training bags have one target")
@@ -174,7 +180,7 @@ def by_training_order(parsed: ParsedTable, template: Template) -> None:
     roles.bag, roles.features = new[trained.bag], [new[column] for column in trained.features]
     roles.coordinates = roles.coordinates or [new[column] for column in trained.coordinates if column in new]
     for role in ("label", "instance_label", "group"):
-        if getattr(roles, role) is None:
+        if getattr(roles, role) is None and not is_off(parsed.options.group_column if role == "group" else None):
             setattr(roles, role, new.get(getattr(trained, role)))
     parsed.ignored = set(range(table.width)) - roles.used()
 
@@ -215,7 +221,7 @@ def features_by_position(parsed: ParsedTable, template: Template) -> None:
         )
     new = dict(zip(fitting[0], free, strict=False))
     parsed.roles.features = [new[column] for column in trained.features if column in new]
-    if trained.group in new and parsed.roles.group is None:
+    if trained.group in new and parsed.roles.group is None and not is_off(parsed.options.group_column):
         parsed.roles.group = new[trained.group]
     parsed.ignored |= set(new.values()) - parsed.roles.used()
 

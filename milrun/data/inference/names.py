@@ -64,6 +64,7 @@ INDIVIDUAL_WORDS = (
     *("animal", "mouse", "rat"),
 )
 INDIVIDUALS = _singular_id_names(*INDIVIDUAL_WORDS) | {"pid", "ptid", "patid", "mrn", "usubjid"}
+INDIVIDUALS |= {"casesubmitterid", "casessubmitterid", "casescaseid", "bcrpatientbarcode"}  # the GDC's
 SAMPLES = _singular_id_names("sample", "specimen", "biopsy", "scan", "wsi", "recording")
 GROUP = _id_names("group")  # as often an arm of a study as a patient
 HOLDERS = INDIVIDUALS | GROUP | _id_names("patient", "subject")  # what may have several bags

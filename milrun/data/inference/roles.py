@@ -73,6 +73,7 @@ class Template:
     targets: list[Coding | None] = field(default_factory=list)  # of several, or of one number; a number's is None
     covariate_categories: dict[str, list[str]] = field(default_factory=dict)  # of each one that is not a number
     patient_pattern: str | None = None  # if the ids gave the patients
+    instance_conditions: list[str] = field(default_factory=list)  # those of `where` that chose among a bag's instances
     axes: str | None = None  # if the features are an embedding, the digest of its axes
 
     @staticmethod
@@ -133,7 +134,8 @@ class Request:
     def column_names(self, *fields: str) -> list[str]:
         """What these options call their columns, and what the training labels' column was called."""
         trained = [self.template.label_column] if self.template and self.template.label_column else []
-        return [name for field in fields for name in names_in(self.options, field)] + trained
+        texts = [text for field in fields for text in names_in(self.options, field)]
+        return [*texts, *(part.strip() for text in texts if "," in text for part in text.split(",")), *trained]
 
     def refuse_idle(self, why: str, *names: str) -> None:
         """Refuse any of these options that is given, as it can have no effect."""

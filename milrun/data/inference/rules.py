@@ -110,7 +110,13 @@ def _by_options(parsed: ParsedTable) -> None:
     roles.group = next(iter(named("group_column", extended)), None)
     if options.splits is not None and columns_meant(extended, options.splits):  # or else it is a path
         roles.split = column_given(extended, options.splits, "splits")
-    parsed.named = {field: named(field, extended) for field in NEVER_GUESSED}
+    parsed.named["where"] = [column_given(extended, name, "where") for name in names_in(options, "where")]
+    parsed.named["time_column"] = [
+        column_given(extended, name.strip(), "time_column")
+        for text in names_in(options, "time_column")
+        for name in ([text] if columns_meant(extended, text) else text.split(","))
+    ]
+    parsed.named |= {field: named(field, extended) for field in NEVER_GUESSED if field not in parsed.named}
     roles.coordinates = named("coordinates", table)
     roles.instance_label = next(iter(named("instance_label_column", table)), None)
 
@@ -122,8 +128,10 @@ def _targets_by_options(parsed: ParsedTable, by_default: Sequence[int]) -> None:
     if times or flags:
         if options.label_column is not None or options.task is not None:
             raise InputError(f"{option('time_column')} sets the target; leave out --label-column and --task")
-        if len(times) != 1 or len(flags) != 1:
+        if not times or len(flags) != 1:
             raise InputError(f"survival needs {option('time_column')}, and one of --event-column and --censored-column")
+    if not named["event_column"]:
+        parsed.request.refuse_idle(f"it needs {option('event_column')}", "event_value")
     if named["covariates"] and not table.names:
         raise InputError(f"{option('covariates')} needs a table with column names")
     declared = parsed.table.declared

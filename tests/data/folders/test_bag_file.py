@@ -1,4 +1,5 @@
 import pickle
+import zipfile
 from pathlib import PurePosixPath
 
 import h5py
@@ -211,8 +212,10 @@ def test_sizes_are_checked_before_values_are_read(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="the limit is 250,000,000 cells"):
         read_array_file(tmp_path / "a.h5")
     monkeypatch.setattr(arrays, "MAX_PICKLE_BYTES", 10)
+    with zipfile.ZipFile(tmp_path / "a.pt", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("archive/data.pkl", bytes(1000))
     with pytest.raises(InputError, match="unpacked"):
-        read_array_file(write_bag(tmp_path / "a.pt", VALUES))
+        read_array_file(tmp_path / "a.pt")
     monkeypatch.setattr(arrays, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="the limit"):
         read_array_file(write_bag(tmp_path / "a.npy", VALUES))

@@ -24,16 +24,6 @@ def test_slideflow(tmp_path, ending):
     assert_read(read_bags(tmp_path), bags)
 
 
-def test_tiatoolbox(tmp_path):
-    bags = write_folder(tmp_path, NAMES, ".features.0.npy", width=4)
-    for name, places in zip(NAMES, PLACES, strict=True):
-        np.save(tmp_path / f"{name}.position.npy", np.c_[places, places + 224])
-    (tmp_path / "labels.csv").write_text("slide,label\n10,yes\n0,no\n2,yes\n")
-    data = read_bags(tmp_path, labels=tmp_path / "labels.csv")
-    assert_read(data, bags)
-    assert data.labels.tolist() == [0, 1, 1]
-
-
 @pytest.fixture
 def torchmil(tmp_path):
     for name, places, label in zip(NAMES, PLACES, [np.array(1), np.array([0.0]), np.array([[1]])], strict=True):

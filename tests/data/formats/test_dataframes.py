@@ -10,6 +10,7 @@ from scipy import sparse
 
 from milrun import InputError, read_bags, read_new
 from milrun.data.formats import source
+from tests.data.bag_files import CHANNELS, EVENTS, write_fcs
 from tests.data.samples import FRAME, LABEL_FIRST, assert_clean
 
 
@@ -136,22 +137,6 @@ def test_an_embedding_is_not_matched_to_another_files(write):
         with pytest.raises(InputError, match=r"'X_pca' is an embedding.*--keep X_pca"):
             read_new(write(obsm={"X_pca": -EMBEDDING}, varm=other), train, **options)
     assert len(read_new(path, read_bags(path, **options, keep="X_pca"), **options, keep="X_pca").ids) == 6
-
-
-CHANNELS = {"FSC-A": "", "FL1-A": "CD4", "FL2-A": "CD8", "Time": ""}
-EVENTS = np.array([[100.5, 2, 3, 0], [200.5, 4, 5, 1]], dtype="<f4")
-
-
-def write_fcs(path, events=EVENTS, channels=CHANNELS, late_by=0, **keywords):
-    text = {"BYTEORD": "1,2,3,4", "DATATYPE": "F", "MODE": "L", "PAR": len(channels), "TOT": len(events)}
-    for number, (detector, marker) in enumerate(channels.items(), start=1):
-        text |= {f"P{number}N": detector, f"P{number}B": 32, f"P{number}E": "0,0", f"P{number}R": 1024}
-        text |= {f"P{number}S": marker} if marker else {}
-    start, end = (1000, 999 + events.nbytes + late_by) if len(events) else (0, 0)
-    text |= {"BEGINDATA": start, "ENDDATA": end, **keywords}
-    segment = "/" + "".join(f"${key}/{value}/" for key, value in text.items())
-    header = "FCS3.1    " + "".join(f"{offset:8}" for offset in (58, 57 + len(segment), start, end, 0, 0))
-    path.write_bytes((header + segment).ljust(1000).encode() + events.tobytes() + b"00000000")
 
 
 @pytest.fixture
