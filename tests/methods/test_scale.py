@@ -50,7 +50,7 @@ def test_past_the_budget_a_method_approximates_and_says_so(name):
 def test_a_method_that_cannot_fit_refuses_before_it_allocates(name):
     bags, y = witness_bags(2000, 2000)
     tracemalloc.start()
-    with memory_budget("50MB"), pytest.raises(MemoryBudgetError, match="use auto, milud or mics"):
+    with memory_budget("50MB"), pytest.raises(MemoryBudgetError, match="or use auto, which"):
         make_method(name).fit(bags, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
