@@ -36,7 +36,7 @@ def list_bags(folder: Path, tables: Collection[Path], notices: list[str]) -> dic
             raise InputError(f"the folder is past the limit of {MAX_FILES:,} files")
         # DSMIL keeps lists of the bags beside the folders of its classes, and names them after those.
         if not recursive:
-            has_lists = any(f"{item.removesuffix('.csv')}/" in items for item in items if item.endswith(".csv"))
+            has_lists = not {f"{item[:-1]}.csv" for item in items if item.endswith("/")}.isdisjoint(items)
         if has_lists:
             items = [item for item in items if "/" in item or not item.endswith(".csv")]
         # Tables often lie beside the bags, so the bags are the most numerous kind.
