@@ -112,9 +112,10 @@ def test_a_failed_write_names_its_file(cli, compare, monkeypatch):
     assert "No space left on device: m\n" in cli("fit", "a/bags.csv", "--method", "citation-knn", "--out", "m").err
 
 
-def test_models_save_and_load_without_assertions(tmp_path):
+def test_models_save_and_load_without_assertions_and_without_torch(tmp_path):
     code = (
         "import milrun; from milrun.core.examples import witness_bags; bags, y = witness_bags(seed=0);"
-        "milrun.fit_model(milrun.CitationKNN(), milrun.TrainingSet(bags, y)).save('m'); milrun.load_model('m')"
+        "milrun.fit_model(milrun.CitationKNN(), milrun.TrainingSet(bags, y)).save('m'); milrun.load_model('m');"
+        "import sys; sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-O", "-c", code], cwd=tmp_path, check=True)

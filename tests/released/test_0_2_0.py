@@ -29,7 +29,8 @@ MODELS = [
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("0.2.0")
     with tarfile.open(FOLDER / "models.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+        archive.extractall(folder)
     return folder
 
 

@@ -20,7 +20,8 @@ MANUAL = json.loads((FOLDER / "manual.json").read_text())
 @pytest.fixture
 def stored(tmp_path):
     with tarfile.open(FOLDER / "stored.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+        archive.extractall(tmp_path)
     return tmp_path
 
 

@@ -28,7 +28,8 @@ from milrun.numerics.distances import all_instances
 from milrun.numerics.sharing import Centres
 
 MAX_UNPACKED_BYTES = 4_000_000_000
-_PACKAGES_WITH_RECORDS = ("core", "numerics", "scorers", "methods.neural", "learning")
+# Not all of `methods.neural`, whose layers import torch.
+_PLACES_WITH_RECORDS = ("core", "numerics", "scorers", "methods.neural.network", "learning")
 # By the names of their classes, which are public and so never change.
 METHOD_PATHS = {info.path.partition(":")[2]: info.path for info in METHOD_INFO.values()}
 METHOD_PATHS["Rarity"] = "auto.rarity:Rarity"
@@ -43,8 +44,8 @@ class UnknownPartError(Exception):
 @cache
 def record_types() -> dict[str, type]:
     """Every kind of record, by its tag. A kind is known once its module has been imported."""
-    for package in (import_module(f"milrun.{name}") for name in _PACKAGES_WITH_RECORDS):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+    for place in (import_module(f"milrun.{name}") for name in _PLACES_WITH_RECORDS):
+        for module in pkgutil.walk_packages(getattr(place, "__path__", []), f"{place.__name__}."):
             import_module(module.name)
     return RECORD_TYPES
 
