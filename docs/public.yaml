@@ -2,8 +2,11 @@
 # list. Every method of `milrun list methods` is public too, under its class's name.
 Functions:
   milrun.check_leaks:
+  milrun.compare:
   milrun.detect_shift:
   milrun.estimate_prior:
+  milrun.evaluate:
+  milrun.fit:
   milrun.fit_model:
   milrun.load_dataset:
   milrun.load_model:
@@ -32,6 +35,7 @@ Fitting and predicting:
     [classes_, covariates, approximated, predictions, decision_function, predict, predict_proba, at_false_alarm_rate,
      save]
   milrun.Predictions: [ids, labels, probabilities, to_frame, instance_frame, metrics, by_target]
+  milrun.Results: [predictions]
 Errors and warnings:
   milrun.InputError:
   milrun.MemoryBudgetError:

@@ -29,6 +29,10 @@ _HOMES = {
     "methods.approximation": ["ApproximationWarning"],
     "methods.auto.rarity": ["Rarity"],
     "methods.registry": ["make_method"],
+    "report.output": ["Results"],
+    "study.compare": ["compare"],
+    "study.evaluate": ["evaluate"],
+    "study.fit": ["fit"],
     "study.run": ["run_config"],
 }
 

@@ -34,7 +34,7 @@ def run(config: Annotated[Path, Argument(help="A YAML config.")], **options: Any
     """Run the experiment that a config describes. Running it again resumes."""
     from milrun.study.run import run
 
-    raise Exit(0 if run(config, **options).complete else 1)
+    raise Exit(0 if run(config, **options).run.complete else 1)
 
 
 @with_flags("methods", "datasets", "percent", "digits", "transpose", "published", "force")
@@ -70,7 +70,7 @@ def compare(file: Annotated[Path, Argument(help="A file or folder of bags.")], *
     """Compare the methods that suit a file, with tuning and significance tests."""
     from milrun.study.compare import compare
 
-    raise Exit(0 if compare(file, **options).complete else 1)
+    raise Exit(0 if compare(file, **options).run.complete else 1)
 
 
 @with_flags("unlabeled", *_FITTING, *READING)
@@ -99,12 +99,12 @@ def evaluate(
     from milrun.study.evaluate import evaluate
 
     with redirect_stdout(io.StringIO()) if as_json else nullcontext():  # the JSON takes the tables' place
-        metrics = evaluate(models, test, out, write=bool(out) or not as_json, **options)
+        metrics = evaluate(models, test, out, write=bool(out) or not as_json, **options).run.info["metrics"]
     if as_json:
         print(json.dumps(metrics if len(models) > 1 else metrics.popitem()[1], indent=2))
 
 
-@with_flags("instance_scores", "heatmaps", "heatmap_targets", *_FITTING, *READING)
+@with_flags("instance_scores", "heatmaps", "heatmap_targets", "geojson", "slides", *_FITTING, *READING)
 def predict(
     train: Annotated[Path, Argument(metavar="MODEL|TRAIN", help="A saved model, or the bags to learn from.")],
     new: Annotated[Path, Argument(help="The bags to predict: a file or a folder.")],

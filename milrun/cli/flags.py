@@ -69,6 +69,8 @@ _FLAGS: dict[str, Any] = {
     "instance_scores": Annotated[Path, Option(metavar="FILE.csv", help="Also score each instance.")],
     "heatmaps": Annotated[Path, Option(metavar="DIR", help="Draw each bag's instance scores.")],
     "heatmap_targets": _names("Of several targets, draw these."),
+    "geojson": Annotated[Path, Option(metavar="DIR", help="Write each slide's scored tiles for QuPath.")],
+    "slides": Annotated[Path, Option(metavar="DIR", help="Draw the heatmaps over these slides, with their top tiles.")],
 }
 READING = tuple(ReadOptions.model_fields)
 

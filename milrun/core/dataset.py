@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,14 @@ class Grouping(Enum):
     SITES = auto()  # as sites that are related to a target
 
 
+class Tile(NamedTuple):
+    """The size of a slide's tiles, as its feature file records it."""
+
+    side: float | None = None  # in pixels of the slide's `level`, or else in microns
+    level: int = 0
+    in_microns: bool = False  # whether the coordinates are too; else they are in pixels of level 0
+
+
 @dataclass(frozen=True)
 class Origin:
     """How a dataset was read from a user's files. Code asks this, and never the display text in `Dataset.reading`."""
@@ -36,6 +44,8 @@ class Origin:
     group_column: str | None  # what messages call the groups, if there are any
     splits_path: str | None  # absolute, if the splits came from a file or a folder
     lacks_label_table: bool  # whether it is a folder for which no label table was given
+    explain_by: str | None = None  # the one of the annotations that the user has named
+    tiles: dict[str, Tile] = field(default_factory=dict)  # by the ids of a folder's files
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +113,8 @@ class Dataset:
         The columns whose values are not to stop a command, as the option `keep` names them.
     origin : Origin, optional
         How it was read from a user's files. None for a dataset that was built in another way.
+    annotations : DataFrame, optional
+        A row for each instance, with the column that `explain_by` names, such as the cell type. Never fitted on.
 
     Examples
     --------
@@ -140,10 +152,14 @@ class Dataset:
     grouping: Grouping | None = None
     kept: tuple[str, ...] = ()
     origin: Origin | None = None
+    annotations: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         outcome = resolve_outcome(self.outcome, self.classes)
         vars(self).update(outcome=outcome, classes=outcome.class_names)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.bags}; {self.outcome.name or 'labels'}: {self.outcome.summary(self.labels) or 'none'})"
 
     @cached_property
     def table(self) -> BagTable:
@@ -226,6 +242,7 @@ class Dataset:
             instance_labels=rows_at(self.instance_labels, rows),
             rows=rows_at(self.rows, rows),
             sources=rows_at(self.sources, rows),
+            annotations=rows_at(self.annotations, rows),
         )
 
     def counts(self) -> dict[str, int]:

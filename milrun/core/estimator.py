@@ -110,6 +110,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _limits: Limits | None = field(default=None, init=False)
     _fitted_on_one_class: bool = field(default=False, init=False)
 
+    # Under scikit-learn's metadata routing, these reach `fit` with no call of `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"groups": True, "unlabeled": True}
+
     default_grid: ClassVar[Grid] = {}
     reuses_distances: ClassVar[bool] = False
     scales_itself: ClassVar[bool] = False

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 SURVIVAL = ("time_column", "event_column", "censored_column")
 NEVER_GUESSED = ("where", "merge_by", *SURVIVAL, "covariates", "subgroups")  # the roles that only an option gives
+OF_INSTANCES = ("ignore", "keep", "coordinates", "instance_label_column", "explain_by")  # these name no label's column
 
 
 def _flag(metavar: str | None, description: str, default: Any = None) -> Any:
@@ -27,6 +28,7 @@ def _as_texts(value: Any) -> list[Any]:
 
 _Text = Annotated[str | None, BeforeValidator(_as_text)]
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+_Tables = Annotated[list[Any], BeforeValidator(_as_texts)]  # paths or, from Python, DataFrames
 
 
 class Condition(NamedTuple):
@@ -59,7 +61,7 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    labels: _Texts = _flag("TABLE", "For a folder: its label table. Repeat to join several.", default=[])
+    labels: _Tables = _flag("TABLE", "A table of the bags' labels. Repeat to join several.", default=[])
     bag_column: _Text = _flag("COLUMN", "The column of bag ids: a name, or a number from 1.")
     label_column: str | list[str] | None = _flag("COLUMN", "The labels. Repeat it, or give '*_mut', for several.")
     task: Literal["classification", "regression"] | None = _flag("NAME", "classification or regression.")
@@ -79,6 +81,7 @@ class ReadOptions(BaseModel):
     merge_by: _Text = _flag("COLUMN", "Make one bag for each of its values, such as each patient.")
     coordinates: _Texts = _flag("x,y", "Columns that say where each instance lies; never features.", default=[])
     instance_label_column: _Text = _flag("COLUMN", "The column of instances' own labels; never fitted on.")
+    explain_by: _Text = _flag("COLUMN", "An annotation of the instances, such as their cell type; never fitted on.")
     ignore: _Texts = _flag("a,b", "Columns that are not features.", default=[])
     keep: _Texts = _flag("a,b", "Columns to use whatever their values look like.", default=[])
     missing: _Texts = _flag("a,b", "Further codes for a blank, such as -999.", default=[])
@@ -100,6 +103,13 @@ class ReadOptions(BaseModel):
     def _as_one_text(cls, value: Any) -> Any:
         listed = [f"{name}={label}" for name, label in value.items()] if isinstance(value, dict) else value
         return ",".join(map(str, listed)) if isinstance(listed, list | tuple) else value
+
+    @field_validator("labels")
+    @classmethod
+    def _check_tables(cls, tables: list[Any]) -> list[Any]:
+        if not all(isinstance(table, str) or hasattr(table, "columns") for table in tables):
+            raise ValueError("a label table is a path or a DataFrame")
+        return tables
 
     @field_validator("where")
     @classmethod

@@ -21,9 +21,10 @@ from milrun.core.storage import merged_bags
 from milrun.data.bag_columns import Summary, left_out
 from milrun.data.cohort import Cohort
 from milrun.data.folders.read import Folder, is_folder
+from milrun.data.folders.table_labels import with_labels
 from milrun.data.formats.registry import idle_options, read_table
 from milrun.data.formats.source import check_shape
-from milrun.data.formats.table import Form
+from milrun.data.formats.table import Form, RawTable
 from milrun.data.inference.features import (
     FeatureCells,
     decimal_mark,
@@ -36,15 +37,15 @@ from milrun.data.inference.labels import instance_labels
 from milrun.data.inference.names import bag_table
 from milrun.data.inference.roles import ParsedTable, ReadInstances, Request, Template, TrainedTable
 from milrun.data.inference.rules import find_roles
-from milrun.data.options import SURVIVAL, Condition, ReadOptions, names_in
+from milrun.data.options import SURVIVAL, Condition, ReadOptions, names_in, option
 from milrun.learning.leaks import check_leaks
 
 __all__ = ["ReadOptions", "read_bags", "read_new"]
 
+MOST_KINDS = 100  # of instance, in the column that `explain_by` names
 
-def read_bags(
-    source: str | os.PathLike[str] | pd.DataFrame, *, relative_to: str | os.PathLike[str] = ".", **options: Any
-) -> Dataset:
+
+def read_bags(source: Any, *, relative_to: str | os.PathLike[str] = ".", **options: Any) -> Dataset:
     """Read the bags in a file or DataFrame that has one instance a row, or one of the field's own layouts.
 
     The layout, and the role of each column, are worked out from the content unless an option gives them. Row
@@ -54,9 +55,9 @@ def read_bags(
 
     Parameters
     ----------
-    source : str, path or DataFrame
-        The file or table; or a folder with one file for each bag, whose label table is the option `labels`.
-        A DataFrame is not changed.
+    source : str, path, DataFrame or AnnData
+        The file or table; or a folder with one file for each bag. It is not changed. The option `labels` gives a
+        table of the bags' labels, as a path or a DataFrame.
     relative_to : str or path, default "."
         The folder that a relative path in the options starts from.
     **options
@@ -87,19 +88,17 @@ def read_bags(
     request = Request(source, checked_options(options), Path(relative_to))
     dataset = read(request)
     with located(request.name):
-        return check_leaks(dataset)
+        return dataset if dataset is source and dataset.origin else check_leaks(dataset)
 
 
-def read_new(
-    source: str | os.PathLike[str] | pd.DataFrame, like: Dataset, *, labeled: bool = False, **options: Any
-) -> Dataset:
+def read_new(source: Any, like: Dataset, *, labeled: bool = False, **options: Any) -> Dataset:
     """Read bags to predict, with the features of the training bags in the same order.
 
     Features are matched by name, or by position where either side has no names.
 
     Parameters
     ----------
-    source : str, path or DataFrame
+    source : str, path, DataFrame or AnnData
         The file, folder or table of new bags.
     like : Dataset
         The training data.
@@ -135,6 +134,8 @@ def read_new(
 
 def read(request: Request) -> Dataset:
     """Read training bags, or new bags like them."""
+    if isinstance(request.source, Dataset):
+        return _as_it_is(request.source, request)
     if request.template:  # a model of some cells must get the same kind of cell
         given = {name.casefold() for name in names_in(request.options, "where")}
         more = [c for c in request.template.instance_conditions if Condition.parse(c).column.casefold() not in given]
@@ -147,6 +148,19 @@ def read(request: Request) -> Dataset:
         path = error.filename or request.name
         raise InputError(f"{path}: the file cannot be read ({error.strerror or error})") from error
     return _dataset(request, cohort, instances)
+
+
+def _as_it_is(data: Dataset, request: Request) -> Dataset:
+    """Bags that have been read already. New ones must have the training bags' features, and their classes."""
+    request.refuse_idle("a Dataset has been read already, so it takes no reading options", *ReadOptions.model_fields)
+    if template := request.template:
+        trained = encoded_names(template.names, template.categories)
+        data.bags.check_features(len(source_columns(template.width, template.categories)), trained)
+        if request.labeled and data.classes and not template.targets and template.coding.classes != data.classes:
+            raise InputError(
+                f"its classes are {data.classes}, and not {template.coding.classes}; read it with read_new"
+            )
+    return data
 
 
 def _dataset(request: Request, cohort: Cohort, instances: ReadInstances) -> Dataset:
@@ -169,6 +183,11 @@ def _dataset(request: Request, cohort: Cohort, instances: ReadInstances) -> Data
         with located(request.name):
             labels = instance_labels(*instances.labels, cohort.targets, is_asked_for, remarks)
     lacks_label_table = cohort.parsed.is_label_table and not options.labels
+    origin = Origin(template, template.numbered_columns(), cohort.groups.name, cohort.splits_path, lacks_label_table)
+    if options.explain_by and instances.annotations is not None:
+        origin = replace(origin, explain_by=instances.annotations.columns[0])
+        if (count := instances.annotations[origin.explain_by].nunique()) > MOST_KINDS:
+            raise InputError(f"{option('explain_by')} names a column of {count:,} values; the limit is {MOST_KINDS}")
     return Dataset(  # the fields of the table and of the remarks become the dataset's, by name
         bags,
         **vars(cohort.table.at(present)),
@@ -182,7 +201,8 @@ def _dataset(request: Request, cohort: Cohort, instances: ReadInstances) -> Data
         empty=empty,
         grouping=cohort.groups.grouping,
         kept=tuple(options.keep),
-        origin=Origin(template, template.numbered_columns(), cohort.groups.name, cohort.splits_path, lacks_label_table),
+        origin=replace(origin, tiles=instances.tiles),
+        annotations=instances.annotations,
     )
 
 
@@ -192,10 +212,11 @@ class TableFile:
     def __init__(self, request: Request) -> None:
         options, remarks, template = request.options, request.remarks, request.template
         with located(request.name):
-            request.refuse_idle("it applies only to a folder of bags; a table has a label column", "labels", "unlisted")
+            request.refuse_idle("it applies only to a folder of bags", "unlisted")
             expected = bag_table(request.column_names("bag_column", "label_column", *SURVIVAL))
             layout, table = read_table(request.source, options, expected)
-            idle = [name for name in idle_options(layout) if name not in ("encoding", "sheet") or not options.splits]
+            for_other_tables = ("encoding", "sheet") if options.splits or options.labels else ()
+            idle = [name for name in idle_options(layout) if name not in for_other_tables]
             request.refuse_idle(f"it does not apply to the layout {layout!r}", *idle)
             array = options.array or "X"
             if template and template.axes not in (None, table.axes) and not is_kept(array, options.keep):
@@ -203,6 +224,8 @@ class TableFile:
                 Finding.OTHER_AXES.act(doubt, array)
             remarks.reading["layout"] = layout
             remarks.warnings += table.warnings
+            if request.labeled or request.insists_on("labels") or (template and "covariates" in template.study):
+                table = with_labels(table, request)
             self.parsed = find_roles(ParsedTable(table, request.name, request))
             remarks.flow |= {"Rows in the table": len(table.cells), "Bags in the table": len(self.parsed.rows.ids)}
 
@@ -231,7 +254,17 @@ class TableFile:
             codes, texts = table.distinct(column)
             labels = codes[order], texts
         bags, row_numbers = Bags.from_sizes(matrix, np.bincount(owner)), np.asarray(table.cells.index)[order]
-        return ReadInstances(bags, np.arange(len(bags)), template, coordinates, labels, row_numbers)
+        annotations = self._annotations(table, order)
+        return ReadInstances(bags, np.arange(len(bags)), template, coordinates, labels, row_numbers, annotations)
+
+    def _annotations(self, table: RawTable, order: Array) -> pd.DataFrame | None:
+        """The column that `explain_by` names and, of new cells, the other categories that `obs` has for them."""
+        columns, features = self.parsed.named["explain_by"], table.declared.features
+        if self.parsed.template and features:
+            unused = sorted(set(range(features[0])) - self.parsed.roles.used())
+            columns = columns + [column for column in unused if table.cells[column].dtype.kind == "O"]
+        texts = {table.name(column): table.text(column).take(order).to_pandas() for column in columns}
+        return pd.DataFrame(texts) if texts else None
 
     def _infer_features(self, cells: FeatureCells, owner: Array, cohort: Cohort) -> tuple[Template, Array]:
         """The features of a training file, less the columns that describe the bags, which lose that role."""

@@ -1,17 +1,21 @@
 """scikit-learn estimators for a number and for survival. Each is a `Model` behind the usual interface."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from traceback import walk_stack
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from milrun.core.bags import Array, BagsLike
 from milrun.core.context import FitContext
+from milrun.core.errors import InputError
 from milrun.core.findings import as_names
 from milrun.core.groups import group_codes
-from milrun.core.inputs import checked_labels, target_names
+from milrun.core.inputs import bag_weights, checked_labels, target_names
+from milrun.core.outcomes.metrics import as_they_are
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.outcome import Outcome
 from milrun.core.outcomes.several import Several
@@ -43,6 +47,11 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
         The fitted model, which can be saved.
     """
 
+    # Under scikit-learn's metadata routing, these arrive with no call of `set_fit_request` and its like.
+    __metadata_request__fit: ClassVar = {"groups": True, "covariates": True}
+    __metadata_request__predict: ClassVar = {"covariates": True}
+    __metadata_request__score: ClassVar = {"covariates": True}
+
     def __init__(self, method: str = "auto", random_state: int = 0, keep: Sequence[str] = ()) -> None:
         self.method, self.random_state, self.keep = method, random_state, keep
 
@@ -63,6 +72,11 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
         covariates : DataFrame or array with a row for each bag, optional
             Numbers or categories to use beside the instances. `predict` then needs them too.
         """
+        if covariates is not None and _is_scored_without_them():
+            raise InputError(
+                "scikit-learn would score this model without its covariates, which gives NaN; first call "
+                "sklearn.set_config(enable_metadata_routing=True)"
+            )
         checked, outcome = as_bags(bags, allow_missing=True), self._outcome(y)
         labels = checked_labels(outcome, y, len(checked))
         for target, column, _ in outcome.targets(labels):
@@ -93,9 +107,15 @@ class _ModelEstimator(BaseEstimator):  # type: ignore[misc]
         """For `bags` and their `covariates`, a score for each instance: higher where it raises the prediction."""
         return self._predictions(bags, covariates, instances=True).instance_scores or []
 
-    def _measured(self, metric: str, bags: BagsLike, y: Any, covariates: Any) -> float:
+    def score(self, bags: BagsLike, y: Any, covariates: Any = None, sample_weight: Any = None) -> float:
+        """R² or, for survival, Harrell's c-index, on `bags` whose true labels are `y`.
+
+        They need any `covariates` that the fit had. Each bag counts by its `sample_weight`.
+        """
         scores, outcome = self.predict(bags, covariates), self.model_.outcome
-        return outcome.metrics(scores, None, checked_labels(outcome, y, len(scores))).get(metric, np.nan)
+        labels, weights = checked_labels(outcome, y, len(scores)), bag_weights(sample_weight, len(scores))
+        metrics = as_they_are(outcome.weighted_metrics(scores, None, labels, weights[:, None]))
+        return metrics.get("r2", metrics.get("c_index", np.nan))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -115,6 +135,8 @@ class AutoRegressor(RegressorMixin, _ModelEstimator):  # type: ignore[misc]
     True
     """
 
+    score = _ModelEstimator.score  # and not the mixin's, which takes no covariates
+
     def _outcome(self, y: Any) -> Outcome:
         names = target_names(y)
         return Several(tuple(Number(name=name) for name in names)) if names else Number()
@@ -124,10 +146,6 @@ class AutoRegressor(RegressorMixin, _ModelEstimator):  # type: ignore[misc]
         predictions = self._predictions(bags, covariates)
         frame, shape = predictions.to_frame(), predictions.scores.shape
         return frame["low"].to_numpy().reshape(shape), frame["high"].to_numpy().reshape(shape)
-
-    def score(self, bags: BagsLike, y: Any, covariates: Any = None) -> float:
-        """R² on `bags` whose true values are `y`, given any `covariates` that the fit had."""
-        return self._measured("r2", bags, y, covariates)
 
 
 class AutoSurvival(_ModelEstimator):
@@ -155,6 +173,11 @@ class AutoSurvival(_ModelEstimator):
         """
         return np.asarray(self._predictions(bags, covariates, times=times).calibrated)
 
-    def score(self, bags: BagsLike, y: Any, covariates: Any = None) -> float:
-        """Harrell's c-index on `bags` whose true labels are `y`, given any `covariates` that the fit had."""
-        return self._measured("c_index", bags, y, covariates)
+
+def _is_scored_without_them() -> bool:
+    """Whether this fit is in scikit-learn's cross-validation, which without routing gives its `params` only to `fit`.
+
+    That turns an error in scoring into NaN, but stops at one in every fit.
+    """
+    callers = (frame.f_code.co_name for frame, _ in walk_stack(None))
+    return not get_config()["enable_metadata_routing"] and "_fit_and_score" in callers

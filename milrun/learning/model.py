@@ -37,7 +37,7 @@ from milrun.methods.registry import require_extra
 from milrun.numerics.mixture import PriorEstimate
 from milrun.numerics.twins import recalled
 
-NewBags: TypeAlias = "BagsLike | Dataset | str | os.PathLike[str]"  # or a DataFrame
+NewBags: TypeAlias = "BagsLike | Dataset | str | os.PathLike[str]"  # or a DataFrame, or an AnnData
 
 
 class Schema(Protocol):
@@ -112,6 +112,11 @@ class Model:
     last_stage: LastStage | None = None
     covariates_alone: CovariatesAlone | None = None
 
+    def __repr__(self) -> str:
+        target = f"{self.outcome.name or 'the label'} ({self.outcome.description})"
+        inputs = ", ".join([f"{len(self.preprocessing.imputer.means_):,} features", *self.covariates])
+        return f"Model({self.about.get('method') or type(self.estimator).__name__} for {target}, from {inputs})"
+
     @property
     def classes_(self) -> Array:
         """The labels that `predict` gives, in the order of the columns of `predict_proba`."""
@@ -141,7 +146,7 @@ class Model:
 
         Parameters
         ----------
-        new : path, DataFrame, Dataset, Bags or list of arrays
+        new : path, DataFrame, AnnData, Dataset, Bags or list of arrays
             A file or table is read by the training file's columns. Bags must have its features, in their order.
         instances : bool
             Whether to score each instance too.
@@ -155,7 +160,7 @@ class Model:
             The columns whose values are not to stop it, by name. Features with no names go by number, from 1.
         """
         outcome = self.outcome.at_times(times) if np.size(times) else self.outcome
-        if isinstance(new, str | os.PathLike) or hasattr(new, "columns"):
+        if isinstance(new, str | os.PathLike) or hasattr(new, "columns") or hasattr(new, "obs_names"):
             if self.schema is None:
                 raise InputError("this model was not fitted on a file, so it takes bags; milrun.read_new reads them")
             new = self.schema.read(new, keep=as_names(keep) or None)

@@ -43,12 +43,15 @@ class Predictions:
     ['bag', 'score', 'label', 'probability']
     """
 
-    table: BagTable = field(repr=False)
+    table: BagTable
     scores: Array
     calibrated: Array | None = None
     instance_scores: list[Array] | None = None
-    instance_labels: list[Array] | None = field(default=None, repr=False)
-    companions: dict[str, Predictions] = field(default_factory=dict, repr=False)
+    instance_labels: list[Array] | None = None
+    companions: dict[str, Predictions] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Predictions({self.summary()})"
 
     @staticmethod
     def joined(parts: Sequence[Predictions]) -> Predictions:
@@ -110,13 +113,21 @@ class Predictions:
         ids = np.array(self.ids, dtype=object)
         if truth:
             return pd.DataFrame(self.outcome.tested_columns(ids, self.scores, self.calibrated, self.truth))
-        return pd.DataFrame(self.outcome.columns(ids, self.scores, self.calibrated))
+        frame, classes = pd.DataFrame(self.outcome.columns(ids, self.scores, self.calibrated)), self.outcome.class_names
+        if len(classes) == 2 and tuple(map(str, classes)) not in (("0", "1"), ("negative", "positive")):
+            frame["class"] = np.array(classes, dtype=object)[self.codes]
+        return frame
 
     def instance_columns(self) -> dict[str, list[Array]]:
         """Each column of instance scores that is written or drawn, with an array for each bag."""
         assert self.instance_scores is not None, "instance scores were not asked for"
         bags = [self.outcome.instance_columns(*pair) for pair in zip(self.instance_scores, self.scores, strict=True)]
         return {name: [bag[name] for bag in bags] for name in bags[0]}
+
+    def instance_table(self) -> pd.DataFrame:
+        """The instances' scores, with a column for each class or target."""
+        frame = pd.DataFrame({name: np.concatenate(parts) for name, parts in self.instance_columns().items()})
+        return frame.drop(columns=["score", "class"]) if "class" in frame else frame.select_dtypes("number")
 
     def instance_frame(self, rows: Array | None = None, coordinates: Array | None = None) -> pd.DataFrame:
         """A row for each instance, numbered from 1 within its bag.

@@ -17,7 +17,7 @@ from milrun.report.wording.names import run_title
 
 JOINED_FROM = "joined_from"  # in run.json: the folders that a run was put together from
 OMITTED = "omitted_methods"  # in run.json: those that were run, but that the user chose not to show
-_NOT_RECIPE = {*MACHINE, "machines", "stored"}  # among a method's facts
+_NOT_RECIPE = {*MACHINE, "machines", "stored", "drivers"}  # among a method's facts
 
 
 class _Trial(NamedTuple):

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 from itertools import product
 from math import nan
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from milrun.evaluation.intervals import Interval
 from milrun.experiment.store.records import Run
-from milrun.files import remove_stale, write_csv
+from milrun.report.analysis.drivers import drivers_of
 from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import Scores, measured, reported
 from milrun.report.analysis.statistics import Cell, Estimate
 from milrun.report.document.text import setting_value
 
-SHEETS = ("summary.csv", "differences.csv", "subgroups.csv", "targets.csv", "effects.csv")
+SHEETS = ("summary.csv", "differences.csv", "subgroups.csv", "targets.csv", "effects.csv", "drivers.csv")
 SheetRow = tuple[Any, ...]  # a cell, and then a value for each column
 _SUMMARY = ["target", "method", "metric", "mean", "std", "trials", "published_mean", "published_std", "low", "high"]
 _DIFFERENCES = ["metric", "method", "reference", "difference", "low", "high", "p", "p_holm"]
@@ -71,23 +70,17 @@ def _target_rows(screens: list[TargetScreen]) -> Iterator[SheetRow]:
                 yield screen.cell, part.name, method, part.counts["bags"], part.ranking_metric, *interval, p, q
 
 
-def write_sheets(
-    folder: Path, metrics: list[Scores], subgroups: list[Subgroups], screens: list[TargetScreen], effects: list[Effects]
-) -> None:
-    """Write differences.csv, and those of subgroups, targets and effects. Without any, remove an earlier report's."""
+def other_sheets(
+    metrics: list[Scores], subgroups: list[Subgroups], screens: list[TargetScreen], effects: list[Effects]
+) -> dict[str, pd.DataFrame]:
+    """The content of each CSV file but summary.csv, by its name."""
     run, several_cells = metrics[0].run, len(metrics[0].cells) > 1
-    write_csv(_frame(run, list(_difference_rows(metrics)), _DIFFERENCES), folder / "differences.csv")
-    terms: list[SheetRow] = [
-        (own.cell, term.target, own.method, term.term, *term.interval, term.p) for own in effects for term in own.terms
-    ]
-    if all(run.outcome(own.cell.dataset).width == 1 for own in effects):  # one target needs no column
-        terms = [(cell, *rest) for cell, _, *rest in terms]
-    for name, rows, columns in (
-        ("effects.csv", terms, _EFFECTS[1 - len(terms[0]) :] if terms else []),
-        ("subgroups.csv", list(_subgroup_rows(metrics, subgroups)), _SUBGROUPS),
-        ("targets.csv", list(_target_rows(screens)), _TARGETS),
-    ):
-        if rows:
-            write_csv(_frame(run, rows, columns, several_cells), folder / name)
-        else:
-            remove_stale([folder / name])
+    terms = [(own.cell, t.target, own.method, t.term, *t.interval, t.p) for own in effects for t in own.terms]
+    has_one_target = all(run.outcome(own.cell.dataset).width == 1 for own in effects)
+    return {
+        "differences.csv": _frame(run, list(_difference_rows(metrics)), _DIFFERENCES),
+        "subgroups.csv": _frame(run, list(_subgroup_rows(metrics, subgroups)), _SUBGROUPS, several_cells),
+        "targets.csv": _frame(run, list(_target_rows(screens)), _TARGETS, several_cells),
+        "effects.csv": _frame(run, terms, _EFFECTS, several_cells).drop(columns=["target"] * has_one_target),
+        "drivers.csv": drivers_of(run).drop(columns=["direction", *["dataset"] * (not several_cells)]),
+    }

@@ -1,6 +1,8 @@
 """`compare`: write a config for a user's bags, run it, and perhaps test the methods on a second file."""
 
+import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
 from milrun.core.device import CPU
 from milrun.core.errors import InputError, MemoryBudgetError, located
+from milrun.core.findings import as_names
 from milrun.core.storage import Selection
 from milrun.data.cohort import what_was_read
 from milrun.data.folders.listing import data_name
@@ -28,6 +31,7 @@ from milrun.learning.predictions import Predictions
 from milrun.methods.registry import METHOD_INFO, make_method, missing_libraries, needs_target_sample
 from milrun.report.document.terminal import TABLE, VERDICT
 from milrun.report.document.text import distinct
+from milrun.report.output import Results
 from milrun.study.console import announce, print_result, print_status
 from milrun.study.evaluate import as_run, publish_evaluation
 from milrun.study.fit import fit_dataset
@@ -39,7 +43,7 @@ from milrun.study.outputs import (
     move_aside_if_stale,
     study_of_run,
 )
-from milrun.study.reading import check_learnable, label_remarks
+from milrun.study.reading import check_learnable, label_remarks, place_of
 from milrun.study.run import run_plan
 
 _FOLDS, _REPEATS = 5, 3
@@ -52,67 +56,102 @@ _LINEAR_TIME = {"auto", "pu-skc", "nnpu", "mean-pool", "softmax-pool"}
 
 
 def compare(
-    file: Path,
+    source: Any,
     *,
-    test: Path | None = None,
-    out: Path | None = None,
+    test: Any = None,
+    out: str | os.PathLike[str] | None = None,
     quick: bool = False,
     trials: int | None = None,
-    methods: list[str] | None = None,
+    methods: Sequence[str] = (),
     metric: str = "",
     jobs: int | None = None,
     scheduler: str | None = None,
-    **flags: Any,
-) -> Run:
-    """Cross-validate the methods that suit the bags at `file`. With `test`, also fit each on them all and test it.
+    **options: Any,
+) -> Results:
+    """Cross-validate the methods that suit some bags, and write the report, as `milrun compare` does.
 
-    The `flags` are the fields of `FitOptions`, and the reading options.
+    Parameters
+    ----------
+    source : path, DataFrame, AnnData or Dataset
+        The bags.
+    test : path, DataFrame, AnnData or Dataset, optional
+        Labelled bags on which each method is also tested, after a fit on all of `source`.
+    out : path, optional
+        The folder for the trials and the report; by default `results/NAME`. Calling it again resumes.
+    quick : bool, default False
+        One repeat of the cross-validation, and not three.
+    trials : int, optional
+        The number of repeats.
+    methods : list of str, optional
+        In place of those that suit the bags.
+    metric : str, optional
+        The metric that leads the report, and is tested.
+    jobs : int, optional
+        Worker processes; by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+    **options
+        The command's other flags, such as `labels`, which may be a DataFrame, `covariates` and `explain_by`.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import milrun, tempfile
+    >>> folder, musk = tempfile.TemporaryDirectory(), milrun.load_dataset("musk1")
+    >>> results = compare(musk, methods=["mean-pool"], quick=True, out=folder.name, jobs=1)
+    >>> results.summary.query("metric == 'auc'")[["method", "trials"]].values.tolist()
+    [['mean-pool', 5]]
     """
-    options = FitOptions(**flags)
-    running = RunOptions(jobs=jobs, scheduler=scheduler, device=options.device, force=options.force)
-    with memory_budget(options.memory):
-        data = read_bags(file, **options.read_options)
+    if idle := options.keys() & {"method", "false_alarm_rate"}:
+        raise InputError(f"{min(idle)} is an option of fit; compare takes `methods`, and sets no threshold")
+    given = FitOptions(**options)
+    running = RunOptions(trials=trials, jobs=jobs, scheduler=scheduler, device=given.device, force=given.force)
+    with memory_budget(given.memory):
+        data = read_bags(source, **given.read_options)
         if data.splits is not None and (trials or 1) > 1:
             raise InputError("--trials repeats cross-validation, but given splits are each run once; leave it out")
-        config, remarks = _config_for(data, file, options, methods, metric)
-        config |= {"trials": trials or (1 if quick else _REPEATS), "seed": options.seed}
-        # Read now, so that a fault in it stops the command before the run.
-        test_data = test and read_new(test, data, labeled=True, **options.read_options)
+        file = place_of(source, data)
+        config, remarks = _config_for(data, file, given, list(as_names(methods or ())), metric)
+        config |= {"trials": trials or (1 if quick else _REPEATS), "seed": given.seed}
         experiment = Experiment.from_dict(config, Path())
         is_cut_short = quick and not trials and data.splits is None
         plan = make_plan(experiment.as_quick() if is_cut_short else experiment, loaded={config["name"]: data})
-        folder = out or default_folder(plan.experiment.slug, Outputs(study_of_run(plan.info)))
+        folder = Path(out or default_folder(plan.experiment.slug, Outputs(study_of_run(plan.info)))).expanduser()
         trained_on = {"training": [plan.info["datasets"][config["name"]]["sha256"]]}
-        if test:
-            study = evaluation_study(test, options.read_options, folder / "test", data.outcome)
-            check_folder(folder / "test", options.outputs(study, file, test))
+        if test is not None:  # read now, so that a fault in it stops the command before the run
+            test_data = read_new(test, data, labeled=True, **given.read_options | {"explain_by": None})
+            test = place_of(test, test_data)
+            study = evaluation_study(test, given.read_options, folder / "test", data.outcome)
+            check_folder(folder / "test", given.outputs(study, file, test))
         print_result("\n".join(remarks))
-        run = run_plan(plan, folder, running, parts=[VERDICT] if test else [TABLE, VERDICT])
+        results = run_plan(plan, folder, running, parts=[VERDICT] if test else [TABLE, VERDICT])
         if moved := move_aside_if_stale(folder / "test", trained_on):
-            print_status(
-                f"the earlier test was of models fitted on other data, or scaled otherwise; it is now in {moved}"
-            )
-        saved = _save_config(config, folder)
-        if test and test_data and (results := _fit_and_test(run, data, test_data, test, options)):
+            print_status(f"the earlier test was of models fitted on other data, or scaled otherwise; see {moved}")
+        if file.exists() and all(isinstance(table, str) for table in given.read_options.get("labels", [])):
+            again = ["milrun", "run", str(_save_config(config, folder)), "--out", str(folder)]
+            again += [
+                part for name in ("device", "memory") if options.get(name) for part in (f"--{name}", str(options[name]))
+            ]
+            print_result(f"To repeat or change it: {shlex.join(again)}", wrap=False)
+        if test and (measured := _fit_and_test(results.run, data, test_data, test, given)):
             warnings = [*(f"In the training bags: {text}" for text in data.warnings), *test_data.warnings]
             title = f"Fitted on {file.resolve().name}, tested on {test.resolve().name}"
-            tested = as_run(results, replace(test_data, warnings=warnings), test, title, options.seed, metric)
-            print_status(f"{test}: {what_was_read(test_data)}")
+            tested = as_run(measured, replace(test_data, warnings=warnings), test, title, given.seed, metric)
+            print_status(f"{test}: {what_was_read(test_data) or 'as given.'}")
             announce(test_data.notices, tested.info["warnings"], test)
-            publish_evaluation(
-                tested, folder / "test", options.outputs(study | trained_on, file, test), [TABLE, VERDICT]
-            )
-    again = ["milrun", "run", str(saved), "--out", str(folder)]
-    again += [part for name in ("device", "memory") if flags.get(name) for part in (f"--{name}", flags[name])]
-    print_result(f"To repeat or change it: {shlex.join(again)}", wrap=False)
-    return run
+            outputs = given.outputs(study | trained_on, file, test)
+            results.test = publish_evaluation(tested, folder / "test", outputs, [TABLE, VERDICT])
+    return results
 
 
 def _fit_and_test(run: Run, train: Dataset, test: Dataset, path: Path, options: FitOptions) -> dict[str, Evaluation]:
     """Fit each method that worked in the `run` on all of `train`, and measure it on `test`, which is at `path`."""
     results = {}
     for name in run.trials.loc[run.trials["status"] == OK, "method"].unique():
-        recipe = run.info["methods"][name]
+        recipe = {key: fact for key, fact in run.info["methods"][name].items() if key != "drivers"}
         try:
             model = fit_dataset(train, options.model_copy(update={"method": recipe["method"]}), recipe["covariates"])
             with located(path):
@@ -128,10 +167,12 @@ def _config_for(
     """The config for the `dataset` at `path`, and remarks for the user on what it will and will not show."""
     reading, prior = options.read_options, options.prior
     check_learnable(dataset, prior)
-    if dataset.origin and dataset.origin.splits_path:
+    if dataset.origin and dataset.origin.splits_path and "splits" in reading:
         reading["splits"] = dataset.origin.splits_path  # the config is saved in another folder
     if "labels" in reading:
-        reading["labels"] = [str(Path(table).expanduser().resolve()) for table in reading["labels"]]
+        reading["labels"] = [
+            str(Path(table).expanduser().resolve()) for table in reading["labels"] if isinstance(table, str)
+        ]
     protocol, splitting = _protocol(dataset)
     chosen, left_out = _methods(dataset, methods, options.device)
     remarks = [*label_remarks(dataset), splitting, *left_out]
@@ -157,16 +198,17 @@ def _config_for(
     if metric:
         metrics = _leading_with(metric, metrics, dataset)
     name, unscaled = data_name(path), {} if options.scale else {"standardize": False}
-    config = {  # its `seed_name` is constant, so that renaming the file changes no split
+    config: dict[str, Any] = {  # its `seed_name` is constant, so that renaming the file changes no split
         "name": name,
         "datasets": [{"name": name, "path": str(path.resolve()), "seed_name": "bags", **unscaled, **reading}],
         "protocol": protocol | {"test_as_target": False} | ({"prior": prior} if prior else {}),
         "methods": chosen,
         "trials": _REPEATS,
-        "report": {"metrics": metrics},
+        # The numbers of a tile's embedding tell nobody anything, and ranking them would read the files again.
+        "report": {"metrics": metrics, "drivers": bool(dataset.feature_names or not dataset.bags.on_disk)},
     }
     if dataset.covariates is not None:
-        config |= {"methods": _with_and_without(chosen), "report": {"metrics": metrics, "reference": "covariates"}}
+        config |= {"methods": _with_and_without(chosen), "report": config["report"] | {"reference": "covariates"}}
         names = ", ".join(dataset.covariates.columns)
         remarks.append(f"Covariates: {names}. They are tried alone, and each method with and without them.")
     return config, remarks

@@ -1,6 +1,7 @@
 """`evaluate`: fitted models on a test set. They make a run of one trial, which is reported as any run is."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,43 +24,76 @@ from milrun.report.analysis.predictions import add_resamples
 from milrun.report.analysis.scores import Scores
 from milrun.report.document.terminal import WHOLE, for_terminal
 from milrun.report.document.text import distinct
-from milrun.report.output import write_report
+from milrun.report.output import Results, write_report
 from milrun.study.console import announce, print_status, show
 from milrun.study.options import DataOptions
 from milrun.study.outputs import default_folder, evaluation_study, writing_in
-from milrun.study.reading import read_for_model
+from milrun.study.reading import place_of, read_for_model
 
-_FIRST = ("balanced_accuracy", "accuracy", "sensitivity", "specificity", "ppv", "npv", "average_precision", "f1")
+_FIRST = ("sensitivity", "specificity", "ppv", "npv", "average_precision", "f1")
 _NOT_SHOWN = ("positive_rate", "commonest_label_rate", "_of_mean")  # the last stand beside their metrics
 
 
 def evaluate(
-    models: list[Path], test: Path, out: Path | None = None, *, write: bool = True, metric: str = "", **flags: Any
-) -> dict[str, Any]:
-    """Measure saved `models` on the bags at `test`, `write` the report, and return each model's metrics.
+    model: Any,
+    source: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    write: bool = True,
+    metric: str = "",
+    **options: Any,
+) -> Results:
+    """Measure fitted models on bags that they have not seen, as `milrun evaluate` does.
 
-    The `flags` are the fields of `DataOptions`, and the reading options.
+    Parameters
+    ----------
+    model : Model or path, or a list of those
+        Any after the first are set against the first.
+    source : path, DataFrame, AnnData or Dataset
+        The labelled test bags.
+    out : path, optional
+        The folder for the report; by default `results/MODEL-on-SOURCE`.
+    write : bool, default True
+        Whether to write the report.
+    metric : str, optional
+        The metric that leads it.
+    **options
+        The command's other flags, such as `labels` and `where`.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import milrun, numpy as np
+    >>> train, test = (milrun.load_dataset("musk1").subset(np.arange(start, 92, 2)) for start in (0, 1))
+    >>> len(evaluate(milrun.fit(train, method="mean-pool"), test, write=False).predictions)
+    46
     """
-    options, stems = DataOptions(**flags), {path.stem for path in models}
+    given, listed = DataOptions(**options), model if isinstance(model, list | tuple) else [model]
+    paths = [Path(f"model-{n + 1}" if isinstance(own, Model) else own).expanduser() for n, own in enumerate(listed)]
     results: dict[str, Evaluation] = {}
-    with memory_budget(options.memory):
-        for path in models:
-            model = load_model(path, options.device)
-            data = read_for_model(model, test, options.read_options, labeled=True)
-            name = path.stem if len(stems) == len(models) else str(path)
-            with located(test):
-                result = evaluate_model(model, _model_facts(model, path), data)
-            results |= {name: result} if len(models) > 1 else _beside_covariates(model, result, name)
+    with memory_budget(given.memory):
+        for own, path in zip(listed, paths, strict=True):
+            fitted = own if isinstance(own, Model) else load_model(path, given.device)
+            data = read_for_model(fitted, source, given.read_options, labeled=True)
+            name = path.stem if len({other.stem for other in paths}) == len(paths) else str(path)
+            with located(test := place_of(source, data)):
+                result = evaluate_model(fitted, _model_facts(fitted, None if fitted is own else path), data)
+            results |= {name: result} if len(paths) > 1 else _beside_covariates(fitted, result, name)
             announce([], result.warnings)
             _check_alike(results)
     if metric:
         refuse_unknown("metric", [metric], distinct(key for result in results.values() for key in result.metrics))
-    title = f"{', '.join(path.name for path in models)} on {test.resolve().name}"
-    run = as_run(results, data, test, title, options.seed, metric)
-    if write:
-        outputs = options.outputs(evaluation_study(test, options.read_options, out, data.outcome), *models, test)
-        publish_evaluation(run, out or default_folder(f"{models[0].stem}-on-{test.resolve().stem}", outputs), outputs)
-    return dict(run.info["metrics"])
+    title = f"{', '.join(path.name for path in paths)} on {test.resolve().name}"
+    run = as_run(results, data, test, title, given.seed, metric)
+    if not write:
+        return Results(run)
+    folder = Path(out).expanduser() if out else None
+    outputs = given.outputs(evaluation_study(test, given.read_options, folder, data.outcome), *paths, test)
+    folder = folder or default_folder(f"{paths[0].stem}-on-{test.resolve().stem}", outputs)
+    return publish_evaluation(run, folder, outputs)
 
 
 def _beside_covariates(model: Model, result: Evaluation, name: str) -> dict[str, Evaluation]:
@@ -74,12 +108,10 @@ def _beside_covariates(model: Model, result: Evaluation, name: str) -> dict[str,
     return results | {f"{method} + covariates": result}
 
 
-def _model_facts(model: Model, path: Path) -> dict[str, Any]:
-    """What a report's provenance says of a saved model."""
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+def _model_facts(model: Model, path: Path | None) -> dict[str, Any]:
+    """What a report's provenance says of a model, and of any file that it came from."""
     facts = {"method": model.about.get("method", ""), "covariates": bool(model.covariates)}
-    return facts | {"file": str(path), "sha256": digest}
+    return facts | {"file": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()} if path else facts
 
 
 def _check_alike(results: dict[str, Evaluation]) -> None:
@@ -97,7 +129,7 @@ def as_run(results: dict[str, Evaluation], test: Dataset, path: Path, title: str
     The reference is a model of the covariates alone, or else the first. The report leads with `metric`, if it has that.
     """
     measured = distinct(key for result in results.values() for key in result.metrics)
-    order = distinct([metric, "auc", *test.outcome.leading_metrics, *_FIRST, *measured])
+    order = distinct([metric, *test.outcome.leading_metrics, *_FIRST, *measured])
     metrics = [key for key in order if key in measured and not key.endswith(_NOT_SHOWN)]
     warnings = distinct([*(text for result in results.values() for text in result.warnings), *test.warnings])
     name = path.resolve().name
@@ -135,7 +167,7 @@ def _as_json(interval: Interval) -> dict[str, float | None]:
     return {end: None if np.isnan(value) else value for end, value in interval._asdict().items()}
 
 
-def publish_evaluation(run: Run, folder: Path, outputs: Outputs, parts: Sequence[str] = WHOLE) -> None:
+def publish_evaluation(run: Run, folder: Path, outputs: Outputs, parts: Sequence[str] = WHOLE) -> Results:
     """Write the report of an external test, with evaluation.json and predictions.csv."""
     tested = zip(run.trials["method"], (run.predictions or {}).values(), strict=True)
     frames = {name: own.to_frame(truth=True) for name, own in tested if "part_of" not in run.info["methods"][name]}
@@ -143,5 +175,7 @@ def publish_evaluation(run: Run, folder: Path, outputs: Outputs, parts: Sequence
     with writing_in(folder, outputs):
         write_json(run.info, folder / "evaluation.json")
         write_csv(table, folder / "predictions.csv")
-        show(for_terminal(write_report(run, folder), parts))
+        results = write_report(run, folder)
+    show(for_terminal(results.brief, parts))
     print_status(f"see {folder / 'report.html'}")
+    return results

@@ -1,5 +1,6 @@
 """`fit`: a tuned and calibrated model of a user's bags. `predict` and `compare --test` fit in the same way."""
 
+import os
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -32,31 +33,53 @@ from milrun.report.wording.names import proper_name
 from milrun.study.console import announce, announce_compiling, print_result
 from milrun.study.options import FitOptions
 from milrun.study.outputs import study_of_data
-from milrun.study.reading import check_learnable, label_remarks, read_like, read_training
+from milrun.study.reading import check_learnable, label_remarks, place_of, read_like, read_training
 
 
-def fit(train: Path, out: Path, *, unlabeled: Path | None = None, **flags: Any) -> Model:
-    """Fit a model on the bags at `train`, and perhaps on more that are `unlabeled`, and save it as `out`.
+def fit(source: Any, out: str | os.PathLike[str] | None = None, *, unlabeled: Any = None, **options: Any) -> Model:
+    """Tune, fit and calibrate a model, as `milrun fit` does.
 
-    The `flags` are the fields of `FitOptions`, and the reading options.
+    Parameters
+    ----------
+    source : path, DataFrame, AnnData or Dataset
+        The bags to learn from.
+    out : path, optional
+        Where to save the model.
+    unlabeled : path, DataFrame, AnnData or Dataset, optional
+        More bags, which are taken as unlabelled.
+    **options
+        The command's other flags, such as `method`, `false_alarm_rate`, `labels` and `covariates`.
+
+    Returns
+    -------
+    Model
+        It reads new files and tables by the columns of `source`.
+
+    Examples
+    --------
+    >>> import milrun
+    >>> fit(milrun.load_dataset("musk1"), method="mean-pool")
+    Model(mean-pool for the label (two classes), from 166 features)
     """
-    options = FitOptions(**flags)
-    estimator = estimator_for(options)
-    check_storable(type(getattr(estimator, "estimator", estimator)))
-    with memory_budget(options.memory):
-        data = read_training(train, options.read_options)
-        outputs = options.outputs(
-            study_of_data(train, options.read_options, out.parent, data.outcome), train, unlabeled
-        )
-        outputs.check([out])
-        out.parent.mkdir(parents=True, exist_ok=True)
+    given = FitOptions(**options)
+    estimator, reading, path = estimator_for(given), given.read_options, Path(out or "").expanduser()
+    if out:
+        check_storable(type(getattr(estimator, "estimator", estimator)))
+    with memory_budget(given.memory):
+        data = read_training(source, reading)
+        if out:
+            place = place_of(source, data)
+            outputs = given.outputs(study_of_data(place, reading, path.parent, data.outcome), place, unlabeled)
+            outputs.check([path])
+            path.parent.mkdir(parents=True, exist_ok=True)
         # Only the bags that were asked for are a target sample.
-        if unlabeled and not data.one_class and data.table.known.any():
+        if unlabeled is not None and not data.one_class and data.table.known.any():
             data = data.subset(np.flatnonzero(data.table.known))
-        model = fit_and_announce(data, options, read_like(data, unlabeled, options.read_options) if unlabeled else None)
-    with writing(outputs):
-        model.save(out, options.force)
-    print_result(f"Wrote {out}.")
+        model = fit_and_announce(data, given, None if unlabeled is None else read_like(data, unlabeled, reading))
+    if out:
+        with writing(outputs):
+            model.save(path, given.force)
+        print_result(f"Wrote {out}.")
     return model
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from milrun.core.device import check_device
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, located
+from milrun.data.read import checked_options
 from milrun.experiment.config.loading import Overrides
 from milrun.files import Outputs, StudyIdentity
 
@@ -41,15 +42,21 @@ class DataOptions(BaseModel, extra="allow", frozen=True):
     memory: str | None = None
     force: bool = False
 
+    def __init__(self, **options: Any) -> None:
+        with located("in the options"):
+            super().__init__(**options)
+
     @property
     def read_options(self) -> dict[str, Any]:
-        """The reading options that were given."""
-        return dict(self.model_extra or {})
+        """The reading options that were given, in their usual form."""
+        given = {name: value for name, value in (self.model_extra or {}).items() if value is not None}
+        checked = checked_options(given)
+        return {name: getattr(checked, name) for name in given}
 
     def outputs(self, study: StudyIdentity, *inputs: Path | None) -> Outputs:
         """What a command may write for a `study`: not over its `inputs`, or the tables that the options name."""
         tables = [*self.read_options.get("labels", []), self.read_options.get("splits")]
-        return Outputs(study, self.force, [Path(path) for path in (*inputs, *tables) if path])
+        return Outputs(study, self.force, [Path(path) for path in (*inputs, *tables) if isinstance(path, str | Path)])
 
 
 class FitOptions(DataOptions, frozen=True):

@@ -52,7 +52,8 @@ def study_of_run(info: Mapping[str, Any], base: Path | None = None, folder: Path
 
 def _places(spec: Mapping[str, Any], base: Path, folder: Path) -> list[str]:
     """Where the bags are: in full, and as seen from the outputs, so that either may move or both together."""
-    paths = [(base / Path(path).expanduser()).resolve() for path in (spec["path"], *spec.get("labels", []))]
+    tables = [table for table in spec.get("labels", []) if isinstance(table, str)]  # and not DataFrames
+    paths = [(base / Path(path).expanduser()).resolve() for path in (spec["path"], *tables)]
     chosen = [spec.get(option) or None for option in ("where", "classes")]
     ways = [list(map(str, paths))]
     with suppress(ValueError):  # on Windows they may be on two drives

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from milrun.core.budget import memory_budget
 from milrun.core.dataset import Dataset
-from milrun.core.errors import InputError, located, refuse_unknown
+from milrun.core.errors import InputError, located
 from milrun.core.outcomes.outcome import Outcome
 from milrun.data.schema import load_model
 from milrun.evaluation.external_test import drift_warning
@@ -21,11 +19,10 @@ from milrun.learning.predictions import Predictions
 from milrun.methods.registry import needs_target_sample
 from milrun.study.console import announce, print_result
 from milrun.study.fit import at_false_alarm_rate, estimator_for, fit_and_announce
+from milrun.study.instances import Maps, by_file, instance_frame, write_scores_by_kind
 from milrun.study.options import FitOptions
 from milrun.study.outputs import study_of_data
 from milrun.study.reading import check_learnable, read_for_model, read_like, read_training
-
-_MOST_DRAWN = 10  # targets whose heatmaps are drawn without being named
 
 
 def predict(
@@ -36,6 +33,8 @@ def predict(
     instance_scores: Path | None = None,
     heatmaps: Path | None = None,
     heatmap_targets: Sequence[str] = (),
+    geojson: Path | None = None,
+    slides: Path | None = None,
     times: Sequence[float] = (),
     **flags: Any,
 ) -> Predictions:
@@ -44,10 +43,14 @@ def predict(
     The `flags` are the fields of `FitOptions`, and the reading options.
     """
     options, tables = FitOptions(**flags), [out, instance_scores] if instance_scores else [out]
+    by_kind = [out.with_name(f"{out.stem}-by-annotation.{kind}") for kind in ("csv", "png") if "explain_by" in flags]
+    if slides and not (heatmaps or geojson):
+        heatmaps = out.with_name(f"{out.stem}-heatmaps")
+    maps = Maps(heatmaps, geojson, slides, heatmap_targets)
     outputs = options.outputs(study_of_data(new, options.read_options, out.parent), train, new)
     if not train.exists():
         raise InputError(f"{train}: there is no such model, file or folder")
-    _check_tables(tables, outputs)
+    _check_tables(tables + by_kind[:1], outputs)
     with memory_budget(options.memory):
         if is_model_file(train):
             if "method" in flags or options.prior is not None or not options.scale or options.seed:
@@ -55,7 +58,7 @@ def predict(
             model = load_model(train, options.device)
             _check_classes(model.outcome, options.read_options)
             target = read_for_model(model, new, options.read_options)
-            pictures = _heatmap_paths(target, model.outcome, heatmaps, heatmap_targets)
+            pictures = maps.prepare(target, model.outcome)
             model = at_false_alarm_rate(model, options.false_alarm_rate)
         else:
             if options.prior is not None and "prior" not in estimator_for(options)._settable_params():
@@ -63,27 +66,28 @@ def predict(
             data = read_training(train, options.read_options)
             check_learnable(data, options.prior)
             target = read_like(data, new, options.read_options)
-            pictures = _heatmap_paths(target, data.outcome, heatmaps, heatmap_targets)
+            pictures = maps.prepare(target, data.outcome)
             if times:
                 data.outcome.at_times(times)  # so that it fails before the fit
             adapts = needs_target_sample(options.method) and not data.one_class
             model = fit_and_announce(data, options, target if adapts else None)
         outputs = replace(outputs, study=study_of_data(new, options.read_options, out.parent, model.outcome))
-        outputs.check([*tables, *chain(*pictures.values())])
+        outputs.check([*tables, *by_kind, *pictures])
         with located(new):
             announce(model.check_new(target), [], new)
         drift = drift_warning(model, target)
         print_result("Shift: detected." if drift else "Shift: none detected.")
         announce([], drift)
         with plug_in_errors(options.method):
-            predictions = model.predictions(target, instances=bool(instance_scores or heatmaps), times=times)
+            predictions = model.predictions(target, instances=bool(instance_scores or by_kind or pictures), times=times)
     with writing(outputs):
         write_csv(_bag_frame(predictions, target), out)
         print_result(f"Wrote {out}: {predictions.summary()}.")
         if instance_scores:
-            write_csv(_instance_frame(predictions, target), instance_scores)
-        if pictures:
-            print_result(f"Drew {_draw_heatmaps(predictions, target, pictures)} bags in {heatmaps}.")
+            write_csv(instance_frame(predictions, target), instance_scores)
+        if by_kind:
+            write_scores_by_kind(predictions, target, *by_kind)
+        maps.write(by_file(predictions, target))
     return predictions
 
 
@@ -116,62 +120,3 @@ def _bag_frame(predictions: Predictions, data: Dataset) -> pd.DataFrame:
         return frame
     whole_numbers = dict.fromkeys(frame.select_dtypes("integer"), "Int64")
     return pd.concat([frame.astype(whole_numbers), pd.DataFrame({"bag": data.empty})], ignore_index=True)
-
-
-def _by_file(predictions: Predictions, data: Dataset) -> Predictions:
-    """With a row for each of the files that were merged into the bags. Each has its bag's scores."""
-    if data.sources is None or predictions.instance_scores is None:
-        return predictions
-    starts = np.flatnonzero(np.r_[True, data.sources[1:] != data.sources[:-1]])
-    repeated = predictions.at(data.bags.owner[starts])
-    table = replace(repeated.table, ids=data.sources[starts].tolist())
-    scores = np.split(np.concatenate(predictions.instance_scores), starts[1:])
-    return Predictions(table, repeated.scores, repeated.calibrated, scores)
-
-
-def _instance_frame(predictions: Predictions, data: Dataset) -> pd.DataFrame:
-    """A row for each instance. In merged bags it also names the instance's file, within which it is numbered."""
-    frame = _by_file(predictions, data).instance_frame(data.rows, data.coordinates)
-    if data.sources is not None:
-        frame = frame.rename(columns={"bag": "file"})
-        frame.insert(0, "bag", np.repeat(np.array(data.ids, dtype=object), data.bags.sizes))
-    return frame
-
-
-def _heatmap_paths(
-    target: Dataset, outcome: Outcome, folder: Path | None, chosen: Sequence[str]
-) -> dict[int, list[Path]]:
-    """Each bag's picture, for each target that is drawn, by its position."""
-    if folder is None:
-        if chosen:
-            raise InputError("--heatmap-targets chooses what --heatmaps draws, and that is not given")
-        return {}
-    if target.coordinates is None:
-        remedy = "the new bags need columns x and y, or else the ones that --coordinates names"
-        if target.rows is None and not target.feature_names:
-            remedy = "these files have none, so save them with an array `coords`"
-        raise InputError(f"--heatmaps needs each instance's coordinates; {remedy}")
-    from milrun.report.plots.heatmaps import heatmap_paths  # matplotlib is slow to import
-
-    ids = target.ids if target.sources is None else list(dict.fromkeys(target.sources))
-    names = [part.name for part, _, _ in outcome.targets(outcome.unknown(0))]
-    wanted = chosen or names
-    refuse_unknown("target", wanted, names)
-    if not chosen and len(names) > _MOST_DRAWN:
-        raise InputError(f"the model has {len(names)} targets; name those to draw with --heatmap-targets")
-    if len(names) == 1:
-        return {0: heatmap_paths(ids, folder)}
-    paths = heatmap_paths([f"{name[:20]} {bag}" for name in wanted for bag in ids], folder)
-    return {names.index(name): paths[n * len(ids) : (n + 1) * len(ids)] for n, name in enumerate(wanted)}
-
-
-def _draw_heatmaps(predictions: Predictions, target: Dataset, pictures: dict[int, list[Path]]) -> int:
-    """Draw the `pictures` of `_heatmap_paths`, and return how many bags were drawn."""
-    from milrun.report.plots.heatmaps import write_heatmaps
-
-    files = _by_file(predictions, target)
-    assert target.coordinates is not None and files.instance_scores is not None
-    coordinates = np.split(target.coordinates, np.cumsum(list(map(len, files.instance_scores)))[:-1])
-    by_target = files.by_target()
-    counts = [write_heatmaps(by_target[position], coordinates, paths) for position, paths in pictures.items()]
-    return counts[0]

@@ -1,5 +1,6 @@
 """Reading a command's bags, and telling the user what was read."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,26 +17,34 @@ from milrun.learning.model import Model
 from milrun.study.console import announce, print_status
 
 
-def read_training(path: Path, reading: dict[str, Any]) -> Dataset:
+def place_of(source: Any, data: Dataset) -> Path:
+    """The path of a source. Bags that were in memory get a name in its place, which tells them from others."""
+    is_path = isinstance(source, str | os.PathLike)
+    return Path(source).expanduser() if is_path else Path(f"{type(source).__name__}-{data.digest()[:8]}")
+
+
+def read_training(source: Any, reading: dict[str, Any]) -> Dataset:
     """The bags to learn from."""
-    return _announced(_part_of_split(read_bags(path, **reading), TRAIN), path)
+    return _announced(_part_of_split(read_bags(source, **reading), TRAIN), source)
 
 
-def read_for_model(model: Model, path: Path, reading: dict[str, Any], labeled: bool = False) -> Dataset:
-    """New bags, by the columns of a saved model's training file."""
-    if model.schema is None:
+def read_for_model(model: Model, source: Any, reading: dict[str, Any], labeled: bool = False) -> Dataset:
+    """New bags, by the columns of a model's training file."""
+    if model.schema is None and (reading or not isinstance(source, Dataset)):
         raise InputError("this model was fitted in Python on bags, not on a file, so it knows no columns to read")
-    data = _part_of_split(model.schema.read(path, labeled=labeled, **reading), TEST)
-    print_status(what_was_read(data) or "")
-    return _announced(data, path)
+    data = _part_of_split(model.schema.read(source, labeled=labeled, **reading) if model.schema else source, TEST)
+    if text := what_was_read(data):
+        print_status(text)
+    return _announced(data, source)
 
 
-def read_like(train: Dataset, path: Path, reading: dict[str, Any]) -> Dataset:
+def read_like(train: Dataset, source: Any, reading: dict[str, Any]) -> Dataset:
     """New bags, by the columns of the bags to learn from."""
-    return _announced(read_new(path, train, **reading), path)
+    return _announced(read_new(source, train, **reading), source)
 
 
-def _announced(data: Dataset, path: Path) -> Dataset:
+def _announced(data: Dataset, source: Any) -> Dataset:
+    path = source if isinstance(source, str | os.PathLike) else ""
     announce(data.notices, data.warnings, path)
     if extra := data.reading.get("extra columns"):
         announce([], [f"These columns are not features of the training bags, and are ignored: {extra}"], path)

@@ -12,7 +12,7 @@ from milrun.files import Outputs
 from milrun.report.analysis.scores import Scores, missing_predictions
 from milrun.report.document.terminal import WHOLE, for_terminal
 from milrun.report.joining import join_runs
-from milrun.report.output import write_report
+from milrun.report.output import Results, write_report
 from milrun.report.tables.details import tracebacks, troubles
 from milrun.report.wording.names import method_title
 from milrun.study.console import announce, print_status, show
@@ -69,11 +69,12 @@ def _styled(run: Run, style: dict[str, Any]) -> Run:
     return run
 
 
-def publish(run: Run, folder: Path, parts: Sequence[str] = WHOLE, published: bool = True) -> None:
+def publish(run: Run, folder: Path, parts: Sequence[str] = WHOLE, published: bool = True) -> Results:
     """Write the records and the report, and print those `parts` of it and what went wrong in any trial."""
     write_records(run, folder)
     write_predictions(run, folder)
-    show(for_terminal(write_report(run, folder, published_for(run) if published else None), parts))
+    results = write_report(run, folder, published_for(run) if published else None)
+    show(for_terminal(results.brief, parts))
     announce(missing_predictions(Scores(run, "accuracy")), [])
     for column in ("warnings", "status"):
         counts = troubles(run, column)
@@ -83,3 +84,4 @@ def publish(run: Run, folder: Path, parts: Sequence[str] = WHOLE, published: boo
             print_status(f"and {len(counts) - _MOST_NOTES} more; see the {column} column of {folder / 'trials.csv'}")
     for heading, lines in tracebacks(run)[:1]:
         print_status("\n".join([f"{heading}:", *lines]))
+    return results

@@ -31,8 +31,8 @@ def reproduce(name: str, out: Path | None = None, **flags: Any) -> list[Run]:
             return _reproduce_all(out or Path("results", QUICK if options.quick else ""), options)
         experiment = load_experiment(shipped[name], options.set)
         if options.add:
-            return [run_plan(plan_beside_stored(experiment, options, options.add), out, options)]
-        return [run_plan(make_plan(experiment.narrowed(options)), out, options)]
+            return [run_plan(plan_beside_stored(experiment, options, options.add), out, options).run]
+        return [run_plan(make_plan(experiment.narrowed(options)), out, options).run]
 
 
 def _reproduce_all(root: Path, options: RunOptions) -> list[Run]:
@@ -44,7 +44,7 @@ def _reproduce_all(root: Path, options: RunOptions) -> list[Run]:
     for experiment in _all_narrowed(options):
         # Experiments overlap, and a trial is the same wherever it is run.
         others = [root / name for name in shipped_experiments() if name != experiment.slug]
-        runs[experiment.slug] = run_plan(make_plan(experiment), root / experiment.slug, options, borrow_from=others)
+        runs[experiment.slug] = run_plan(make_plan(experiment), root / experiment.slug, options, others).run
     claims = judge_claims(runs)
     with writing(Outputs({"run": ["claims"]}, options.force)):
         write_claims(claims, root)

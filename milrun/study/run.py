@@ -15,20 +15,19 @@ from milrun.experiment.run.execute import execute
 from milrun.experiment.run.plan import Plan, make_plan
 from milrun.experiment.run.workers import keep_freed_memory
 from milrun.experiment.store.database import locked
-from milrun.experiment.store.records import Run
 from milrun.files import Outputs
 from milrun.report.document.terminal import WHOLE
-from milrun.report.output import RunResults
+from milrun.report.output import Results
 from milrun.study.console import announce, announce_compiling, on_command_line, print_status, progress
 from milrun.study.options import RunOptions
 from milrun.study.outputs import RUN_FILES, study_of_run, writing_in
 from milrun.study.report import publish
-from milrun.study.reproduction.published import published_for, users_figures
+from milrun.study.reproduction.published import users_figures
 
 _NOTICE_CHARACTERS = 600
 
 
-def run(config: Path, out: Path | None = None, **flags: Any) -> Run:
+def run(config: Path, out: Path | None = None, **flags: Any) -> Results:
     """Run a config's experiment. The `flags` are the fields of `RunOptions`."""
     options = RunOptions(**flags)
     experiment = load_experiment(config, options.set).narrowed(options).adding(options.add)
@@ -86,13 +85,12 @@ def run_config(
     [['musk1', 'citation-knn', 2]]
     """
     options |= {key: as_names(options.get(key) or ()) for key in ("datasets", "methods", "add", "set")}
-    finished = run(Path(config), Path(out) if out else None, **options)
-    return RunResults(finished, published_for(finished)).summary()
+    return run(Path(config), Path(out) if out else None, **options).summary
 
 
 def run_plan(
     plan: Plan, folder: Path | None, options: RunOptions, borrow_from: Iterable[Path] = (), parts: Sequence[str] = WHOLE
-) -> Run:
+) -> Results:
     """Run the trials that neither `folder` nor the folders `borrow_from` hold yet, and publish the report.
 
     The terminal gets those `parts` of it.
@@ -118,11 +116,11 @@ def run_plan(
         except KeyboardInterrupt:
             print_status("interrupted; finished trials are stored, and the same command resumes")
             raise
-        publish(finished, folder, parts)
+        results = publish(finished, folder, parts)
     timing = finished.info["timing"]
     counts = f"{timing['computed']} trials run and {timing['reused']} reused in {timing['wall_seconds']} s"
     print_status(f"{counts}; see {folder / 'report.html'}")
-    return finished
+    return results
 
 
 def _input_files(experiment: Experiment) -> list[Path]:

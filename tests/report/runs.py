@@ -14,7 +14,7 @@ from milrun.experiment.store.records import FORMAT, OK, Run, to_frame
 from milrun.learning.predictions import Predictions
 from milrun.report.analysis.scores import reported
 from milrun.report.document.terminal import for_terminal
-from milrun.report.output import RunResults
+from milrun.report.output import Results
 from milrun.report.tables.means import score_table
 from milrun.study.reproduction.published import published_for
 
@@ -102,7 +102,7 @@ def texts(run):
 
 def on_terminal(run):
     console = Console(width=80, file=io.StringIO())
-    console.print(for_terminal(RunResults(run).report()))
+    console.print(for_terminal(Results(run).report()))
     return console.file.getvalue()
 
 

@@ -8,7 +8,7 @@ from milrun.core.outcomes.kinds import to_plain
 from milrun.core.outcomes.survival import Survival
 from milrun.experiment.store.records import read_records, write_records
 from milrun.files import Outputs, writing
-from milrun.report.output import RunResults, write_report
+from milrun.report.output import Results, write_report
 from milrun.study.reproduction.published import published_for
 from tests.report.runs import contents, make_run, mixed_run, odd_run
 
@@ -17,7 +17,7 @@ def test_summary_counts_successes_and_joins_the_published_figures():
     outcomes = [{"accuracy": 0.6, "auc": 0.5}, "failed: x", {"accuracy": 0.8, "auc": 0.5}]
     cells, protocol = {("corel_bm", 0.3): {"milud": outcomes}}, {"kind": "negative-unlabeled"}
     run = make_run(cells, ["negative_prior"], protocol=protocol, published="milud-table2")
-    accuracy, auc = RunResults(run, published_for(run)).summary().to_dict("records")
+    accuracy, auc = Results(run, published_for(run)).summary.to_dict("records")
     assert accuracy.pop("low") < 0.7 < accuracy.pop("high")
     assert accuracy == {
         **{"dataset": "corel_bm", "negative_prior": 0.3, "method": "milud", "metric": "accuracy"},

@@ -1,5 +1,6 @@
 """Two classes, and many. A label is a position in `classes`, or `UNLABELED`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from milrun.core.outcomes.metrics import (
     many_class_metrics,
     mean_values,
     proxy_metrics,
+    quadratic_kappa,
     ranking_metrics,
     two_class_metrics,
     weighted_mean,
@@ -28,6 +30,7 @@ from milrun.core.outcomes.outcome import Columns, Objective, Outcome, TuningLoss
 
 FEWEST_BAGS = 5  # in each class of one of several targets: one for each fold
 _FEWEST_GROUPS, _MANY_GROUPS = 10, 20  # for probabilities
+_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
 _SETTINGS = {  # by the labels that occur
     frozenset({NEGATIVE, UNLABELED}): "negative-unlabeled",
     frozenset({POSITIVE, UNLABELED}): "positive-unlabeled",
@@ -261,11 +264,16 @@ class ManyClasses(Classes, tag="many-classes/1"):
         return np.asarray(np.array([*self.classes, None], dtype=object)[decided])  # UNLABELED takes the last
 
     def instance_columns(self, instance_scores: Array, bag_scores: Array) -> Columns:
-        """The scores for the bag's own class."""
-        return {"score": instance_scores[:, bag_scores.argmax()]}
+        """The score for the bag's own class, the name of that, and the score for each class."""
+        own = np.full(len(instance_scores), bag_scores.argmax())
+        return {"score": instance_scores[:, own[0]], "class": self.shown(own)} | self._by_class(
+            "score", instance_scores
+        )
 
     def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
         metrics = many_class_metrics(scores, y, weights, ranked_by=calibrated)
+        if len(grades := _grades(self.classes)):
+            metrics["kappa"] = quadratic_kappa(grades[scores.argmax(axis=1)], grades[y], weights)
         if calibrated is not None:
             errors, correct = calibrated - np.column_stack(self.against_rest(y)), calibrated.argmax(axis=1) == y
             metrics["brier"] = weighted_mean(np.square(errors).sum(axis=1), weights)
@@ -289,6 +297,14 @@ class ManyClasses(Classes, tag="many-classes/1"):
 
     def _by_class(self, prefix: str, values: Array) -> Columns:
         return {f"{prefix}_{name}": column for name, column in zip(self.classes, values.T, strict=True)}
+
+
+def _grades(classes: Sequence[Any]) -> Array:
+    """Each class's number, if the names differ in nothing else, as "G1" and "G2" or "stage I" and "stage II" do."""
+    parts = [re.fullmatch(r"(.*?)(-?\d+(?:\.\d+)?|\b(?:i{1,3}|iv|v))", str(name).casefold()) for name in classes]
+    if len({part and part[1] for part in parts}) > 1:
+        return np.empty(0)
+    return np.array([_ROMAN.get(part[2]) or float(part[2]) for part in parts if part])
 
 
 def classes_outcome(classes: Sequence[Any], name: str = "") -> Classes:

@@ -78,6 +78,7 @@ METRIC_INFO = {
     "interval_coverage": Metric("coverage of the 90% interval", descriptive=True, has_goal=True),
     "c_index": Metric("c-index", chance=0.5),
     "hamming": Metric("Hamming loss", lower_is_better=True),
+    "kappa": Metric("quadratic kappa", (-1, 1)),
 }
 
 
@@ -197,6 +198,14 @@ def many_class_metrics(scores: Array, truth: Array, weights: Array, ranked_by: A
         "balanced_accuracy": np.where(np.isnan(specificity), np.nan, sensitivity),
         "specificity": specificity,
     } | mean_values([ranking_metrics(ranks[:, code], is_of[code], weights) for code in np.unique(truth)])
+
+
+def quadratic_kappa(given: Array, truth: Array, weights: Array) -> Array:
+    """Cohen's kappa of grades: 1 less their mean squared error over that of grades which are paired at random."""
+    by_chance = weighted_mean(given**2 + truth**2, weights) - 2 * weighted_mean(given, weights) * weighted_mean(
+        truth, weights
+    )
+    return 1 - ratio(weighted_mean((given - truth) ** 2, weights), by_chance.round(12))
 
 
 def mean_values(parts: list[Values]) -> Values:

@@ -1,7 +1,7 @@
 """Read the file of one bag, and decide which of its arrays or columns are the features and which the coordinates."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 from stat import S_ISREG
@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
+from milrun.core.cells import as_number
+from milrun.core.dataset import Tile
 from milrun.core.errors import InputError, located, quoted
 from milrun.data.folders.listing import TABLE_ENDINGS
 from milrun.data.formats.arrays import COLLECTION, LazyArray, open_arrays
@@ -35,7 +37,7 @@ _NOT_FEATURE_COLUMNS = names.IDENTIFIERS | names.BAG_LABELS | names.LABELS | nam
 
 @dataclass(frozen=True)
 class BagContent:
-    """What one bag's file holds. Only a table has the last four."""
+    """What one bag's file holds. Only a table has feature names, unused columns, instance labels and axes."""
 
     instances: Array
     coordinates: Array | None = None
@@ -43,6 +45,8 @@ class BagContent:
     unused_columns: tuple[str, ...] = ()
     instance_labels: pd.Series | None = None
     axes: str | None = None
+    annotation: pd.Series | None = None
+    tile: Tile = field(default_factory=Tile)
 
 
 def read_bag(
@@ -59,10 +63,13 @@ def read_bag(
         name = _choose_features(arrays, options.array)
         instances = _read_matrix(arrays[name])
         candidates = [arrays[key] for key in _LIKELY_COORDINATES if key in arrays and key != name]
-        coordinates = _choose_coordinates([*candidates, *others.values()], instances, name)
+        candidates += others.values()
+        coordinates = _choose_coordinates(candidates, instances, name)
+        tile = _tile({key: value for array in candidates for key, value in array.notes().items()})
+        annotation = _annotation(arrays, options.explain_by, len(instances)) if options.explain_by else None
     if options.missing:
         instances = np.where(is_missing_code(instances, options.missing), np.nan, instances)
-    return BagContent(instances, coordinates)
+    return BagContent(instances, coordinates, annotation=annotation, tile=tile)
 
 
 def file_stamp(path: Path) -> tuple[int, int]:
@@ -140,6 +147,22 @@ def _choose_coordinates(candidates: list[LazyArray], instances: Array, name: str
     return None
 
 
+def _tile(notes: dict[str, Any]) -> Tile:
+    """The tiles' size, from the attributes that STAMP, Trident or CLAM gives a file."""
+    sizes = {key: as_number(str(np.ravel(notes[key])[0])) for key in notes if np.size(notes[key])}
+    if "tile_size_um" in sizes or str(notes.get("unit")) == "um":
+        return Tile(sizes.get("tile_size_um") or sizes.get("tile_size"), in_microns=True)
+    if side := sizes.get("patch_size_level0") or (sizes.get("patch_size") or 0) * (sizes.get("downsample") or 0):
+        return Tile(side)
+    return Tile(sizes.get("patch_size"), int(sizes.get("patch_level") or 0))
+
+
+def _annotation(arrays: dict[str, LazyArray], name: str, count: int) -> pd.Series:
+    if name not in arrays or arrays[name].size != count:
+        raise InputError(f"{option('explain_by')} is {name!r}, but no such array has a value for each instance")
+    return pd.Series(arrays[name].read().ravel().astype(np.dtypes.StringDType()).tolist(), dtype=str)
+
+
 def _read_matrix(array: LazyArray) -> Array:
     """The values as floats, without leading axes of length 1. A vector is one row."""
     shape = array.shape
@@ -191,6 +214,7 @@ def _bag_in_table(table: RawTable, options: ReadOptions, feature_names: list[str
         tuple(map(table.name, unused)),
         None if label is None else table.text(label).to_pandas(),
         table.axes,
+        table.text(column_given(table, options.explain_by, "explain_by")).to_pandas() if options.explain_by else None,
     )
 
 
@@ -206,9 +230,8 @@ def _match_columns(table: RawTable, options: ReadOptions, feature_names: list[st
 def _infer_columns(table: RawTable, options: ReadOptions) -> tuple[list[int], list[int]]:
     """The columns of the features, and those of the coordinates."""
     # Panels differ, so a file may lack an ignored column. `open_bags` refuses one that no file has.
-    ignored = {
-        column for name in [*options.ignore, *names_in(options, "where")] for column in columns_meant(table, name)
-    }
+    unwanted = [name for field in ("ignore", "where", "explain_by") for name in names_in(options, field)]
+    ignored = {column for name in unwanted for column in columns_meant(table, name)}
     if table.names is None:
         ignored.update(*(columns_given(table, name, "ignore") for name in options.ignore))
     kept = {column for name in options.keep for column in columns_given(table, name, "keep")}

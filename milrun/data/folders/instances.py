@@ -46,7 +46,8 @@ def open_bags(
     bag_files: dict[str, BagFile] = {}
     loaded: list[Array] = []
     tables: list[dict[str, Array]] = []
-    coordinates, instance_labels, unused_columns, feature_names, size = {}, {}, set[str](), None, 0
+    contents: dict[str, BagContent] = {}  # without their instances
+    feature_names, size = None, 0
     axes = template.axes if template else None
     for bag, path in files.items():
         with located(path):
@@ -63,8 +64,7 @@ def open_bags(
             tables.append(statistics_of(values) | {"samples": values[rng.integers([len(values)])]})
             _check_values(values, tables[-1])
         bag_files[bag] = BagFile(path, stamp, values.shape, values.dtype, options, content.feature_names)
-        coordinates[bag], instance_labels[bag] = content.coordinates, content.instance_labels
-        unused_columns.update(content.unused_columns)
+        contents[bag] = replace(content, instances=np.empty(0), feature_names=None)
         size += values.nbytes
         loaded.append(values)
         if size > _LOADED_SHARE * budget():
@@ -72,6 +72,7 @@ def open_bags(
     if not bag_files:
         under = f", or has no instance with {quoted(options.where)}" * bool(options.where)
         raise InputError(f"{next(iter(files.values())).parent}: every file is an empty bag{under}")
+    unused_columns = {name for content in contents.values() for name in content.unused_columns}
     absent = [name for name in options.ignore if not (name.isdecimal() or is_kept(name.strip(), unused_columns))]
     if absent and not template:
         raise InputError(f"{option('ignore')} is {absent[0]!r}, but the columns are {quoted(feature_names or [], 12)}")
@@ -99,8 +100,11 @@ def open_bags(
     if empty := [bag for bag in files if bag not in bag_files]:
         remarks.warnings.append(f"Left out, with no instances: {counted(len(empty), 'bag')}, {quoted(empty, 5)}.")
     inferred = Template(bags.n_features, feature_names, unused_columns=sorted(unused_columns), axes=axes)
-    labels = _join_instance_labels(list(instance_labels.values()), bags.sizes)
-    return ReadInstances(bags, present, inferred, _join_coordinates(coordinates, remarks), labels)
+    labels = _join_instance_labels([content.instance_labels for content in contents.values()], bags.sizes)
+    coordinates = _join_coordinates({bag: content.coordinates for bag, content in contents.items()}, remarks)
+    tiles, kinds = {bag: own.tile for bag, own in contents.items()}, [own.annotation for own in contents.values()]
+    annotations = pd.concat(kinds, ignore_index=True).to_frame(options.explain_by) if options.explain_by else None
+    return ReadInstances(bags, present, inferred, coordinates, labels, None, annotations, tiles)
 
 
 def _in_column_order(content: BagContent, feature_names: list[str] | None) -> BagContent:

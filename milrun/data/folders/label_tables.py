@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from milrun.core.errors import InputError, counted, located, quoted
 from milrun.data.folders import joins
 from milrun.data.formats.arrays import ARRAY_ENDINGS, open_arrays
 from milrun.data.formats.registry import read_table
-from milrun.data.formats.source import check_shape
+from milrun.data.formats.source import Expected, check_shape
 from milrun.data.formats.table import Declared, RawTable, numbered_from_1
 from milrun.data.inference import names
 from milrun.data.inference.columns import Column, columns_given, columns_matching, columns_meant, is_match
@@ -25,8 +26,10 @@ from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, option
 _COLUMNS_ALWAYS_READ = 50  # a later column is read only if it has a usual name, or an option names it
 
 
-def label_table(paths: list[Path], root: Path, files: dict[str, str], request: Request) -> tuple[RawTable, list[str]]:
-    """One table with a row or more for each file, and the ids of the files that the tables at `paths` do not list.
+def label_table(
+    sources: dict[str, Any], root: Path, files: dict[str, str], request: Request
+) -> tuple[RawTable, list[str]]:
+    """One table with a row or more for each file, and the ids of the files that the label tables `sources` do not list.
 
     `files` has each bag's path within `root`, by its id. The table's rows are in that order, its bag column has those
     ids, and it has a column for each group of `id_pattern`.
@@ -38,11 +41,11 @@ def label_table(paths: list[Path], root: Path, files: dict[str, str], request: R
             id_groups = id_parts(ids, options.id_pattern, request.insists_on("id_pattern"), remarks)
     cells = pd.DataFrame(dict(enumerate([ids, *id_groups.values()])), index=[joins.NO_ROW] * len(ids))
     file_table, group_names = RawTable(cells, ["file name", *id_groups], Declared(bag=0)), list(id_groups)
-    if not paths:
+    if not sources:
         return file_table, []
 
     lookup = IdLookup([f"{root.as_posix()}/{bag}.{file.rpartition('.')[2]}" for bag, file in files.items()])
-    tables = {str(path): _read_as_text(path, request, lookup, group_names, len(paths) > 1) for path in paths}
+    tables = {name: _read_as_text(name, sources, request, lookup, group_names) for name in sources}
     remarks.flow["Rows in the label tables"] = sum(len(table.cells) for table in tables.values())
     is_listed, unmatched = pd.Series(False, index=ids), []
     for name, table in joins.join_tables(tables, lookup, bool(group_names), remarks).items():
@@ -65,16 +68,17 @@ def label_table(paths: list[Path], root: Path, files: dict[str, str], request: R
 # Reading one table
 
 
-def _read_as_text(path: Path, request: Request, lookup: IdLookup, group_names: list[str], is_joined: bool) -> RawTable:
-    """A label table as text. Of a wide one, only the columns that can have a role."""
-    options, template = request.options, request.template
+def _read_as_text(
+    name: str, sources: dict[str, Any], request: Request, lookup: IdLookup, group_names: list[str]
+) -> RawTable:
+    """One of the label tables as text. Of a wide one, only the columns that can have a role."""
+    options, template, is_joined = request.options, request.template, len(sources) > 1
     wanted = request.column_names("bag_column", "label_column", "group_column", "splits", *NEVER_GUESSED) + group_names
     if template:
         wanted += filter(None, [template.group_column, *chain(*template.study.values())])
     expected = names.expected_of_label_table(wanted)
-    with located(path):
-        saved_as = ReadOptions(encoding=options.encoding, sheet=options.sheet, header=options.header)
-        table = _read_label_files(path) if path.is_dir() else read_table(path, saved_as, expected)[1]
+    with located(name):
+        table = read_label_table(sources[name], options, expected)
         if not table.names and len(table.cells) > 1 and options.header is not False:
             # With no usual name to go by, a header is a first row that names no file and whose words never come again.
             columns = [Column(table, number).texts() for number in range(table.width)]
@@ -95,8 +99,18 @@ def _read_as_text(path: Path, request: Request, lookup: IdLookup, group_names: l
         ]
         header = [header[column] for column in used]
     cells = {column: pd.arrays.ArrowExtensionArray(table.text(column)) for column in used}
-    row_names = [f"{row} of {path.name}" for row in table.cells.index] if is_joined else table.cells.index
+    row_names = [f"{row} of {Path(name).name}" for row in table.cells.index] if is_joined else table.cells.index
     return RawTable(pd.DataFrame(cells, index=row_names), header, usual_decimal=table.usual_decimal)
+
+
+def read_label_table(source: Any, options: ReadOptions, expected: Expected) -> RawTable:
+    """The cells of a file, a folder of label files, or a DataFrame, whose index may have the bags' ids."""
+    if isinstance(source, Path) and source.is_dir():
+        return _read_label_files(source)
+    if isinstance(source, pd.DataFrame) and source.index.names == [None] and source.index.dtype.kind == "O":
+        source = source.rename_axis(options.bag_column or "bag")
+    saved_as = ReadOptions(encoding=options.encoding, sheet=options.sheet, header=options.header)
+    return read_table(source, saved_as, expected)[1]
 
 
 def _may_have_role(name: str, first_cell: str, lookup: IdLookup) -> bool:

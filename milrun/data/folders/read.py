@@ -13,10 +13,10 @@ from milrun.data.formats.table import RawTable
 from milrun.data.inference.columns import columns_meant, columns_named
 from milrun.data.inference.roles import ParsedTable, ReadInstances, Request
 from milrun.data.inference.rules import find_roles
-from milrun.data.options import NEVER_GUESSED, Condition, option
+from milrun.data.options import NEVER_GUESSED, OF_INSTANCES, Condition, ReadOptions, option
 
 # The options that name columns of the bags' files and not of the label table, with their defaults.
-_BAG_FILE_OPTIONS: dict[str, object] = {"ignore": [], "keep": [], "coordinates": [], "instance_label_column": None}
+_BAG_FILE_OPTIONS = {name: ReadOptions.model_fields[name].default for name in OF_INSTANCES}
 
 
 def is_folder(source: object) -> bool:
@@ -29,12 +29,13 @@ class Folder:
 
     def __init__(self, request: Request) -> None:
         self.request, options, remarks = request, request.options, request.remarks
-        paths = list(dict.fromkeys(request.base / Path(path).expanduser() for path in options.labels))
+        tables = request.label_tables()
+        paths = [table for table in tables.values() if isinstance(table, Path)]
         splits = [request.base / Path(options.splits).expanduser()] if options.splits else []
         with located(request.name):
             self.root = Path(str(request.source)).expanduser().resolve()
             self.files = list_bags(self.root, [*paths, *splits], remarks.notices)
-            if request.template and request.labeled and not paths and options.id_pattern is None:
+            if request.template and request.labeled and not tables and options.id_pattern is None:
                 raise InputError(f"a folder's labels are in a table; name it with {option('labels')}")
             if request.template and request.template.categories:
                 raise InputError("the training bags have text columns, which only one table of all bags can have")
@@ -47,14 +48,14 @@ class Folder:
         not_for_labels = _BAG_FILE_OPTIONS | ({"header": None} if self.files_are_tables else {})
         request = replace(request, options=options.model_copy(update=not_for_labels))
         try:
-            table, unlisted = label_table(paths, self.root, self.files, request)
+            table, unlisted = label_table(tables, self.root, self.files, request)
         except InputError:
             needs_covariates = request.template and "covariates" in request.template.study
             if request.labeled or request.insists_on("labels") or needs_covariates:
                 raise
-            paths = []  # the tables are the training bags', and need not list these
-            table, unlisted = label_table(paths, self.root, self.files, request)
-        table_name = " and ".join(map(str, paths)) or request.name
+            tables = {}  # they are the training bags', and need not list these
+            table, unlisted = label_table(tables, self.root, self.files, request)
+        table_name = " and ".join(tables) or request.name
         with located(table_name):
             # The bag column is now that of the files' own ids, which the table declares.
             self.instance_conditions = [text for text in options.where if self._is_of_instances(text, table)]
@@ -62,8 +63,8 @@ class Folder:
             request = replace(request, options=request.options.model_copy(update={"bag_column": None, "where": where}))
             self.parsed = find_roles(ParsedTable(table, table_name, request, unlisted))
             self.parsed.accepted = options.keep
-        remarks.reading["label tables"] = table_name if paths else "none"
-        if not paths and request.template is None and self.parsed.roles.label is None:
+        remarks.reading["label tables"] = table_name if tables else "none"
+        if not tables and request.template is None and self.parsed.roles.label is None:
             remarks.notices.append(f"No bag has a label, as no table was given with {option('labels')}.")
 
     def _is_of_instances(self, condition: str, labels: RawTable) -> bool:
@@ -82,7 +83,7 @@ class Folder:
             refuse("the files are tables, and hold no arrays", "array")
         if not self.files_are_tables:
             refuse("every column of an array is a feature", "ignore", "coordinates", "instance_label_column")
-        if tables:
+        if options.labels:
             return
         need_table = ["bag_column", "unlisted"]
         if options.id_pattern is None:

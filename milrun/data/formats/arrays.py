@@ -29,6 +29,7 @@ class LazyArray(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     read: Callable[[], Array]
+    notes: Callable[[], dict[str, Any]] = dict  # gives the attributes of an HDF5 array and of its file
 
     @property
     def size(self) -> int:
@@ -87,7 +88,7 @@ def _hdf5_array(dataset: Any) -> LazyArray:
             raise InputError(f"the values of {dataset.name!r} are kept in other files; save them in this one")
         return np.asarray(dataset[()])
 
-    return LazyArray(dataset.shape or (), dataset.dtype, read)
+    return LazyArray(dataset.shape or (), dataset.dtype, read, lambda: {**dataset.file.attrs, **dataset.attrs})
 
 
 # PyTorch's files, read without torch. Such a file has a pickle that describes the tensors, and their raw numbers, which

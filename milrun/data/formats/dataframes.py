@@ -1,10 +1,11 @@
-"""Read a DataFrame, and the files that a library turns into one: Parquet, AnnData's .h5ad and cytometers' .fcs."""
+"""Read a DataFrame or an AnnData, and the files that a library turns into one: Parquet, .h5ad and cytometers' .fcs."""
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -50,66 +51,77 @@ def read_parquet(source: Source) -> RawTable:
 
 
 def read_h5ad(source: Source) -> RawTable:
-    """A row for each cell: the columns of `obs`, and then the features.
-
-    The features are `X`, or `raw` or the entry of `obsm` or `layers` that the option `array` names. No other is loaded.
-    `obsm["spatial"]` gives the coordinates.
-    """
+    """The cells of an .h5ad file. No matrix but that of the features is loaded."""
     import h5py  # slow to import, and seldom needed
 
     with needs_extra(".h5ad"):
         from anndata.io import read_elem
-        from anndata.utils import make_index_unique
 
-    name = source.options.array or "X"
     damaged = "this is not an .h5ad file, or it is damaged, or older than anndata 0.7; save it again with anndata"
     with source.open_for_library(damaged) as content, h5py.File(content) as file:
-        obs, matrix = read_elem(file["obs"]), _find_matrix(file, name)
-        origin, features = matrix.name.lstrip("/"), read_elem(matrix)
-        is_embedding, axes = origin.startswith("obsm/"), None
-        if not isinstance(features, pd.DataFrame):
-            if is_embedding:
-                names = [f"{name}_{number + 1}" for number in range(features.shape[1])]
-            else:
-                names = make_index_unique(read_elem(matrix.parent.get("var", file["var"])).index.astype(object))
-            features = pd.DataFrame(
-                features.toarray() if scipy.sparse.issparse(features) else features, columns=names, copy=False
-            )
-        features, places = features.reset_index(drop=True), pd.DataFrame()
-        spatial = file.get("obsm/spatial")
-        if name != "spatial" and getattr(spatial, "shape", 0) == (len(obs), 2) and not {"x", "y"} & {*obs, *features}:
-            places = pd.DataFrame(spatial[()], columns=["x", "y"])
-        if is_embedding:
-            # Two parts of one analysis share their principal axes, and nothing else shows it.
-            basis = file["varm/PCs"][()] if name == "X_pca" and "varm/PCs" in file else features
-            axes = hashlib.sha256(pd.util.hash_pandas_object(pd.DataFrame(basis)).to_numpy()).hexdigest()
+        return _read_cells(file, source.options.array or "X", read_elem)
+
+
+def read_anndata(data: Any, array: str | None) -> RawTable:
+    """The cells of an AnnData, as those of its file would be."""
+    data = data.to_memory() if data.isbacked else data
+    parts = {name: getattr(data, name) for name in ("obs", "var", "X", "layers", "obsm", "varm")}
+    raw = {} if data.raw is None else {"X": data.raw.X, "var": data.raw.var}
+    return _read_cells(parts | {"raw": raw}, array or "X", lambda part: part)
+
+
+def _read_cells(parts: Any, name: str, load: Callable[[Any], Any]) -> RawTable:
+    """A row for each cell: the columns of `obs`, and then the features, which are the matrix of this `name`.
+
+    `obsm["spatial"]` gives the coordinates.
+    """
+    from anndata.utils import make_index_unique
+
+    origin, matrix = _find_matrix(parts, name)
+    obs, features, axes = load(parts["obs"]), load(matrix), None
+    if not isinstance(features, pd.DataFrame):
+        if origin.startswith("obsm/"):
+            names = [f"{name}_{number + 1}" for number in range(features.shape[1])]
+        else:
+            names = make_index_unique(load((parts["raw"] if origin == "raw/X" else parts)["var"]).index.astype(object))
+        values = features.toarray() if scipy.sparse.issparse(features) else features
+        features = pd.DataFrame(values, columns=names, copy=False)
     if len(features) != len(obs):
         raise InputError(f"{origin} has {len(features):,} rows, but obs has {len(obs):,}")
+    features, places = features.reset_index(drop=True), pd.DataFrame()
+    spatial = parts.get("obsm", {}).get("spatial")
+    if name != "spatial" and getattr(spatial, "shape", 0) == (len(obs), 2) and not {"x", "y"} & {*obs, *features}:
+        places = pd.DataFrame(np.asarray(spatial), columns=["x", "y"])
+    if origin.startswith("obsm/"):
+        # Two parts of one analysis share their principal axes, and nothing else shows it.
+        basis = np.asarray(parts["varm"]["PCs"]) if name == "X_pca" and "PCs" in parts.get("varm", {}) else features
+        axes = hashlib.sha256(pd.util.hash_pandas_object(pd.DataFrame(basis)).to_numpy()).hexdigest()
     cells = numbered_from_1(pd.concat([obs.reset_index(drop=True), features, places], axis=1))
     declared = Declared(features=tuple(range(obs.shape[1], obs.shape[1] + features.shape[1])))
     names = [str(column).strip() for column in cells.columns]
     return RawTable(cells, names, declared, notes={"features from": origin}, axes=axes)
 
 
-def _find_matrix(file: Any, name: str) -> Any:
-    """The matrix of this name in an .h5ad file, still unread. Refuses one that is past the limits."""
-    matrices = {**file.get("layers", {}), **file.get("obsm", {})}
-    if "raw/X" in file:
-        matrices["raw"] = file["raw/X"]
-    remedy = f"{option('array')} chooses raw, a layer or an entry of obsm: {quoted(list(matrices)) or 'there is none'}"
-    if "X" in file and file["X"].attrs.get("encoding-type") != "null":
-        matrices["X"] = file["X"]
-    if name not in matrices:
+def _find_matrix(parts: Any, name: str) -> tuple[str, Any]:
+    """Where the matrix of this name is, and the matrix, still unread. Refuses one that is past the limits."""
+    found = {key: (f"{kind}/{key}", own) for kind in ("layers", "obsm") for key, own in parts.get(kind, {}).items()}
+    if "X" in parts.get("raw", {}):
+        found["raw"] = "raw/X", parts["raw"]["X"]
+    remedy = f"{option('array')} chooses raw, a layer or an entry of obsm: {quoted(list(found)) or 'there is none'}"
+    if parts.get("X") is not None and getattr(parts["X"], "attrs", {}).get("encoding-type") != "null":
+        found["X"] = "X", parts["X"]
+    if name not in found:
         raise InputError(f"there is no matrix {quoted([name])}; {remedy}")
-    # A sparse matrix has its shape among its attributes. A DataFrame has none, and is small.
-    shape = matrices[name].attrs.get("shape", getattr(matrices[name], "shape", (0, 0)))
+    # In a file, a sparse matrix has its shape among its attributes. A DataFrame there has none, and is small.
+    matrix = found[name][1]
+    shape = getattr(matrix, "attrs", {}).get("shape", getattr(matrix, "shape", (0, 0)))
     try:
         if len(shape) != 2:
             raise InputError("it is not a matrix")
         check_shape(int(shape[0]), int(shape[1]))
     except InputError as error:
         raise InputError(f"{quoted([name])} cannot be used, as {error}; {remedy}") from error
-    return matrices[name]
+    return found[name]
 
 
 def read_fcs(source: Source, wanted: Collection[str] = ()) -> RawTable:

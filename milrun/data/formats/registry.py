@@ -10,7 +10,7 @@ import pandas as pd
 from milrun.core.errors import InputError, refuse_unknown
 from milrun.data.formats.arff import read_keel, read_weka
 from milrun.data.formats.benchmark_files import read_andrews, read_matlab, read_musk
-from milrun.data.formats.dataframes import read_dataframe, read_h5ad, read_parquet
+from milrun.data.formats.dataframes import read_anndata, read_dataframe, read_h5ad, read_parquet
 from milrun.data.formats.delimited import read_delimited
 from milrun.data.formats.excel import read_excel
 from milrun.data.formats.source import Expected, Source
@@ -41,11 +41,13 @@ _MARKING_LINES = {
 
 
 def read_table(source: object, options: ReadOptions, expected: Expected) -> tuple[str, RawTable]:
-    """The layout and the table of a file or a DataFrame."""
+    """The layout and the table of a file, a DataFrame or an AnnData."""
     if isinstance(source, pd.DataFrame):
         return "DataFrame", read_dataframe(source)
+    if hasattr(source, "obs_names"):
+        return "h5ad", read_anndata(source, options.array)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"bags are read from a path or a DataFrame, not from {type(source).__name__}")
+        raise InputError(f"bags are read from a path, a DataFrame or an AnnData, not from {type(source).__name__}")
     file = Source(Path(source).expanduser(), options, expected)
     layout = (options.layout or _recognise_layout(file)).lower()
     refuse_unknown("layout", [layout], LAYOUTS)

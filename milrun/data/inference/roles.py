@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array, Bags
-from milrun.core.dataset import Dataset
+from milrun.core.dataset import Dataset, Tile
 from milrun.core.errors import InputError
 from milrun.data.formats.table import RawTable
 from milrun.data.inference.columns import BagRows, Column, Remarks
@@ -107,6 +107,8 @@ class ReadInstances:
     coordinates: Array | None
     labels: tuple[Array, list[str]] | None  # each instance's position among some texts, and those texts
     rows: Array | None = None
+    annotations: pd.DataFrame | None = None
+    tiles: dict[str, Tile] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,14 @@ class Request:
     def name(self) -> str:
         """What messages call the source."""
         return str(self.source) if isinstance(self.source, str | os.PathLike) else f"the {type(self.source).__name__}"
+
+    def label_tables(self) -> dict[str, Any]:
+        """The paths or DataFrames of the option `labels`, by what messages call them."""
+        tables = {}
+        for number, table in enumerate(self.options.labels, start=1):
+            path = self.base / Path(table).expanduser() if isinstance(table, str) else None
+            tables[str(path or f"label table {number}")] = path or table
+        return tables
 
     def insists_on(self, name: str) -> bool:
         """Whether this option must have its effect. One that was given for training may not apply to new bags."""

@@ -117,6 +117,7 @@ def _by_options(parsed: ParsedTable) -> None:
         for name in ([text] if columns_meant(extended, text) else text.split(","))
     ]
     parsed.named |= {field: named(field, extended) for field in NEVER_GUESSED if field not in parsed.named}
+    parsed.named["explain_by"] = named("explain_by", table)
     roles.coordinates = named("coordinates", table)
     roles.instance_label = next(iter(named("instance_label_column", table)), None)
 

@@ -42,6 +42,7 @@ class Recipe:
     covariates: bool = True  # whether it uses a dataset's covariates
     true_weights: bool = False  # whether it is given the protocol's own importance weights
     permuted: bool = False  # whether it is also fitted to permuted targets, for the null of a screen
+    explained: bool = False  # whether its first splits also measure what drives its scores
     folder: Path = Path()  # where an import path is also looked for
 
     def facts(self) -> dict[str, Any]:
@@ -119,5 +120,5 @@ def resolve(spec: MethodSpec, swept: dict[str, Any], config: Config, folder: Pat
             recipe.build().set_params(**{key: value}).check_params()
     # A trial does no more than the report's metrics need, since that would change its key.
     metrics = set(config.report.every_metric)
-    recipe = replace(recipe, false_alarms=bool(metrics & AT_THRESHOLDS.keys()))
+    recipe = replace(recipe, false_alarms=bool(metrics & AT_THRESHOLDS.keys()), explained=config.report.drivers)
     return recipe.calibrating() if metrics & _NEED_HELD_OUT_BAGS else recipe

@@ -107,6 +107,7 @@ class ReportSpec(ConfigSection):
     groups: dict[str, ListOf[str]] = {}  # sets of datasets that get a mean row of their own
     figures: ListOf[FigureSpec] = []
     curves: bool | None = None  # ROC and its like, and confusion matrices; None: if the run has few cells
+    drivers: bool = False  # which features and kinds of instance drive the scores
     percent: bool = False  # shares are printed as percentages
     digits: int | None = Field(default=None, ge=0, le=9, strict=True)  # after the point; None: 3, or 1 for percentages
     transpose: bool = False  # a row for each method, as a run of one cell has anyway

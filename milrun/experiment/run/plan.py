@@ -106,13 +106,15 @@ def dataset_facts(dataset: Dataset) -> dict[str, Any]:
     """What run.json says of a dataset."""
     # No method sees the bags' ids, instance labels, subgroups or patients, but they reach a trial's record.
     instance_labels = None if dataset.instance_labels is None else dataset.instance_labels.tolist()
-    subgroups = [] if dataset.subgroups is None else [dataset.subgroups.to_csv()]
+    subgroups = [frame.to_csv() for frame in (dataset.subgroups, dataset.annotations) if frame is not None]
     facts: dict[str, Any] = {"sha256": dataset.digest(), "counts": dataset.counts(), "classes": list(dataset.classes)}
     patients = [] if dataset.patients is None else [as_codes(dataset.patients).tolist()]
     annotations = digest(dataset.ids, instance_labels, *subgroups, *patients)[:16]
     facts.update(outcome=to_plain(dataset.outcome), annotations=annotations)
     if groups := dataset.group_count():
         facts["groups"] = {"count": groups, "column": dataset.group_column or "group"}
+    if patients:
+        facts["patients"] = max(patients[0]) + 1
     if dataset.covariates is not None:
         facts["covariates"] = list(map(str, dataset.covariates.columns))
     if len(dataset.classes) > 2:
@@ -149,6 +151,8 @@ def _add_trials(
         raise InputError(f"no method can be run on {spec.name}. {' '.join(skipped)}")
     _add_new(facts["warnings"], skipped)
     suited = {name: recipes[name].for_outcome(dataset.outcome) for name in recipes if not reasons[name]}
+    if dataset.annotations is not None:
+        suited = {name: replace(recipe, explained=True) for name, recipe in suited.items()}
     if len(dataset.outcome.target_names) >= FEWEST_TARGETS:
         featured = _featured(suited, config.report.reference)
         suited[featured] = replace(suited[featured], permuted=True)
@@ -183,6 +187,7 @@ def _key_prefix(job: Job, recipe: Recipe, dataset: Dataset, facts: dict[str, Any
     groups = [None if ids is None else ids.tolist() for ids in (dataset.copies, dataset.without_found_sites().groups)]
     # The outcome counts because the same labels may be classes or numbers.
     data = [facts["sha256"], facts["annotations"], facts["outcome"], dataset.indicators, groups]
+    data += [dataset.feature_names] if recipe.explained else []
     options = job.protocol.model_dump()  # `identity` leaves out those that move no bag
     grid_order = list(recipe.grid)  # it breaks ties in tuning, and `digest` sorts keys
     return digest(job.identity, job.protocol_code, [*data, options], recipe.facts(), grid_order)[:32]

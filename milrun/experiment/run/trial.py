@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from milrun.core.budget import memory_budget
 from milrun.core.context import FitContext
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
+from milrun.evaluation.drivers import Driver, find_drivers
 from milrun.evaluation.metrics import false_alarm_metrics, split_metrics
 from milrun.evaluation.protocols.split import Protocol, Split
 from milrun.evaluation.screens import PERMUTED, stacked, with_permuted_targets
@@ -33,6 +35,7 @@ from milrun.learning.tuning import candidates, grid_search
 from milrun.methods.registry import needs_target_sample
 
 TrialRecord = dict[str, Any]
+_EXPLAINED_SPLITS = 5
 _OTHER_CODE = "the worker's code or libraries differ from those that planned the run"
 
 
@@ -99,11 +102,13 @@ def _run_recipe(job: Job, recipe: Recipe, dataset: Dataset, split: Split, contex
         try:
             if fingerprint(recipe.source()) != recipe.code:
                 raise InputError(_OTHER_CODE)
-            metrics, params, predictions = _measure(recipe, split, replace(context, seed=seed), job.device)
+            model, metrics, predictions = _measure(recipe, split, replace(context, seed=seed), job.device)
+            drivers = _drivers(job, model, split, dataset) if model and recipe.explained else []
             if predictions and recipe.permuted:
                 predictions.companions[PERMUTED] = _of_permuted_targets(job, recipe, dataset, seed)
         except (Exception, SystemExit) as error:
             return failure(error, recipe.method)
+    params = recipe.params | model.chosen | ({"approximated": True} if model.approximated else {}) if model else {}
     if split.copied_share is not None:
         metrics["copied_share"] = split.copied_share
     if split.training.validation:
@@ -117,25 +122,42 @@ def _run_recipe(job: Job, recipe: Recipe, dataset: Dataset, split: Split, contex
     }
     if predictions:
         record[PREDICTIONS] = packed(predictions)
+    if drivers:
+        record["drivers"] = drivers
     # Whether a method approximates can depend on the budget, so such a record is only good for this one.
     return record | {"memory": job.memory} if params.get("approximated") else record
 
 
 def _measure(
     recipe: Recipe, split: Split, context: FitContext, device: str | None
-) -> tuple[dict[str, float], dict[str, Any], Predictions | None]:
-    """The metrics, the parameters to record, and the predictions."""
+) -> tuple[Model | None, dict[str, float], Predictions | None]:
+    """The model, its metrics and its predictions. A probe has only metrics."""
     if recipe.method in PROBES:
-        return PROBES[recipe.method](split.training, context.seed), {}, None
+        return None, PROBES[recipe.method](split.training, context.seed), None
     model = _fit_recipe(recipe, split, context, device)
     predictions = _predict(model, split, context)
     metrics = split_metrics(model.estimator, predictions, split)
     if recipe.false_alarms and model.held_out:
         metrics |= false_alarm_metrics(model.held_out, predictions.scores, split.test_y)
-    noted = {"approximated": True} if model.approximated else {}
-    params = {**recipe.params, **model.chosen, **noted}
     companions = {name: Predictions(split.test_table, other.scores) for name, other in predictions.companions.items()}
-    return metrics, params, replace(predictions, table=split.test_table, companions=companions)
+    return model, metrics, replace(predictions, table=split.test_table, companions=companions)
+
+
+def _drivers(job: Job, model: Model, split: Split, dataset: Dataset) -> list[Driver]:
+    """Those of the first splits, which test each bag once. The later ones would mostly repeat them."""
+    is_first = job.split_number < max(_EXPLAINED_SPLITS, job.protocol.trial_count(dataset, repeats=1))
+    if not is_first or model.estimator.needs_covariates:
+        return []
+    names = dataset.feature_names or dataset.feature_columns()
+    try:
+        kinds = None
+        if dataset.annotations is not None:
+            positions = pd.Series(range(len(dataset.bags)), dataset.table.ids)[split.test_table.ids].to_numpy()
+            kinds = dataset.annotations.iloc[dataset.bags.rows_of(positions), 0].to_numpy(str)
+        return list(find_drivers(model, split, names, kinds))
+    except Exception as error:  # a plug-in need not take bags of one instance, nor a protocol keep the bags as they are
+        warnings.warn(f"no drivers, since the test bags could not be scored again: {error!r}", stacklevel=1)
+        return []
 
 
 def _of_permuted_targets(job: Job, recipe: Recipe, dataset: Dataset, seed: int) -> Predictions:

@@ -8,6 +8,7 @@ import json
 import sqlite3
 import warnings
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +19,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from milrun.core.errors import InputError
+from milrun.evaluation.drivers import over_splits
 from milrun.experiment.store.migrations import connect
 from milrun.experiment.store.predictions import read_predictions, unpacked
 from milrun.experiment.store.records import (
@@ -115,7 +117,18 @@ class Store:
                 for row, record in enumerate(records)
                 if record.get(PREDICTIONS)
             }
+            _add_drivers(info, records)
             return Run(to_frame(records, info["settings"]), info | _tracebacks(records), predictions)
+
+
+def _add_drivers(info: dict[str, Any], records: list[dict[str, Any]]) -> None:
+    """Put each method's drivers into its part of run.json, by dataset."""
+    splits = defaultdict(list)
+    for record in records:
+        if "drivers" in record:
+            splits[record["method"], record["dataset"]].append(record["drivers"])
+    for (method, dataset), found in splits.items():
+        info["methods"][method].setdefault("drivers", {})[dataset] = over_splits(found)
 
 
 def _tracebacks(records: list[dict[str, Any]]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from milrun.report.document.text import printable
 
 MAKER = "milrun report"  # in the metadata of each figure's files
 _CURVES = ("roc", "precision-recall", "calibration", "predicted", "kaplan-meier")
-_PICTURES = ["figure-*", "critical-difference", "published", *_CURVES]
+_PICTURES = ["figure-*", "critical-difference", "published", "drivers-*", *_CURVES]
 _PICTURES += [f"forest-{name}" for name in ("subgroups", "targets", "effects")]
 _PICTURES += [f"curve-{name}" for name in _CURVES]
 REPORT_FILES = ("table.md", "table.tex", "report.html")

@@ -67,6 +67,10 @@ def _one_dataset(run: Run, name: str) -> str:
         return f'The dataset is "{shown}".'
     kinds = [f"{count:,} {count_name(kind)}" for kind, count in counts.items() if count and kind not in _SIZES]
     bags = counted(counts["bags"], "bag") + (f" ({', '.join(kinds)})" if kinds else "")
+    if facts.get("patients", 0) > facts.get("groups", {}).get(
+        "count", counts["bags"]
+    ):  # as when hospitals are the groups
+        bags += f" of {counted(facts['patients'], 'patient')}"
     sizes = f"{counted(counts['instances'], 'instance')} of {counted(counts['features'], 'feature')}"
     if is_external_test(run):
         groups = f" in {counted(facts['groups']['count'], 'group')}" if facts.get("groups") else ""

@@ -18,6 +18,7 @@ from milrun.evaluation.intervals import ALPHA
 from milrun.experiment.store.records import OK, Run
 from milrun.learning.predictions import INSTANCES
 from milrun.methods.registry import METHOD_INFO
+from milrun.report.analysis.drivers import Explanation
 from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import FEW_CELLS, Scores, number_format
 from milrun.report.analysis.statistics import overall_means, rounded
@@ -43,7 +44,11 @@ _NEWSGROUP = re.compile(r"(alt|comp|misc|rec|sci|soc|talk)\.[a-z.-]+(_leaky)?") 
 
 
 def opening(
-    scores: Scores, subgroups: Sequence[Subgroups], screens: Sequence[TargetScreen], effects: Sequence[Effects]
+    scores: Scores,
+    subgroups: Sequence[Subgroups],
+    screens: Sequence[TargetScreen],
+    effects: Sequence[Effects],
+    explanations: Sequence[Explanation],
 ) -> list[str]:
     """A paragraph on what was done, one on any screen of targets, and one on what was found by the first metric."""
     run = scores.run
@@ -55,6 +60,7 @@ def opening(
             mean = baseline.cells[0].estimate(baseline.scored[0]).mean
             results.append(f"Predicting the mean gives {scores.format.in_words(mean)}.")
         results += [text for column in subgroups for text in _subgroup_range(scores, column)]
+    results += [text for own in explanations[:1] if own.beats_chance for text in _leading_drivers(own)]
     verdicts = Counter(comparison.verdict for comparison in scores.against_published)
     same, higher, lower = verdicts["matches"], verdicts["higher"], verdicts["lower"]
     if same or higher or lower:
@@ -117,6 +123,13 @@ def _beyond_covariates(scores: Scores, effects: Sequence[Effects]) -> Iterator[s
         if evidence:
             verdict = next(verdict for verdict in (-1, 1, 0, None) if verdict in verdicts)
             yield f"{_INSTANCES_ADD[verdict]}{cell_name(scores, cell, ' in ')}: {', and '.join(evidence)}."
+
+
+def _leading_drivers(explanation: Explanation) -> Iterator[str]:
+    """Of each kind, the first few that come near the very first."""
+    for kind, drivers in explanation.drivers.groupby("kind"):
+        if names := list(drivers["name"][drivers["importance"] > max(0.01, drivers["importance"].max() / 3)]):
+            yield f"By {kind}, the score for {explanation.target} rests most on {listed(names[:3])}."
 
 
 def _subgroup_range(scores: Scores, subgroups: Subgroups) -> Iterator[str]:

@@ -19,7 +19,7 @@ from milrun.core.outcomes.survival import Survival, survival_labels
 from milrun.core.table import BagTable
 from milrun.files import Outputs, writing
 from milrun.report.analysis.risk_groups import risk_groups
-from milrun.report.output import RunResults, write_report
+from milrun.report.output import Results, write_report
 from tests.report.runs import make_run, predictions_of, run_of
 
 
@@ -81,14 +81,14 @@ def test_the_range_over_subgroups_names_those_that_it_leaves_out():
     truth, kinds = np.tile([0, 1], 50), np.repeat(["a", "b", "tiny"], [44, 44, 12])
     scores = np.random.default_rng(0).normal(size=100) + 2 * truth * np.where(kinds == "tiny", -1, 1)
     found = predictions_of(TwoClasses(), truth, scores, subgroups=pd.DataFrame({"subtype": kinds}))
-    assert "leaving out tiny as too small." in RunResults(run_of({"m": in_folds(found)})).report().opening[-1]
+    assert "leaving out tiny as too small." in Results(run_of({"m": in_folds(found)})).report().opening[-1]
 
 
 def test_single_splits_get_intervals_in_a_run_of_many_rows(monkeypatch):
     monkeypatch.setattr("milrun.report.analysis.predictions.FEW_RESAMPLES", 10)
     found = predictions_of(TwoClasses(), np.tile([0, 1], 20), np.random.default_rng(0).normal(size=40))
     run = make_run({name: {"m": [found.metrics()]} for name in "abcde"})
-    means = RunResults(replace(run, predictions=dict.fromkeys(range(5), found))).summary().query("metric == 'auc'")
+    means = Results(replace(run, predictions=dict.fromkeys(range(5), found))).summary.query("metric == 'auc'")
     assert (means["low"] < means["mean"]).sum() == 5
 
 
@@ -116,7 +116,7 @@ def test_sites_that_hold_both_classes_do_not_blunt_a_screen():
     labels, sites = rng.integers(2, size=(600, 2)).astype(float), np.arange(600) // 30
     found = predictions_of(outcome, labels, rng.normal(size=(600, 2)) + labels * [1, 0], groups=sites)
     run = run_of({"m": [found.at(np.flatnonzero(sites % 5 == fold)) for fold in range(5)]}, metrics="auc")
-    assert [(part.name, test.q < 0.05) for part, test in RunResults(run).screens[0].ranking.items()] == [
+    assert [(part.name, test.q < 0.05) for part, test in Results(run).screens[0].ranking.items()] == [
         ("a", True),
         ("b", False),
     ]
@@ -162,7 +162,7 @@ def test_subgroups_that_are_also_the_groups_get_intervals_from_their_patients():
     found = predictions_of(
         TwoClasses(), truth, rng.normal(size=200) + truth, groups=sites, subgroups=pd.DataFrame({"site": sites})
     )
-    results = RunResults(run_of({"m": [found.at(np.flatnonzero(sites == site)) for site in range(5)]}, metrics="auc"))
+    results = Results(run_of({"m": [found.at(np.flatnonzero(sites == site)) for site in range(5)]}, metrics="auc"))
     widths = [np.ptp(part.cells["auc"].interval("m")) for part in results.subgroups[0].parts]
     assert len(widths) == 5 and 0.3 < np.median(widths) < 0.5 and all(0.1 < width < 0.55 for width in widths)
     assert any("Few groups" in caution.text for caution in results.report().cautions)
@@ -173,7 +173,7 @@ def test_splits_that_share_a_test_set_are_worth_no_more_than_it():
     scores = rng.normal(size=60)
     trials = [predictions_of(TwoClasses(), truth, scores + 0.05 * rng.normal(size=60)) for _ in range(5)]
     one, five = (
-        RunResults(run_of({"m": own}, metrics="auc")).first.cells[0].interval("m") for own in (trials[:1], trials)
+        Results(run_of({"m": own}, metrics="auc")).first.cells[0].interval("m") for own in (trials[:1], trials)
     )
     assert five.high - five.low == pytest.approx(one.high - one.low, rel=0.05)
 
@@ -184,7 +184,7 @@ def test_a_report_has_one_kind_of_interval_and_says_which():
     def notes(without=(), **report):
         run = run_of({"a": in_folds(found), "b": in_folds(found)}, **report)
         run = replace(run, predictions={row: own for row, own in run.predictions.items() if row not in without})
-        results = RunResults(run)
+        results = Results(run)
         assert all(bool(cell.resampled) == bool(run.resamples) for scores in results.metrics for cell in scores.cells)
         return " ".join(results.report().main_tables[0].notes)
 

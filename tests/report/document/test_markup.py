@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from milrun.report.document import text
 from milrun.report.document.markup import latex_files, markdown_report, to_latex, to_markdown
 from milrun.report.document.text import latex, printable
-from milrun.report.output import RunResults, write_report
+from milrun.report.output import Results, write_report
 from tests.report.runs import ODD_NAMES, around, make_run, odd_run, on_terminal, table_of
 
 
@@ -61,7 +61,7 @@ def test_a_table_for_a_paper_is_turned_and_has_a_raw_name_only_where_asked():
     methods = {"our_method": around(0.8), "their_method": around(0.5, 1)[:3]}
     names = {"their_method": r"\textsc{Theirs}"}
     run = make_run({"d": methods, "e": methods}, percent=True, digits=0, transpose=True, latex_names=names)
-    report = RunResults(run).report()
+    report = Results(run).report()
     assert r"our\_method & \textbf{80 $\pm$ 1} & \textbf{80 $\pm$ 1} & \textbf{80}" in latex_files(report)["table.tex"]
     assert r"\textsc{Theirs}\S{} & 50" in latex_files(report)["table.tex"] and "textsc" not in markdown_report(report)
     assert (
@@ -71,14 +71,14 @@ def test_a_table_for_a_paper_is_turned_and_has_a_raw_name_only_where_asked():
     tables = [table for section in report.sections for table in section.tables]
     beside = [table for table in tables if "minus" in table.title or "intervals" in table.title]
     assert [table.columns[:2] for table in beside] == [["d", "e"]] * 2
-    one_cell = RunResults(make_run({"d": methods}, transpose=True)).report()
+    one_cell = Results(make_run({"d": methods}, transpose=True)).report()
     assert r"our\_method & \textbf{0.8" in latex_files(one_cell)["table.tex"]
 
 
 def test_table_tex_has_the_results_alone_and_each_other_table_has_a_file(tmp_path):
     run = make_run({name: {"a": around(0.8), "b": around(0.5, 1)} for name in "de"}, stand_ins={"d": "x"})
     run.info["datasets"]["e"]["warnings"] = ["A leak."]
-    files = latex_files(RunResults(run).report())
+    files = latex_files(Results(run).report())
     assert list(files) == ["table.tex", "tables/differences.tex", "tables/intervals.tex"]
     assert all(file.count(r"\begin{table}") == 1 for file in files.values())
     printed = "".join(line for line in files["table.tex"].splitlines() if not line.startswith("%"))

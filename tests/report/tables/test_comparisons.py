@@ -5,7 +5,7 @@ import pytest
 from milrun.report.analysis.scores import Scores, agreement, reported
 from milrun.report.analysis.statistics import Estimate
 from milrun.report.document.markup import to_markdown
-from milrun.report.output import RunResults
+from milrun.report.output import Results
 from milrun.report.tables.comparisons import difference_tables
 from milrun.study.reproduction.published import published_for
 from tests.report.runs import TEN_FOLDS, around, make_run, table_of, texts
@@ -39,7 +39,7 @@ def test_verdict(mean, std, expected):
 def test_a_published_table_may_have_other_metrics_and_other_methods():
     theirs = pd.DataFrame({"dataset": "d", "method": ["a", "hipt"], "metric": "c_index", "mean": [0.6, 0.64]})
     run = make_run({"d": {"a": [{"c_index": 0.7}]}}, metrics="c_index")
-    sections = {section.title: section.tables for section in RunResults(run, theirs).report().sections}
+    sections = {section.title: section.tables for section in Results(run, theirs).report().sections}
     assert "| d | 0.640 |" in to_markdown(*sections["Published"])
     assert sections["Results"][0].rows[0].published == ["0.600"]
 

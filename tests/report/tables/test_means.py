@@ -3,7 +3,7 @@ import pytest
 
 from milrun.report.analysis.scores import reported
 from milrun.report.document.markup import markdown_report, to_markdown
-from milrun.report.output import RunResults
+from milrun.report.output import Results
 from milrun.report.tables.means import score_table
 from tests.report.runs import around, make_run, on_terminal, table_of, texts
 
@@ -141,7 +141,7 @@ def test_a_table_says_who_saw_the_test_bags_features(protocol, shown):
 
 
 def test_single_splits_without_predictions_promise_no_intervals():
-    report = RunResults(make_run({name: {"a": [0.5], "b": [0.6]} for name in "de"})).report()
+    report = Results(make_run({name: {"a": [0.5], "b": [0.6]} for name in "de"})).report()
     assert "In brackets" not in markdown_report(report) and "has no interval" in markdown_report(report)
 
 
