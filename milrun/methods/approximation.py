@@ -1,7 +1,6 @@
 """The base of methods that have an exact form, of quadratic cost, and an approximate one for large data."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -24,7 +23,6 @@ class ApproximationWarning(UserWarning):
     """
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Approximable(Method):
     """A method with an approximate form, whose cost is linear in the instances.
 

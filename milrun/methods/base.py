@@ -1,6 +1,7 @@
 """The base classes that a method builds on, and the types of its parameters."""
 
 from dataclasses import dataclass, field
+from typing import dataclass_transform
 
 from milrun.core.bags import Array, Bags
 from milrun.core.estimator import BagClassifier, Count, Grid, NonNegative, Positive, Share
@@ -10,11 +11,18 @@ from milrun.scorers.base import Scorer
 __all__ = ["BagClassifier", "Count", "Grid", "Method", "NonNegative", "Positive", "SVMClassifier", "Share"]
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 @dataclass(kw_only=True, eq=False, repr=False)
 class Method(BagClassifier):
     """A method whose fit ends by setting `scorer_`. That does all of its scoring, and is what a model file holds."""
 
     scorer_: Scorer = field(init=False)
+
+    def __init_subclass__(cls, **options: object) -> None:
+        """Make each of milrun's own methods a dataclass of its parameters. A user's class is left as it was written."""
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("milrun."):
+            dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     def _score(self, bags: Bags) -> Array:
         return self.scorer_(bags)
@@ -23,7 +31,6 @@ class Method(BagClassifier):
         return self.scorer_.instances(bags)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SVMClassifier(Method):
     """A method with a cost and a Gaussian kernel, as an SVM has.
 

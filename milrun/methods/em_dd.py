@@ -1,6 +1,5 @@
 """EM-DD: the point of greatest diverse density, found by expectation-maximisation."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -39,7 +38,6 @@ def concept_loss(concept: Array, points: Array, positive: Array, weights: Array)
     return float(negative_log_density(distances, positive, weights)), gradient
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class EMDD(Method):
     """Finds a point and feature scales under which each positive bag has an instance near it, and no negative one has.
 

@@ -1,6 +1,5 @@
 """miVLAD, miFV and MInD: each embeds a bag as one vector, without its label, and fits a linear SVM on the vectors."""
 
-from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -28,7 +27,6 @@ def codebook_sample(bags: Bags) -> Array:
     return evenly_sampled(bags, _MAX_INSTANCES).instances
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class VectorSVM(Method):
     """A linear SVM on the vectors that a subclass gives the bags.
 
@@ -56,7 +54,6 @@ class VectorSVM(Method):
         self.scorer_ = Linear(embedding, svm.coefficients @ vectors, svm.bias)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MiVLAD(VectorSVM):
     """Sums a bag's residuals to their nearest k-means centres, and fits a linear SVM on the normalised sums.
 
@@ -107,7 +104,6 @@ def _principal_components(points: Array) -> tuple[Array, Array, Array]:
     return origin, axes[:, kept], variances[kept]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MiFV(VectorSVM):
     """A linear SVM on each bag's normalised Fisher vector, under a diagonal Gaussian mixture on principal components.
 
@@ -157,7 +153,6 @@ class MiFV(VectorSVM):
         return RootNormalised(FisherVector(origin, whitening, mixture.weights_, mixture.means_, spreads))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MInD(VectorSVM):
     """A linear SVM on a bag's dissimilarity to each training bag: its instances' mean least squared distance to it.
 

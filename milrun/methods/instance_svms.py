@@ -1,6 +1,5 @@
 """mi-SVM, MI-SVM and MissSVM: an SVM scores the instances, and a bag gets the greatest of their scores."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -68,7 +67,6 @@ class InstanceSVM(SVMClassifier):
         self.scorer_ = Pooled(KernelExpansion(self.support_, self.gamma_, self.dual_coef_, intercept), ("max",))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MiSVM(InstanceSVM):
     """Alternates between fitting an SVM on instances and relabelling those of the positive bags.
 
@@ -150,7 +148,6 @@ class MiSVMPlus(MiSVM):
         return instance_importance(task, self.random_state)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class BagSVM(InstanceSVM):
     """MI-SVM: an SVM on the negative instances and one witness of each positive bag, chosen anew in each round.
 
@@ -201,7 +198,6 @@ class BagSVM(InstanceSVM):
         self._set_support(bags, svm.coefficients, svm.bias)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MissSVM(InstanceSVM):
     """A semi-supervised SVM in which the instances of positive bags and of the target sample are unlabelled.
 

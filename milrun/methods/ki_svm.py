@@ -1,6 +1,5 @@
 """KI-SVM: an SVM on one key instance of each positive bag, with the keys chosen by multiple kernel learning."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -100,7 +99,6 @@ def _mean_kernel(means: Array, gram: Array, candidates: Array, positive_bags: Ba
     return kernel
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class KISVM(InstanceSVM):
     """Separates one key instance of each positive bag from every negative instance.
 

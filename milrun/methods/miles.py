@@ -1,6 +1,5 @@
 """MILES and MILES+: a 1-norm SVM on the similarity of a bag to every training instance."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +16,6 @@ from milrun.scorers.embeddings import Nearest
 from milrun.scorers.heads import Gaussian, Linear
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MILES(SVMClassifier):
     """Embeds a bag by its similarity to every training instance, and fits a 1-norm SVM, which selects a few.
 

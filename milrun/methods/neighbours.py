@@ -1,6 +1,5 @@
 """Citation-kNN and aMILGDM: a bag gets the vote of its nearest training bags."""
 
-from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from milrun.scorers.embeddings import Hausdorff, Nearest
 from milrun.scorers.heads import Gaussian, SquaredDistances, Vote
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class CitationKNN(Method):
     """A bag's nearest bags vote, and so does each bag that has it among its own nearest.
 
@@ -67,7 +65,6 @@ class CitationKNN(Method):
         self.scorer_ = Vote(Hausdorff(bags), positive, weights, self.references, self.reach_)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class AMILGDM(Method):
     """Maps bags by a discriminative pool chosen from all instances, then takes the nearest neighbours' vote.
 

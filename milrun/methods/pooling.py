@@ -1,7 +1,6 @@
 """Mean, max and soft-max pooling, and nnPU: a linear score for each instance, pooled into a score for its bag."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -41,7 +40,6 @@ class _Features(NamedTuple):
     unit: float | None = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class PooledClassifier(Method):
     """A linear instance score, pooled over the bag and fitted by the outcome's penalised loss.
 
@@ -174,7 +172,6 @@ class MeanPool(PooledClassifier):
         return _Features(singletons(standardised @ axes), origin, factors[:, None] * axes)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SoftmaxPool(PooledClassifier):
     """A bag's logit is log(mean(exp(f))) over its instances' scores f.
 
@@ -261,7 +258,6 @@ class _PlainFeatures:
         return features
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class NNPU(SoftmaxPool):
     """Soft-max pooling, fitted by the non-negative risk for one labelled class of either kind.
 

@@ -1,6 +1,5 @@
 """MI-Kernel, miGraph and MICS: SVMs on a kernel between whole bags."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -17,7 +16,6 @@ from milrun.numerics.ulsif import BagRatio, effective_sample_size
 from milrun.scorers.kernels import GraphWeights, SetKernelExpansion, Weighting, importance, weight_function
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SetSVM(Approximable, SVMClassifier):
     """An SVM on s(A)·s(B) · Σ_a Σ_b weight(a)·weight(b)·k(a, b). A subclass gives the weights and the scale s.
 
@@ -120,7 +118,6 @@ class MiGraph(SetSVM):
         self._fit_svm(task, "cliques")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MICS(SetSVM):
     """An SVM on Eq. 7's kernel, which weights bags and instances by how typical they are of `unlabeled`.
 

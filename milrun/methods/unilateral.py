@@ -3,7 +3,6 @@
 Equation numbers are those of the MILUD paper.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -26,7 +25,6 @@ from milrun.scorers.heads import Gaussian, Linear
 _CANDIDATES_PER_CENTRE = 4
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class NUClassifier(Approximable):
     """A linear model on mapped bags, fitted by the double-hinge risk of negative-unlabelled learning.
 
@@ -90,7 +88,6 @@ class NUClassifier(Approximable):
         self.scorer_ = Linear(mapping, self.sign_ * self.coef_, self.sign_ * self.intercept_)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MILUD(NUClassifier):
     """Learns from a few bags of one class and many unlabelled ones, by the paper's Algorithm 1.
 
@@ -174,7 +171,6 @@ class MILUD(NUClassifier):
         return float(spread * (2 * self.prior_ / np.sqrt(labeled) + 1 / np.sqrt(unlabeled)))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class PUSKC(NUClassifier):
     """MILUD's risk on a polynomial set kernel, centred on the training bags.
 

@@ -1,7 +1,5 @@
 """`auto`, the method to run when in doubt: it chooses its parts by the size of the data, and blends their views."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from milrun.core.bags import Array, Bags
@@ -38,7 +36,6 @@ _SPARSE = 0.1  # the share of values that are not 0
 _MAX_FORESTS = 30  # more columns than this would leave too few trees for each
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Auto(Blend):
     """A blend of unlike parts, each trusted as far as its held-out scores earn.
 

@@ -1,7 +1,7 @@
 """The base of `auto` and its parts: weight some views by their held-out scores, and put a threshold on the blend."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,6 @@ _PENALTIES, _USUAL_PENALTY = np.logspace(0, -5, 11), 0.01
 _PENALTY_PRIOR = 0.6  # the z-score that it takes to move the penalty tenfold; it grows with the square
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Blend(Method):
     """A method that gives each bag a few *views*: scores on any scale, higher for positive.
 

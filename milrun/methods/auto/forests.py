@@ -1,7 +1,5 @@
 """The two parts of `auto` that are extremely randomised trees: on summaries of bags, and on instances."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from milrun.core.bags import Array
@@ -17,7 +15,6 @@ _SOFT_MAXIMUM = 16  # the exponent of a power mean
 _FULL_FORESTS, _MIN_TREES = 5, 20
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SummaryForest(Blend):
     """Randomised trees on a bag's size and statistics.
 
@@ -59,7 +56,6 @@ class SummaryForest(Blend):
         return held_out[None]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class InstanceForest(Blend):
     """Randomised trees on instances that take their bag's label.
 

@@ -1,7 +1,5 @@
 """The parts of `auto` that are ridge regressions on one vector for each bag."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from milrun.core.bags import Array, mean_squared_distance
@@ -23,7 +21,6 @@ _NARROW_GAMMA_SCALE = 4.0  # gamma, times the mean squared distance between inst
 _MAX_CENTRES, _MAX_CENTRE_INSTANCES = 400, 4000
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class LandmarkRidge(DescriptorPart):
     """Ridge regression on a bag's distances to some sampled instances, the landmarks.
 

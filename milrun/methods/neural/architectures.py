@@ -3,7 +3,6 @@
 torchmil makes the layers of all but MI-Net. The forward passes are written out, since they differ from its own.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from math import ceil, inf, sqrt
 from typing import Annotated, ClassVar
@@ -51,7 +50,6 @@ class AttentionNetwork(Network):
         return attention_logits(network.pool, network.feat_ext(values))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class ABMIL(AttentionNetwork):
     """Attention-based MIL: a bag is the mean of its instances' embeddings, weighted by a learnt attention.
 
@@ -110,7 +108,6 @@ class ABMIL(AttentionNetwork):
         scores.backward(*self._tensors(gradient.astype(np.float32).reshape(scores.shape)))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class DSMIL(Network):
     """Dual-stream MIL: the top-scoring instance, and attention to the instances that resemble it.
 
@@ -170,7 +167,6 @@ class DSMIL(Network):
         return self._streams(network, values, mask)[2].softmax(dim=1) * values.shape[1]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class CLAM(AttentionNetwork):
     """Single-branch CLAM: gated attention, with a loss that tells the most attended instances from the least.
 
@@ -239,7 +235,6 @@ class CLAM(AttentionNetwork):
         return (losses * mask[:, :count]).sum(dim=1) / mask[:, :count].sum(dim=1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class TransMIL(Network):
     """Two layers of self-attention among a bag's instances, read out through a class token.
 
@@ -321,7 +316,6 @@ class TransMIL(Network):
         return network(values, return_att=True)[1] * size
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MINet(Network):
     """Three layers embed each instance, each unit's maximum over the bag is taken, and a classifier reads those.
 

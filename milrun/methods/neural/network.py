@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -34,7 +34,6 @@ class _Attempt(NamedTuple):
     losses: Array
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Network(Method):
     """A network that embeds each instance and then pools them, trained by AdamW. It needs the extra `deep`.
 
