@@ -18,10 +18,11 @@ from milrun.core.estimator import BagClassifier, Grid
 from milrun.core.outcomes.outcome import Objective, Outcome
 from milrun.core.problem import Problem
 from milrun.methods.external import External
-from milrun.methods.importance import bag_ratio
+from milrun.methods.importance import density_ratio
 from milrun.numerics.folds import tuning_folds
 from milrun.numerics.mixture import share_quantiles
 from milrun.numerics.ridge import correlations
+from milrun.numerics.ulsif import BagRatio
 
 T = TypeVar("T")
 Candidate = tuple[dict[str, Any], BagClassifier]  # a grid point, and the unfitted estimator that is set to it
@@ -182,7 +183,7 @@ class Tuned(BagClassifier):
         if self.selection == "cv":
             return data.weights
         task = problem.tasks[0]
-        ratio = bag_ratio(task, 1 / task.spread, self.random_state)
+        ratio = density_ratio(task, self.random_state, BagRatio.fit, gamma=1 / task.spread)
         return data.weights * ratio(data.bags) if ratio else data.weights
 
     def _search(self, problem: Problem, points: list[Candidate], folds: list[Array]) -> tuple[list[float], Array]:

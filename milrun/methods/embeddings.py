@@ -22,11 +22,6 @@ _MAX_FOR_KERNEL = 2_000  # bags; with more, the SVM is solved for its weights
 _MIN_VARIANCE = 1e-3  # added to a component's along each axis, as a share of all instances' along it
 
 
-def codebook_sample(bags: Bags) -> Array:
-    """The instances or, if they are many, a sample from each bag. The bags are read in blocks."""
-    return evenly_sampled(bags, _MAX_INSTANCES).instances
-
-
 class VectorSVM(Method):
     """A linear SVM on the vectors that a subclass gives the bags.
 
@@ -88,7 +83,7 @@ class MiVLAD(VectorSVM):
         return task.root.remember(key, lambda: self._codebook(task.root.supervised.bags))
 
     def _codebook(self, bags: Bags) -> Scorer:
-        points = codebook_sample(bags)
+        points = evenly_sampled(bags, _MAX_INSTANCES).instances
         count = min(self.n_centres, duplicate_codes(points).max() + 1)
         centres = KMeans(count, n_init=1, random_state=self.random_state).fit(points).cluster_centers_
         return RootNormalised(Residuals(centres))
@@ -141,7 +136,7 @@ class MiFV(VectorSVM):
         return task.root.remember(key, lambda: self._codebook(task.root))
 
     def _codebook(self, task: Problem) -> Scorer:
-        points = codebook_sample(task.supervised.bags)
+        points = evenly_sampled(task.supervised.bags, _MAX_INSTANCES).instances
         origin, axes, variances = task.remember("principal axes", lambda: _principal_components(points))
         kept = 1 + np.searchsorted(np.cumsum(variances), self.energy * variances.sum())
         whitening = axes[:, :kept] / np.sqrt(variances[:kept])

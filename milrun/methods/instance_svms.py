@@ -16,15 +16,22 @@ from milrun.scorers.base import Pooled
 from milrun.scorers.kernels import KernelExpansion
 
 
+def top_instances(bags: Bags, positive: Array, scores: Array) -> Array:
+    """Whether each instance has the greatest score in a positive bag. Those of a target sample may follow the bags'."""
+    is_top = np.zeros(len(scores), dtype=bool)
+    is_top[bags.argmax(scores[: bags.n_instances])[positive]] = True
+    return is_top
+
+
 def farthest_instances(task: Problem) -> Array:
-    """The row, in each positive bag, of the instance that is farthest from every negative one."""
+    """Whether each instance is the one of a positive bag that is farthest from every negative instance."""
 
     def compute() -> Array:
         bags, positive = task.supervised.bags, task.supervised.positive
         rows = np.flatnonzero(positive[bags.owner])
         distances = np.zeros(bags.n_instances)
         distances[rows] = nearest(bags[~positive], Centres(bags, rows)).min(axis=0)
-        return np.asarray(bags.argmax(distances)[positive])
+        return top_instances(bags, positive, distances)
 
     return task.remember("farthest", compute)
 
@@ -114,14 +121,11 @@ class MiSVM(InstanceSVM):
         svm = self._warm_svm(task, bags)
         costs = self.C * weights[bags.owner] * self._instance_weights(task)
         in_positive_bag = positive[bags.owner]
-        labels = (
-            in_positive_bag if self.start == "bag" else np.isin(np.arange(bags.n_instances), farthest_instances(task))
-        )
+        labels = in_positive_bag if self.start == "bag" else farthest_instances(task)
         for step in range(1, self.max_iter + 1):
             self.n_iter_ = step
             scores = svm.fit(labels, costs)
-            previous, labels = labels, in_positive_bag & (scores > 0)
-            labels[bags.argmax(scores)[positive]] = True
+            previous, labels = labels, (in_positive_bag & (scores > 0)) | top_instances(bags, positive, scores)
             if np.array_equal(labels, previous):
                 break
         self._set_support(bags, svm.coefficients, svm.bias)
@@ -185,15 +189,12 @@ class BagSVM(InstanceSVM):
         bags, positive, weights = self._training(task)
         svm, costs = self._warm_svm(task, bags), self.C * weights[bags.owner]
         negative, shared_costs = ~positive[bags.owner], costs / bags.sizes[bags.owner]
-        scores = svm.fit(~negative, shared_costs)
-        chosen = bags.argmax(scores)[positive]
+        witness = top_instances(bags, positive, svm.fit(~negative, shared_costs))
         for step in range(1, self.max_iter + 1):
             self.n_iter_ = step
-            witness = np.zeros(bags.n_instances, dtype=bool)
-            witness[chosen] = True
             scores = svm.fit(witness, costs * witness + shared_costs * negative)
-            previous, chosen = chosen, bags.argmax(scores)[positive]
-            if np.array_equal(chosen, previous):
+            previous, witness = witness, top_instances(bags, positive, scores)
+            if np.array_equal(witness, previous):
                 break
         self._set_support(bags, svm.coefficients, svm.bias)
 
@@ -244,8 +245,7 @@ class MissSVM(InstanceSVM):
         negative_costs[: bags.n_instances] = (self.C * weights * ~positive / bags.sizes)[bags.owner]
         unlabeled, witness_costs = negative_costs == 0, self.C * weights[positive]
         unlabeled_costs = unlabeled * self.unlabeled_weight * witness_costs.sum() / unlabeled.sum()
-        witnesses, labels = farthest_instances(task), np.zeros(with_target.n_instances, dtype=bool)
-        labels[witnesses] = True
+        labels = witnesses = np.pad(farthest_instances(task), (0, with_target.n_instances - bags.n_instances))
         for step in range(1, self.max_iter + 1):
             self.n_iter_ = step
             # The unlabelled instances join once there is a first score to take their signs from.
@@ -253,8 +253,8 @@ class MissSVM(InstanceSVM):
             costs[witnesses] += witness_costs
             scores = svm.fit(labels, costs)
             last_labels, last_witnesses = labels, witnesses
-            labels, witnesses = unlabeled & (scores > 0), bags.argmax(scores[: bags.n_instances])[positive]
-            labels[witnesses] = True
+            witnesses = top_instances(bags, positive, scores)
+            labels = (unlabeled & (scores > 0)) | witnesses
             if step > 1 and np.array_equal(labels, last_labels) and np.array_equal(witnesses, last_witnesses):
                 break
         threshold = best_threshold(bags.max(scores[: bags.n_instances]), self._training(task))

@@ -1,5 +1,6 @@
 """Citation-kNN and aMILGDM: a bag gets the vote of its nearest training bags."""
 
+from functools import partial
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -112,10 +113,8 @@ class AMILGDM(Method):
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)
         self.gamma_, size = self.gamma_scale / instance_width(task), self.pool_size or len(bags)
-        self.pool_ = task.remember(
-            ("pool", self.gamma_, size),
-            lambda: select_pool(task, np.arange(bags.n_instances), positive, self.gamma_, size),
-        )
+        select = partial(select_pool, task, np.arange(bags.n_instances), positive, self.gamma_, size)
+        self.pool_ = task.remember(("pool", self.gamma_, size), select)
         mapping = Gaussian(Nearest(self.pool_), self.gamma_)
         self.mapped_ = mapping(bags).astype(np.float64)
         self.scorer_ = Vote(SquaredDistances(mapping, self.mapped_), positive, weights, self.neighbours)

@@ -124,9 +124,8 @@ class PooledClassifier(Method):
         self.intercept_ = problem.outcome.shaped(fit.T[-1:] - origin @ coef)[0]
         instance_score: Scorer = Linear(Instances(), self.coef_, self.intercept_)
         if landmarks := self.landmarks_:
-            instance_score = on_landmarks(
-                landmarks.points, landmarks.gamma, landmarks.mean, landmarks.axes @ self.coef_, self.intercept_
-            )
+            weights = landmarks.axes @ self.coef_
+            instance_score = on_landmarks(landmarks.points, landmarks.gamma, landmarks.mean, weights, self.intercept_)
         self.scorer_ = Pooled(instance_score, (self.statistic,))
 
 
@@ -199,9 +198,8 @@ class SoftmaxPool(PooledClassifier):
             width = landmarks.axes.shape[1]
             return _Features(self._rows(problem, landmarks.key("rows"), landmarks.features, width), np.zeros(width))
         plain = problem.remember("plain features", lambda: _PlainFeatures(problem.supervised.bags))
-        return _Features(
-            self._rows(problem, plain, plain.rows, len(plain.origin)), plain.origin, plain.axes, plain.unit
-        )
+        rows = self._rows(problem, plain, plain.rows, len(plain.origin))
+        return _Features(rows, plain.origin, plain.axes, plain.unit)
 
     def _rows(self, problem: Problem, key: Hashable, describe: Callable[[Array], Array], width: int) -> Bags:
         """What `describe` makes of each instance or, past the budget, of those that matter most and some others."""

@@ -8,11 +8,11 @@ from milrun.core.bags import Array, Bags, BagsLike
 from milrun.core.problem import Problem
 from milrun.methods.approximation import Approximable
 from milrun.methods.base import Grid, NonNegative, SVMClassifier
-from milrun.methods.importance import bag_ratio, instance_ratio
+from milrun.methods.importance import density_ratio
 from milrun.numerics.kernels import nystroem_whitening, set_kernel, set_norms, weighted_similarity
 from milrun.numerics.sharing import Centres
 from milrun.numerics.svm import WarmSVM, linear_svm
-from milrun.numerics.ulsif import BagRatio, effective_sample_size
+from milrun.numerics.ulsif import BagRatio, InstanceRatio, effective_sample_size
 from milrun.scorers.kernels import GraphWeights, SetKernelExpansion, Weighting, importance, weight_function
 
 
@@ -166,9 +166,10 @@ class MICS(SetSVM):
 
     def _fit(self, task: Problem) -> None:
         self._choose_form(task)
-        ratio = bag_ratio(task, self._gamma(task), self.random_state) if self.bag_weighting else None
+        gamma = self._gamma(task)
+        ratio = density_ratio(task, self.random_state, BagRatio.fit, gamma=gamma) if self.bag_weighting else None
         self.bag_weights_ = importance(ratio, task.supervised.bags)
-        of_instances = instance_ratio(task, self.random_state) if self.instance_weighting else None
+        of_instances = density_ratio(task, self.random_state, InstanceRatio.fit) if self.instance_weighting else None
         radius = self.epsilon * float(np.sqrt(task.spread))
         weighting = GraphWeights(of_instances, radius, self.normalization is not None)
         if self.bag_weighting == "cost":

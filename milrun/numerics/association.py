@@ -70,9 +70,8 @@ def differ_by_site(sites: Array, targets: Array) -> float:
             np.add.at(sums, codes, ranks[:, varies])
             explained = ((sums**2 / sizes[:, None]).sum(axis=0) / (ranks[:, varies] ** 2).sum(axis=0)).max()
             # In a small study even a perfect fit may be chance, which the F distribution does not know.
-            floor = (
-                scipy.special.expit(scipy.special.gammaln(sizes + 1).sum() - scipy.special.gammaln(len(codes) + 1)) * 2
-            )
+            log_chance = scipy.special.gammaln(sizes + 1).sum() - scipy.special.gammaln(len(codes) + 1)
+            floor = scipy.special.expit(log_chance) * 2
             p_value = scipy.special.betainc((len(codes) - len(sizes)) / 2, (len(sizes) - 1) / 2, max(0, 1 - explained))
             min_p_value = min(min_p_value, max(floor, p_value) * targets.shape[1])
     return float(min_p_value)

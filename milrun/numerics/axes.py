@@ -36,9 +36,8 @@ class Axes(Record, tag="axes/1"):
         factors = (spread > 0) / capped_units(spread)
         chosen = rng.permutation(len(points))[:_SAMPLE]
         sample = (points[chosen] - origin) * factors if rows is None else rows[chosen].multiply(factors).tocsr()
-        _, singular_values, axes = randomized_svd(
-            sample, min(_N_AXES, *sample.shape), n_iter=2, random_state=rng.integers(2**31)
-        )
+        count = min(_N_AXES, *sample.shape)
+        _, singular_values, axes = randomized_svd(sample, count, n_iter=2, random_state=rng.integers(2**31))
         return Axes(origin, factors, axes[singular_values > 1e-6 * singular_values[0]].T)
 
     def scaled(self, points: Array) -> Array:

@@ -69,11 +69,9 @@ class Describer(Record, tag="describer/1"):
         maxima, values = -minima, []
         constants = np.array([self.sharpness, self.shortest, self.longest], np.float32)
         for start in range(0, len(points), _TILE):
-            owner = bags.owner[start : start + _TILE]
+            some, owner = points[start : start + _TILE], bags.owner[start : start + _TILE]
             tile = Tile(left[: len(owner), :width], roots[: len(owner)], squares[: len(owner)])
-            _scale(
-                points[start : start + _TILE], owner, self.origin, self.factors, self.limit, left, sums, minima, maxima
-            )
+            _scale(some, owner, self.origin, self.factors, self.limit, left, sums, minima, maxima)
             product(left[: len(owner)], out=tile.gaussian)
             _exponents(tile.gaussian, tile.similarity, owner, constants, nearest)
             np.exp(tile.gaussian, out=tile.gaussian)

@@ -195,9 +195,8 @@ def grouped_draws(
             fold[np.lexsort((rng.random(count), mostly_positive))] = np.arange(count) % folds
         kept = fold[groups] != number % folds
         members = np.flatnonzero(kept if len(set(positive[kept])) == 2 else np.ones_like(kept))
-        draws[np.ix_(part, members)] = balanced_draws(
-            positive[members], weights[members], len(part), max_bags, rng, 1.0
-        )
+        of_part = balanced_draws(positive[members], weights[members], len(part), max_bags, rng, share=1.0)
+        draws[np.ix_(part, members)] = of_part
     seen = np.zeros((n_trees, count), dtype=bool)
     tree, bag = np.nonzero(draws)
     seen[tree, groups[bag]] = True

@@ -50,18 +50,11 @@ def centres_of(points: Array, count: int, rng: np.random.Generator) -> tuple[Arr
     starts = np.r_[first, len(first) + rng.choice(len(chances), count - len(first), False, chances / chances.sum())]
     centres = points[starts]
     for _ in range(2):
-        members = csr_array(
-            (np.ones(len(points), points.dtype), (distances_to(centres).argmin(axis=1), range(len(points)))),
-            (count, len(points)),
-        )
+        cluster = distances_to(centres).argmin(axis=1)
+        members = csr_array((np.ones(len(points), points.dtype), (cluster, range(len(points)))), (count, len(points)))
         sizes = members.sum(axis=1)[:, None]
         centres = np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres)
     return centres, starts
-
-
-def max_components(count: int) -> int:
-    """How many principal components to keep of the similarities to `count` landmarks."""
-    return min(count, max(200, 2 * count // 5))
 
 
 def principal_axes(centred: Array, power: float, width: int) -> Array:
@@ -91,7 +84,7 @@ class Landmarks:
         self.gamma = gamma_scale / median_squared_distance(sample)
         similar = self._similarities(sample, np.float64)
         self.mean = similar.mean(axis=0)
-        self.axes = principal_axes(similar - self.mean, 0.25, max_components(count))
+        self.axes = principal_axes(similar - self.mean, 0.25, width=min(count, max(200, 2 * count // 5)))
 
     def _similarities(self, points: Array, dtype: type) -> Array:
         exponents: Array

@@ -11,6 +11,8 @@ from milrun.core.errors import InputError
 from milrun.numerics import smo
 from milrun.numerics.svm import solve_primal
 
+_OSQP_SETTINGS = {"eps_abs": 1e-8, "eps_rel": 1e-8, "eps_dual_inf": 1e-14, "max_iter": 200_000, "verbose": False}
+
 
 def double_hinge(margins: Array) -> Array:
     """The loss: max(-z, 0, (1 - z) / 2)."""
@@ -63,10 +65,8 @@ def by_lbfgs(problem: NUProblem) -> tuple[Array, float]:
     mean, root = problem.shares @ problem.unlabeled, np.sqrt(problem.lam)
     features, negative_term = problem.unlabeled - mean, problem.prior * (problem.negative_mean - mean) / root
     features /= root
-    half = problem.shares / 2
-    unlabeled_term, bias = solve_primal(
-        features, -(features @ negative_term), -half, half, problem.prior - 0.5, kink=1.0
-    )
+    linear, half = -(features @ negative_term), problem.shares / 2
+    unlabeled_term, bias = solve_primal(features, linear, -half, half, problem.prior - 0.5, kink=1.0)
     weights = (unlabeled_term - negative_term) / root
     return weights, bias - float(mean @ weights)
 
@@ -89,11 +89,7 @@ def by_osqp(problem: NUProblem) -> tuple[Array, float]:
         A=sparse.bmat([[None, slack], [scores, slack], [scores / 2, slack]], format="csc"),
         l=np.repeat([0, 0, 0.5], count),
         u=np.full(3 * count, np.inf),
-        eps_abs=1e-8,
-        eps_rel=1e-8,
-        eps_dual_inf=1e-14,
-        max_iter=200_000,
-        verbose=False,
+        **_OSQP_SETTINGS,
     )
     result = solver.solve(raise_error=False)
     if not result.info.status.startswith("solved"):
@@ -112,10 +108,8 @@ def by_cvxpy(problem: NUProblem, backend: str = "CLARABEL") -> tuple[Array, floa
     weights, bias, slack = cp.Variable(width), cp.Variable(), cp.Variable(count)
     scores = problem.unlabeled @ weights + bias
     risk = problem.prior * (problem.negative_mean @ weights + bias) + problem.shares @ slack
-    program = cp.Problem(
-        cp.Minimize(risk + problem.lam / 2 * sum_squares(weights)),
-        [slack >= 0, slack >= -scores, slack >= 0.5 - 0.5 * scores],
-    )
+    constraints = [slack >= 0, slack >= -scores, slack >= 0.5 - 0.5 * scores]
+    program = cp.Problem(cp.Minimize(risk + problem.lam / 2 * sum_squares(weights)), constraints)
     try:
         program.solve(solver=backend)
     except cp.SolverError as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from milrun.core.problem import Problem
 from milrun.core.storage import evenly_sampled
 from milrun.methods.auto.blend import Blend
 from milrun.numerics.axes import feature_units
-from milrun.numerics.describer import Describer, Descriptors, Tile, short_runs
+from milrun.numerics.describer import Describer, Descriptors, short_runs
 from milrun.numerics.distances import median_squared_distance
 from milrun.numerics.landmarks import SAMPLE, centres_of, sample_instances
 from milrun.scorers.base import Scorer
@@ -41,9 +40,8 @@ class TrainingDescriptors:
         unit, sample = np.sqrt(median_squared_distance(scaled)), sample[: max(SAMPLE, n_landmarks)]
         points, chosen = (scaled / unit).astype(np.float32), np.arange(min(n_landmarks, len(scaled)))
         landmarks, chosen = centres_of(points, n_landmarks, rng) if is_vast else (points[chosen], chosen)
-        uncentred = Describer(
-            origin, factors / unit, _CLIP / unit, _one_bag(landmarks), np.zeros(len(landmarks), np.float32)
-        )
+        zeros = np.zeros(len(landmarks), np.float32)
+        uncentred = Describer(origin, factors / unit, _CLIP / unit, _one_bag(landmarks), zeros)
         gaussians = uncentred(_one_bag(sample), lambda tile: {"gaussian": tile.gaussian.copy()})[1]["gaussian"]
         usual = gaussians.mean(axis=0, dtype=np.float64)
         self.bags, self.owners = bags, owners[chosen]
@@ -51,24 +49,26 @@ class TrainingDescriptors:
         self.gaussians = gaussians - usual  # `Tile.gaussian` for the sample
         self._tables: Descriptors | None = None
 
+    def _describe(self, bags: Bags, weights: Array) -> tuple[Descriptors, Array]:
+        """The tables of a few bags, and `Tile.gaussian` @ `weights` for each of their instances."""
+        weights = weights.astype(np.float32)
+        tables, rows = self.describer(bags, lambda tile: {"product": tile.gaussian @ weights})
+        return tables, rows["product"]
+
     def scan(self, weights: Array) -> Iterator[Bags]:
         """The pass over all the bags, a few at a time, with each instance replaced by `Tile.gaussian` @ `weights`."""
         tables = []
         for run in short_runs(self.bags):
-            of_run, rows = self.describer(run, partial(_product, weights.astype(np.float32)))
+            of_run, rows = self._describe(run, weights)
             tables.append(of_run)
-            yield run.with_instances(rows["product"])
+            yield run.with_instances(rows)
         self._tables = Descriptors(*map(np.concatenate, zip(*tables, strict=True)))
 
     def features(self, weights: Array, max_instances: int) -> Bags:
         """What `scan` gives, as one matrix. Past `max_instances`, only an even sample is described."""
         if self.bags.n_instances > max_instances:
-            product = partial(_product, weights.astype(np.float32))
             return evenly_sampled(
-                self.bags,
-                max_instances,
-                lambda rows: self.describer(_one_bag(rows), product)[1]["product"],
-                staggered=True,
+                self.bags, max_instances, lambda rows: self._describe(_one_bag(rows), weights)[1], staggered=True
             )
         features, start = np.empty((self.bags.n_instances, weights.shape[1]), np.float32), 0
         for run in self.scan(weights):
@@ -87,10 +87,6 @@ class TrainingDescriptors:
 
 def _one_bag(rows: Array) -> Bags:
     return Bags.from_sizes(rows, [len(rows)])
-
-
-def _product(weights: Array, tile: Tile) -> dict[str, Array]:
-    return {"product": tile.gaussian @ weights}
 
 
 class View(NamedTuple):

@@ -105,10 +105,8 @@ def forest_targets(problem: Problem) -> list[ForestTarget]:
     objective = problem.objective(balance=False)
     low, span = objective.response.min(axis=0), np.ptp(objective.response, axis=0)
     values = (objective.response - low) / np.where(span > 0, span, 1)
-    return [
-        ForestTarget(column, weights, problem.groups)
-        for column, weights in zip(values.T, objective.weights.T, strict=True)
-    ]
+    columns = zip(values.T, objective.weights.T, strict=True)
+    return [ForestTarget(column, weights, problem.groups) for column, weights in columns]
 
 
 def _trees_per_column(n_trees: int, problem: Problem) -> int:

@@ -21,16 +21,10 @@ _SCREEN_MIN_NEGATIVE_AUC, _SCREEN_MAX_POSITIVE_AUC = 0.8, 0.95  # AUCs of a ridg
 
 def with_negatives(problem: Problem, others: Bags, weight: float) -> Problem:
     """A problem of two classes, followed by more bags that are labelled negative, each in a group of its own."""
-    count, groups = len(others), problem.groups
-    return replace(
-        problem,
-        bags=Joined(problem.bags, others),
-        y=np.r_[problem.y, np.zeros(count, dtype=np.int64)],
-        weights=np.r_[problem.weights, np.full(count, weight)],
-        unlabeled=None,
-        parent=None,
-        groups=None if groups is None else np.r_[groups, groups.max() + 1 + np.arange(count)],
-    )
+    bags, count, groups = Joined(problem.bags, others), len(others), problem.groups
+    y, weights = np.pad(problem.y, (0, count)), np.r_[problem.weights, np.full(count, weight)]
+    groups = None if groups is None else np.r_[groups, groups.max() + 1 + np.arange(count)]
+    return replace(problem, bags=bags, y=y, weights=weights, groups=groups, unlabeled=None, parent=None)
 
 
 def negatives_are_new(problem: Problem, target: Bags, rng: np.random.Generator, screen: bool) -> bool:

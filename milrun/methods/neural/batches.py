@@ -32,10 +32,8 @@ class BagLoader:
         self._origin, self._unit, self._device, self._room = origin, unit, torch.device(device), context.memory // 2
         self._kept: dict[int, Tensor] = context.remember(bags.source, (origin.tobytes(), unit, device), dict)
         self._bytes = sum(values.nbytes for values in self._kept.values())
-        is_large = (
-            bags.n_features >= _WIDE and problem.root.supervised.bags.n_instances * bags.n_features > _MANY_VALUES
-        )
-        self._dtype = torch.bfloat16 if is_large else torch.float32
+        n_values = problem.root.supervised.bags.n_instances * bags.n_features
+        self._dtype = torch.bfloat16 if bags.n_features >= _WIDE and n_values > _MANY_VALUES else torch.float32
 
     def _has_room(self, values: int) -> bool:
         import torch
@@ -106,9 +104,8 @@ def scaled_tensor(values: Array, origin: Array, unit: float) -> Tensor:
     """The instances as a network takes them, in single precision."""
     import torch
 
-    return torch.from_numpy(
-        np.divide(values - origin, unit, out=np.empty(values.shape, np.float32), casting="same_kind")
-    )
+    scaled = np.divide(values - origin, unit, out=np.empty(values.shape, np.float32), casting="same_kind")
+    return torch.from_numpy(scaled)
 
 
 def validation_mask(strata: Array, groups: Array | None, share: float, rng: np.random.Generator) -> Array:

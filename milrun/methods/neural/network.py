@@ -178,11 +178,9 @@ class Network(Method):
     def _train(
         self, network: Module, loader: BagLoader, objective: Objective, is_validation: Array, rng: np.random.Generator
     ) -> _Attempt:
-        import torch
+        from torch.optim import AdamW
 
-        optimiser = torch.optim.AdamW(
-            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
-        )
+        optimiser = AdamW(network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True)
         training, losses = np.flatnonzero(~is_validation), []
         steps = -(-len(training) // self.batch_size)
         per_step = replace(objective, weights=steps * objective.weights)  # a step's weights then sum to about 1
