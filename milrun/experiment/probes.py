@@ -28,7 +28,5 @@ def shift_test(training: TrainingSet, seed: int) -> dict[str, float]:
     return {"p_value": test.p_value, "shift_detected": test.detected, "effective_share": share}
 
 
-PROBES: dict[str, Callable[[TrainingSet, int], dict[str, float]]] = {
-    "prior-estimate": prior_estimate,
-    "shift-test": shift_test,
-}
+Probe = Callable[[TrainingSet, int], dict[str, float]]
+PROBES: dict[str, Probe] = {"prior-estimate": prior_estimate, "shift-test": shift_test}

@@ -40,10 +40,8 @@ def refuse_other_unit(name: str, values: Array, limits: Limits) -> None:
     outside = max((values < low).sum(), (values > high).sum())
     has_moved = outside > 0.75 * len(values) and scipy.special.bdtrc(outside - 1, len(values), 0.1) < 1e-5
     if low < high and (has_moved or (low > high / 20 > 0 and not low / 5 < median < 5 * high)):
-        message = (
-            f"the covariate {name!r} is about {median:.4g} here, but most training bags lie {limits.usual_range(0)}"
-        )
-        Finding.UNLIKE_COLUMN.act(f"{message}, so it may be in another unit", name)
+        message = f"the covariate {name!r} is about {median:.4g} here, but most training bags lie"
+        Finding.UNLIKE_COLUMN.act(f"{message} {limits.usual_range(0)}, so it may be in another unit", name)
 
 
 def refuse_wild_targets(table: BagTable, kept: Iterable[str]) -> None:
@@ -88,14 +86,10 @@ def check_features(data: Dataset, limits: Limits, whose: str = "") -> list[str]:
     names = data.feature_columns()
     if wild := limits.first_wild(data.bags, np.array([not is_kept(name, data.kept) for name in names])):
         bag, instance, feature = wild
-        place = (
-            f"instance {instance + 1}" if data.rows is None else f"row {data.rows[data.bags.offsets[bag] + instance]}"
-        )
-        Finding.WILD_VALUE.act(
-            f"{place}, in bag {data.ids[bag]!r}, has {data.bags[bag][instance, feature]:g} in column "
-            f"{names[feature]!r}, far from the rest: most {whose}bags lie {limits.usual_range(feature)}",
-            names[feature],
-        )
+        row, name = data.bags.offsets[bag] + instance, names[feature]
+        place = f"instance {instance + 1}" if data.rows is None else f"row {data.rows[row]}"
+        found = f"{place}, in bag {data.ids[bag]!r}, has {data.bags[bag][instance, feature]:g} in column {name!r}"
+        Finding.WILD_VALUE.act(f"{found}, far from the rest: most {whose}bags lie {limits.usual_range(feature)}", name)
     far = limits.far_in(data.bags)
     if not far.any():
         return []

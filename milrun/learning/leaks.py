@@ -3,7 +3,6 @@
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import compress, product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -123,20 +122,13 @@ def _check_twins(dataset: Dataset, means: Array) -> list[str]:
     labelings = [codes for codes in map(as_codes, [kinds[used], *ranges[:_MOST_AMOUNTS]]) if codes.any()]
     if not labelings or not (twins := near_twins(means[used], labelings, groups)):
         return []
-    one, other = (dataset.table.ids[used[position]] for position in (twins.one, twins.other))
+    share, *pair = twins
+    one, other = (dataset.table.ids[bag] for bag in used[pair])
     message = (
-        f"{twins.share:.0%} of the bags have a near twin, nearly always with the same label, such as {one!r} and "
+        f"{share:.0%} of the bags have a near twin, nearly always with the same label, such as {one!r} and "
         f"{other!r}. If twins come from one patient or the like, splitting them makes the scores too high"
     )
     return [f"{message}." if dataset.groups_are_chosen else Finding.NEAR_TWINS.act(message)]
-
-
-class NearTwins(NamedTuple):
-    """The share of the bags that have a near twin, and the positions of one pair."""
-
-    share: float
-    one: int
-    other: int
 
 
 def _neighbours(points: Array, groups: Array, asked: Array, count: int) -> tuple[Array, Array]:
@@ -152,10 +144,11 @@ def _neighbours(points: Array, groups: Array, asked: Array, count: int) -> tuple
     return nearest, distances
 
 
-def near_twins(means: Array, labelings: list[Array], groups: Array) -> NearTwins | None:
+def near_twins(means: Array, labelings: list[Array], groups: Array) -> tuple[float, int, int] | None:
     """Bags that share their label with a very near bag of another group, far more often than with those beyond it.
 
-    Each of the `labelings` puts the bags into classes, numbered from 0.
+    Each of the `labelings` puts the bags into classes, numbered from 0. Returns the share of the bags that have such a
+    near twin, and the positions of one pair.
     """
     rng = np.random.default_rng(0)
     reach = min(2 * _RINGS[-1], len(means) - np.bincount(groups).max(), max(2 * _RINGS[0], len(means) // 3))
@@ -190,5 +183,5 @@ def near_twins(means: Array, labelings: list[Array], groups: Array) -> NearTwins
         slips = 0.35 if twinned.mean() >= 0.6 else 0.1
         if 1 - near.mean() <= slips * (1 - beyond) and near.mean() - beyond >= 0.2 and surprise < _CHANCE:
             bag = np.flatnonzero(twinned & agrees[:, 0])[0]
-            return NearTwins(float(twinned.mean()), asked[bag], nearest[bag, 0])
+            return float(twinned.mean()), asked[bag], nearest[bag, 0]
     return None

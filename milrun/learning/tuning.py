@@ -51,13 +51,9 @@ def grid_search(
     before it, and then the first point wins.
     """
     evaluated = ((params, *evaluate(candidate)) for params, candidate in points)
-    params, _, result = min(evaluated, key=lambda point: _comparable(point[1]))
+    # Rounded so that equal losses tie, however they were summed. NaN is the worst.
+    params, _, result = min(evaluated, key=lambda point: list(np.nan_to_num(np.round(point[1], 12), nan=np.inf)))
     return params, result
-
-
-def _comparable(losses: Sequence[float]) -> list[float]:
-    """Rounded so that equal losses tie, however they were summed. NaN is the worst."""
-    return list(np.nan_to_num(np.round(losses, 12), nan=np.inf))
 
 
 def default_grid(method: type, fixed: Set[str] = frozenset(), varied: Set[str] = frozenset()) -> dict[str, list[Any]]:
@@ -225,9 +221,8 @@ class Tuned(BagClassifier):
             raise InputError("probabilities need held-out scores; with a grid of one point, set always_hold_out=True")
         held_out = held_out[: len(self._labels)]
         groups = None if self._groups is None else self._groups[: len(self._labels)]
-        return self._probabilities(
-            scores, self.outcome_.calibrate(held_out, self._labels, self._prior(held_out), groups)
-        )
+        calibration = self.outcome_.calibrate(held_out, self._labels, self._prior(held_out), groups)
+        return self._probabilities(scores, calibration)
 
     def _prior(self, held_out: Array) -> float | None:
         """The labelled class's share of a mixture, if there is one: the estimator's own, or else an estimate."""

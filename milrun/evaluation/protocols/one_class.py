@@ -14,7 +14,15 @@ from milrun.core.estimator import Share
 from milrun.core.labels import NEGATIVE, POSITIVE
 from milrun.core.limits import Limits
 from milrun.core.table import rows_at
-from milrun.evaluation.protocols.split import Protocol, Split, classes_of, groups_for, hold_out_groups, truth_at
+from milrun.evaluation.protocols.split import (
+    Protocol,
+    Split,
+    classes_of,
+    groups_for,
+    hold_out,
+    hold_out_groups,
+    truth_at,
+)
 from milrun.learning.preprocessing import BagScaler
 from milrun.learning.training import TrainingSet
 
@@ -37,6 +45,7 @@ class _Drawn(NamedTuple):
 
 class _OneClass(Protocol):
     labeled_class: ClassVar[int]
+    prior_key: ClassVar[str]  # the option that has the labelled class's share of the unlabelled bags
 
     labeled: Count = 20
     unlabeled: Count = 180
@@ -47,7 +56,7 @@ class _OneClass(Protocol):
 
     @property
     def prior(self) -> float:
-        raise NotImplementedError
+        return float(getattr(self, self.prior_key))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -56,18 +65,16 @@ class _OneClass(Protocol):
         return options if self.split == "paper" else options | {"split": self.split}
 
     def _groups(self, dataset: Dataset) -> Array | None:
-        return groups_for(
-            replace(dataset, copies=None) if self.split == "paper" else dataset, list(classes_of(dataset)), 2
-        )
+        dataset = replace(dataset, copies=None) if self.split == "paper" else dataset
+        return groups_for(dataset, list(classes_of(dataset)), 2)
 
     def check(self, dataset: Dataset) -> None:
         super().check(dataset)
         self._groups(dataset)
         if dataset.bags.on_disk:
             count = self.labeled + self.unlabeled + 2 * self.test_per_class
-            require(
-                int(8 * count * dataset.bags.sizes.mean() * dataset.bags.n_features), f"making {count:,} noisy bags"
-            )
+            size = int(8 * count * dataset.bags.sizes.mean() * dataset.bags.n_features)
+            require(size, f"making {count:,} noisy bags")
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         # The noise needs a scale, so here the source is standardised for every method.
@@ -109,9 +116,7 @@ class _OneClass(Protocol):
             if not all(map(len, sides)):
                 raise InputError("the groups drawn leave one side of the split without a class")
         elif self.split == "disjoint":
-            order = rng.permutation(members)
-            cut = int(np.clip(round(self.test_share * len(members)), 1, len(members) - 1))
-            sides = order[cut:], order[:cut]
+            sides = hold_out(members, self.test_share, rng)
         else:
             filled = self._fill(source, members, training + self.test_per_class, rng, noise_on_all=False)
             return filled.at(np.arange(training)), filled.at(training + np.arange(self.test_per_class))
@@ -134,20 +139,12 @@ class _OneClass(Protocol):
 class NegativeUnlabeled(_OneClass):
     """A few labelled negative bags, many unlabelled bags and a balanced test set (MILUD)."""
 
-    labeled_class = NEGATIVE
+    labeled_class, prior_key = NEGATIVE, "negative_prior"
     negative_prior: Share = 0.5
-
-    @property
-    def prior(self) -> float:
-        return self.negative_prior
 
 
 class PositiveUnlabeled(_OneClass):
     """A few labelled positive bags, many unlabelled bags and a balanced test set."""
 
-    labeled_class = POSITIVE
+    labeled_class, prior_key = POSITIVE, "positive_prior"
     positive_prior: Share = 0.5
-
-    @property
-    def prior(self) -> float:
-        return self.positive_prior

@@ -13,7 +13,7 @@ from milrun.core.estimator import Share
 from milrun.core.groups import as_codes
 from milrun.core.labels import POSITIVE, UNLABELED
 from milrun.core.table import BagTable
-from milrun.evaluation.protocols.one_class import MAX_BAGS, Count
+from milrun.evaluation.protocols.one_class import Count
 from milrun.evaluation.protocols.split import Protocol, Split
 from milrun.learning.training import TrainingSet
 
@@ -32,7 +32,7 @@ class PlantedWitness(Protocol):
     test_bags: Count = 100
     smallest: Size = 100
     largest: Size = 200
-    labeled_negatives: Annotated[int, Field(ge=2, le=MAX_BAGS, strict=True)] | None = None  # None labels every bag
+    labeled_negatives: Count | None = None  # None labels every bag
     drift: float = Field(0.0, ge=0)  # of all test bags at once, in units of each feature's spread
     offsets: float = Field(0.0, ge=0)  # of each bag by itself, in the same units
     test_as_target: bool = False  # whether the test bags are the target sample, where every bag has a label
@@ -48,9 +48,8 @@ class PlantedWitness(Protocol):
     def check(self, dataset: Dataset) -> None:
         labels, witness = _instance_labels(dataset), self._witnesses(dataset)
         if min(len(set(_units(dataset)[kind])) for kind in (witness, ~witness & (labels != UNLABELED))) < 2:
-            raise InputError(
-                f"it needs instances of class {self.target!r}, and of others, in at least 2 bags or groups each"
-            )
+            needed = f"instances of class {self.target!r}, and of others"
+            raise InputError(f"it needs {needed}, in at least 2 bags or groups each")
         size = 12 * (self.training_bags + self.test_bags) * self.largest * dataset.bags.n_features
         require(size, "a split of planted bags")
 

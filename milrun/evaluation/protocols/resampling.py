@@ -7,7 +7,7 @@ from milrun.core.bags import Array
 from milrun.core.dataset import Dataset
 from milrun.core.errors import InputError
 from milrun.core.estimator import Share
-from milrun.evaluation.protocols.split import Partition, Split, groups_for, hold_out_groups, split_at
+from milrun.evaluation.protocols.split import Partition, Split, groups_for, hold_out, hold_out_groups, split_at
 from milrun.numerics.folds import deal_folds
 
 
@@ -47,8 +47,4 @@ class Holdout(_Stratified):
         strata = dataset.table.strata()
         if (groups := groups_for(dataset, strata, 2)) is not None:
             return self._split(dataset, hold_out_groups(strata, groups, self.test_share, rng))
-        test = [
-            rng.permutation(stratum)[: np.clip(round(self.test_share * len(stratum)), 1, len(stratum) - 1)]
-            for stratum in strata
-        ]
-        return self._split(dataset, np.concatenate(test))
+        return self._split(dataset, np.concatenate([hold_out(stratum, self.test_share, rng)[1] for stratum in strata]))

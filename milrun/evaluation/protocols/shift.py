@@ -73,10 +73,8 @@ class BiasedSampling(Protocol):
             super().check(dataset)
         groups_for(dataset, dataset.table.strata(), 2)
         if len(set(self._above(dataset))) == 1:
-            raise InputError(
-                f"every bag's feature sum is on one side of the threshold ({self.threshold}), "
-                "so nothing would shift; try `threshold: median`"
-            )
+            cause = f"every bag's feature sum is on one side of the threshold ({self.threshold})"
+            raise InputError(f"{cause}, so nothing would shift; try `threshold: median`")
 
     def _above(self, dataset: Dataset) -> Array:
         sums = np.concatenate([block.sum(np.nansum(block.instances, axis=1)) for block in dataset.bags.blocks()])
@@ -138,9 +136,6 @@ def _with_negatives(
     dataset: Dataset, train: Array, test: Array, negatives: Array, for_test: Array, rng: np.random.Generator
 ) -> Split:
     """Give the training and the test positives as many negatives each, from their own side."""
-    return split_at(
-        dataset,
-        np.r_[train, _some(negatives[~for_test], len(train), rng)],
-        np.r_[test, _some(negatives[for_test], len(test), rng)],
-        test_as_target=True,
-    )
+    train = np.r_[train, _some(negatives[~for_test], len(train), rng)]
+    test = np.r_[test, _some(negatives[for_test], len(test), rng)]
+    return split_at(dataset, train, test, test_as_target=True)

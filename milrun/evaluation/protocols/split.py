@@ -97,12 +97,10 @@ class Protocol(BaseModel):
             remedy = "; choose two with `classes`, or set one against the rest with `positive_label`"
             remedy = remedy if dataset.outcome.class_names else ""
             raise InputError(f"it takes two classes, and not {dataset.outcome.description}{remedy}")
-        counts = dataset.counts()
-        if min(counts["positive"], counts["negative"]) < 2:
-            raise InputError(
-                f"it needs at least 2 positive and 2 negative bags, "
-                f"and has {counts['positive']} positive and {counts['negative']} negative"
-            )
+        negative, positive = map(len, classes_of(dataset))
+        if min(positive, negative) < 2:
+            found = f"{positive} positive and {negative} negative"
+            raise InputError(f"it needs at least 2 positive and 2 negative bags, and has {found}")
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         """Draw a split. The `splits_per_trial` parts of one trial get generators in the same state."""
@@ -190,6 +188,12 @@ def groups_for(dataset: Dataset, strata: list[Array], needed: int) -> Array | No
 def fewest_units(strata: list[Array], groups: Array | None) -> int:
     """The number of groups, or else of bags, in the stratum that has the fewest."""
     return min(len(stratum) if groups is None else len(np.unique(groups[stratum])) for stratum in strata)
+
+
+def hold_out(members: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The `members` to train on, and a random `share` of them to test on. Neither side is left empty."""
+    order, cut = rng.permutation(members), int(np.clip(round(share * len(members)), 1, len(members) - 1))
+    return order[cut:], order[:cut]
 
 
 def hold_out_groups(strata: list[Array], groups: Array, share: float, rng: np.random.Generator) -> Array:

@@ -120,9 +120,8 @@ def _parse(path: Path, name: str) -> tuple[str, set[str]]:
 
 def versions() -> dict[str, str]:
     """The versions of milrun, Python and the numerical libraries."""
-    return {"milrun": __version__, "python": platform.python_version()} | {
-        name: version(name) for name in NUMERICAL_LIBRARIES
-    }
+    libraries = {name: version(name) for name in NUMERICAL_LIBRARIES}
+    return {"milrun": __version__, "python": platform.python_version(), **libraries}
 
 
 def hardware() -> dict[str, str | int]:
@@ -131,8 +130,5 @@ def hardware() -> dict[str, str | int]:
     listing = Path("/proc/cpuinfo")
     lines = listing.read_text().splitlines() if listing.is_file() else []
     model = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")
-    return {
-        "system": f"{platform.system()} {platform.machine()}",
-        "processor": model or platform.processor(),
-        "cores": joblib.cpu_count(),
-    }
+    system = f"{platform.system()} {platform.machine()}"
+    return {"system": system, "processor": model or platform.processor(), "cores": joblib.cpu_count()}

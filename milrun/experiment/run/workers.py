@@ -31,9 +31,8 @@ from milrun.experiment.run.trial import Job, TrialRecord, failure, run_job
 JobResult = tuple[dict[str, TrialRecord], int]  # a job's records, and the peak memory of the process that ran it
 _WORKER_DIED = failure(InputError("its worker process died, perhaps for lack of memory"))
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1")
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 _worker_datasets: dict[str, Dataset] = {}  # in a worker process, the datasets by name
 
@@ -156,20 +155,21 @@ def _run_pickled(job: bytes, kind: str, folder: Path, dataset: Dataset) -> JobRe
 
 def run_on_cluster(jobs: list[Job], datasets: dict[str, Dataset], address: str) -> Generator[JobResult, None, None]:
     """Each job's result, as the workers of the scheduler at `address` finish it."""
-    with _connected(address) as client:
-        try:
-            yield from _results_from(client, jobs, datasets, address)
-        except Exception as error:
-            # Dask raises a bare Exception for a call made while it tries to reconnect.
-            if client.status == "running" and not isinstance(error, OSError | CancelledError):
-                raise
-            raise InputError(
-                f"lost the Dask scheduler at {address}; finished trials are stored, and the same command resumes"
-            ) from error
+    client = _connect(address)
+    try:
+        yield from _results_from(client, jobs, datasets, address)
+    except Exception as error:
+        # Dask raises a bare Exception for a call made while it tries to reconnect.
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
+            raise
+        advice = "finished trials are stored, and the same command resumes"
+        raise InputError(f"lost the Dask scheduler at {address}; {advice}") from error
+    finally:
+        with suppress(OSError, CancelledError):
+            client.close(timeout=_CONNECT_SECONDS)
 
 
-@contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def _connect(address: str) -> Any:
     """A Dask client of the scheduler at `address`."""
     try:
         from distributed import Client
@@ -182,11 +182,7 @@ def _connected(address: str) -> Iterator[Any]:
     # Dask logs a lost connection with tracebacks, from a thread that may outlast the client.
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    try:
-        yield client
-    finally:
-        with suppress(OSError, CancelledError):
-            client.close(timeout=_CONNECT_SECONDS)
+    return client
 
 
 def _results_from(client: Any, jobs: list[Job], datasets: dict[str, Dataset], address: str) -> Iterator[JobResult]:

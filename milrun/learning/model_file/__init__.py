@@ -25,12 +25,9 @@ FORMAT = 2  # a change to the fields of `Model` needs a new one; a new kind of r
 
 def write_model_file(path: Path, about: dict[str, Any], state: dict[str, Any]) -> None:
     """Write a model's fields, with plain facts `about` it that can be read without rebuilding it."""
-    records = {
-        "estimator": FittedMethod.of(state["estimator"]),
-        "preprocessing": FittedPreprocessing.of(state["preprocessing"]),
-    }
+    estimator, preprocessing = FittedMethod.of(state["estimator"]), FittedPreprocessing.of(state["preprocessing"])
     encoder = Encoder()
-    stored = encoder(state | records)
+    stored = encoder(state | {"estimator": estimator, "preprocessing": preprocessing})
     about = about | {"training instances": encoder.has_instances}
     encoder.save(path, {"milrun model": FORMAT, "about": about, "state": stored})
 

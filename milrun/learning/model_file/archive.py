@@ -109,15 +109,12 @@ class Encoder:
         if type(value) in (list, tuple):
             return {type(value).__name__: [self(item) for item in value]}
         if type(value) is dict:
-            return {"dict": self._encode_values(value)}
+            return {"dict": {name: self(item) for name, item in value.items()}}
         if isinstance(value, BagClassifier):
-            return {"method": check_storable(type(value)), "parameters": self._encode_values(value.get_params())}
+            return {"method": check_storable(type(value)), "parameters": self(value.get_params())["dict"]}
         if is_record(value):
             return {"tag": value.tag, "fields": {name: self(getattr(value, name)) for name in field_names(value)}}
         raise _not_storable(type(value))
-
-    def _encode_values(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {name: self(value) for name, value in values.items()}
 
     def save(self, path: Path, index: dict[str, Any]) -> None:
         """Write `index`, and the arrays that have been collected."""

@@ -106,10 +106,9 @@ def _method(old: OldObject) -> FittedMethod:
 
 def _scorer(old: OldObject) -> Scorer:
     match old.kind:
-        case "MILUD":
-            return Linear(_milud_mapping(old), old.sign_ * old.coef_, old.sign_ * old.intercept_)
-        case "PUSKC":
-            return Linear(MinimaxKernel(old.centres_, old.degree), old.sign_ * old.coef_, old.sign_ * old.intercept_)
+        case "MILUD" | "PUSKC":
+            mapping = _milud_mapping(old) if old.kind == "MILUD" else MinimaxKernel(old.centres_, old.degree)
+            return Linear(mapping, old.sign_ * old.coef_, old.sign_ * old.intercept_)
         case "CitationKNN":
             voters = old.training_
             return Vote(Hausdorff(voters.bags), voters.positive, voters.weights, old.references, old.reach_)
