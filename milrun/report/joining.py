@@ -1,5 +1,6 @@
 """`join_runs`, which makes one run of several on the same splits, or of some methods and datasets of one."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,10 +98,7 @@ def _joined_info(runs: dict[Path, Run], methods: list[dict[str, Any]], datasets:
         "trials": min(run.info["config"]["trials"] for run in runs.values()),
         "report": first.info["config"].get("report", {}) | {"metrics": metrics, "latex_names": latex_names},
     }
-    facts = {
-        name: {key: value for run in reversed(runs.values()) for key, value in run.info["datasets"][name].items()}
-        for name in datasets
-    }
+    facts = {name: dict(ChainMap(*(run.info["datasets"][name] for run in runs.values()))) for name in datasets}
     info = {key: value for key, value in first.info.items() if key != "timing" or len(runs) == 1}
     info |= {"quick": True} if any(run.quick for run in runs.values()) else {}
     return info | {"format": FORMAT, "config": config, "datasets": facts, JOINED_FROM: list(map(str, runs))}

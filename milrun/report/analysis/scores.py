@@ -132,14 +132,15 @@ class Scores:
         for name, trials in rows.items():
             by_trial[name][list(trials)] = values[list(trials.values())]
         known_ratios = ratios[all_rows][~np.isnan(ratios[all_rows])]
-        stand_in, protocol = run.info["datasets"][dataset].get("stand_in"), self._protocol(settings)
-        resampled = run.resamples.get(key)
+        facts, resampled = run.info["datasets"][dataset], run.resamples.get(key)
+        stand_in, protocol = facts.get("stand_in"), self._protocol(settings)
+        groups = {"groups": facts["groups"]["count"]} if facts.get("groups") else {}
         return Cell(
             dataset,
             by_trial,
             float(known_ratios.mean()) if len(known_ratios) else np.nan,
             self.metric,
-            counts=resampled.counts if resampled else self._counts(dataset),
+            counts=resampled.counts if resampled else facts.get("counts", {}) | groups,
             resampled=resampled,
             settings=settings,
             protocol=protocol,
@@ -155,11 +156,6 @@ class Scores:
         kind = settings.get("kind", protocols[0]["kind"])
         given: dict[str, Any] = next((options for options in protocols if options["kind"] == kind), {})
         return {key: setting_label(value) for key, value in (protocol_defaults(kind) | given).items()} | settings
-
-    def _counts(self, dataset: str) -> dict[str, int]:
-        facts = self.run.info["datasets"][dataset]
-        groups = {"groups": facts["groups"]["count"]} if facts.get("groups") else {}
-        return dict(facts.get("counts", {}) | groups)
 
     def _published(self, dataset: str, protocol: dict[str, str]) -> dict[str, Estimate]:
         return {

@@ -75,9 +75,8 @@ class _Layout:
         self.table, self.detail = table, detail
         self.body = [line for pair in zip(_labels(table), table.rows, strict=True) for line in self._lines(*pair)]
         self.summary = [line for row in table.summary for line in self._lines(printable(row.labels[0]), row)]
-        self.longest_label, *figures = (
-            max(map(cell_len, texts)) for texts in zip(*self.body, *self.summary, strict=True)
-        )
+        columns = zip(*self.body, *self.summary, strict=True)
+        self.longest_label, *figures = (max(map(cell_len, texts)) for texts in columns)
         self.label_width = min(24 if detail.roomy else 16, max(12, *(cell_len(line[0]) for line in self.body)))
         words = [max(map(cell_len, re.split(r" |(?<=[-._])", printable(name)))) for name in table.columns]
         self.widths = [max(min(word, _LONGEST_WORD), figure) for word, figure in zip(words, figures, strict=True)]

@@ -22,8 +22,7 @@ _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # after a line break these would be its options
     **{char: f"${char}$" for char in "<>|"},
-    **{char: f"$\\{name}$" for char, name in _GREEK.items()},
-    **{char: f"$\\{name}$" for char, name in _SYMBOLS.items()},
+    **{char: f"$\\{name}$" for char, name in (_GREEK | _SYMBOLS).items()},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",

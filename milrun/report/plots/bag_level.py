@@ -38,11 +38,8 @@ def predictions_to_draw(scores: Scores) -> ByCell:
 
 def _with_plot(cells: ByCell, plot: str) -> ByCell:
     """The cells whose outcome has this plot."""
-    return {
-        title: methods
-        for title, methods in cells.items()
-        if any(plot in trials[0].table.outcome.plots for trials in methods.values())
-    }
+    firsts = ((title, trials[0]) for title, methods in cells.items() for trials in methods.values())
+    return {title: cells[title] for title, first in firsts if plot in first.table.outcome.plots}
 
 
 def bag_pictures(cells: ByCell, notes: list[str], prefix: str, seed: int) -> list[Picture]:

@@ -1,7 +1,6 @@
 """The figures that are made from means over trials: sweeps, mean ranks, ours against a paper's, and forest plots."""
 
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -203,13 +202,10 @@ def published_plot(scores: Scores) -> list[Picture]:
     return [render("published", f"Our {metric} against the published", notes, draw)]
 
 
-class _Axis(NamedTuple):
-    name: str
-    neutral: float | None  # where a dotted line stands
-
-
-def _forest(name: str, caption: str, lines: list[ForestLine], axis: _Axis, notes: list[str]) -> Picture:
-    """A forest plot: on each line, each method's value with its interval."""
+def _forest(
+    name: str, caption: str, lines: list[ForestLine], axis: str, neutral: float | None, notes: list[str]
+) -> Picture:
+    """A forest plot: on each line, each method's value with its interval. A dotted line stands at `neutral`."""
     shown, methods = lines[:_MOST_LINES], distinct(method for _, line in lines for method in line)
 
     def draw(figure: Figure) -> None:
@@ -223,13 +219,13 @@ def _forest(name: str, caption: str, lines: list[ForestLine], axis: _Axis, notes
             handles[method] = Line2D([], [], **look)
         for row in range(1, len(shown), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#e8e8e8", linewidth=0, zorder=0)
-        if axis.neutral is not None:
-            axes.axvline(axis.neutral, color="#444444", linewidth=0.7, linestyle=":")
-        if axis.neutral == 1:  # of ratios
+        if neutral is not None:
+            axes.axvline(neutral, color="#444444", linewidth=0.7, linestyle=":")
+        if neutral == 1:  # of ratios
             axes.set_xscale("log", base=2)
             axes.xaxis.set_major_formatter("{x:g}")
         axes.set_yticks(range(len(shown)), [label(text) for text, _ in shown])
-        axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=axis.name)
+        axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=axis)
         axes.tick_params(left=False)
         add_legend(figure, handles)
 
@@ -243,7 +239,7 @@ def _metric_forest(scores: Scores, name: str, caption: str, metric: str, lines: 
     named = [(text, {method_name(scores.run, method): own for method, own in line.items()}) for text, line in lines]
     chance = metric_info(metric).chance
     notes = ["In parentheses, the number of bags.", *["Dotted: chance."] * (chance is not None)]
-    return _forest(name, caption, named, _Axis(metric_name(metric), chance), notes)
+    return _forest(name, caption, named, metric_name(metric), chance, notes)
 
 
 def effect_forest(scores: Scores, effects: list[Effects]) -> list[Picture]:
@@ -257,8 +253,8 @@ def effect_forest(scores: Scores, effects: list[Effects]) -> list[Picture]:
             lines.setdefault(text, {})[method_name(scores.run, found.method)] = term.interval
     if not lines:
         return []
-    axis, notes = _Axis(terms[0][1].kind, terms[0][1].neutral), ["The instances' is per standard deviation."]
-    return [_forest("forest-effects", "Adjusted effects", list(lines.items()), axis, notes)]
+    first, notes = terms[0][1], ["The instances' is per standard deviation."]
+    return [_forest("forest-effects", "Adjusted effects", list(lines.items()), first.kind, first.neutral, notes)]
 
 
 def subgroup_forest(scores: Scores, subgroups: list[Subgroups]) -> list[Picture]:

@@ -53,9 +53,8 @@ def _characteristics(table: BagTable, where: str) -> Table:
     outcome, everyone = table.outcome, np.ones(len(table), bool)
     sets = {"all": everyone}
     if len(outcome.class_names) <= _MOST_CLASSES:
-        sets |= {
-            f"{outcome.name or 'class'} {name}": table.labels == code for code, name in enumerate(outcome.class_names)
-        }
+        target = outcome.name or "class"
+        sets |= {f"{target} {name}": table.labels == code for code, name in enumerate(outcome.class_names)}
     columns = pd.DataFrame(table.subgroups).astype(object).to_dict("series")
     columns |= pd.DataFrame(table.covariates).infer_objects().to_dict("series")
     if not outcome.target_names:
@@ -77,9 +76,8 @@ def _characteristics(table: BagTable, where: str) -> Table:
 
 
 def _quartiles(values: pd.Series) -> str:
-    low, median, high = (
-        np.format_float_positional(value, 4, fractional=False, trim="-") for value in values.quantile([0.25, 0.5, 0.75])
-    )
+    quartiles = values.quantile([0.25, 0.5, 0.75])
+    low, median, high = (np.format_float_positional(value, 4, fractional=False, trim="-") for value in quartiles)
     return f"{median} ({low} to {high})" if values.notna().any() else BLANK
 
 

@@ -13,7 +13,7 @@ from milrun.report.analysis.scores import NO_RESULT, NOT_COMPARABLE, Scores, num
 from milrun.report.analysis.statistics import MARGIN, Difference
 from milrun.report.document.model import Row, Table, TableEntry
 from milrun.report.document.text import BLANK, distinct, grouped, listed, p_value
-from milrun.report.tables.means import by_method, column_names, heading, published_entries, score_entry
+from milrun.report.tables.means import column_names, heading, interval_entries, published_entries, score_entry
 from milrun.report.wording.names import (
     RowNames,
     cell_name,
@@ -145,11 +145,7 @@ def subgroup_table(scores: Scores, subgroups: Subgroups) -> Table:
     whole, column, parts = subgroups
     kinds, rows = _count_kinds(parts), []
     for part in parts[:MOST_SUBGROUPS]:
-        cell = part.cells.get(scores.metric)
-        means = {
-            name: scores.format.entry(*cell.interval(name)) if cell else TableEntry("n/a") for name in scores.scored
-        }
-        rows.append(Row([part.name], [*_counts(part, kinds), *by_method(scores, means)]))
+        rows.append(Row([part.name], [*_counts(part, kinds), *interval_entries(scores, part.cells.get(scores.metric))]))
     notes = [interval_note(scores)]
     if whole.trials > 1:
         notes.append("A split counts only where the metric can be measured on the subgroup's bags.")

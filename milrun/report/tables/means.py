@@ -47,6 +47,12 @@ def score_entry(scores: Scores, cell: Cell, method: str, with_interval: bool = F
     return replace(entry, remark=f"{finished} of {planned}; {causes}") if finished < planned else entry
 
 
+def interval_entries(scores: Scores, cell: Cell | None) -> list[TableEntry | str]:
+    """Each method's mean with its interval, which is n/a where there is no cell."""
+    entries = {name: scores.format.entry(*cell.interval(name)) if cell else "n/a" for name in scores.scored}
+    return by_method(scores, entries)
+
+
 def published_entries(scores: Scores, cell: Cell) -> dict[str, TableEntry]:
     """A cell's published figures, by method."""
     return {name: scores.format.entry(figure.mean, std=figure.std) for name, figure in cell.published.items()}
@@ -147,10 +153,8 @@ def _as_means_table(table: Table, metrics: list[Scores]) -> Table:
 
 def interval_table(scores: Scores) -> Table:
     """The interval of each mean in a `score_table`."""
-    names, rows, summary = RowNames(scores), [], []
-    for cell in scores.cells:
-        entries = {name: scores.format.entry(*cell.interval(name)) for name in scores.scored}
-        rows.append(Row(names.labels(cell), by_method(scores, entries)))
+    names, summary = RowNames(scores), []
+    rows = [Row(names.labels(cell), interval_entries(scores, cell)) for cell in scores.cells]
     for label, cells, means in _set_means(scores):
         entries = {name: scores.format.entry(*interval_over(cells, name, mean)) for name, mean in means.items()}
         summary.append(Row([label], by_method(scores, entries)))

@@ -260,11 +260,10 @@ def no_interval_notes(metrics: list[Scores]) -> list[str]:
     biased = BIASED + BIASED_IN_FOLDS * any(cell.trials > 1 for cell in metrics[0].cells)
     causes = {}
     for scores in metrics:
+        resampled = [cell.resampled for cell in scores.cells if cell.resampled]
         if scores.metric in biased:
             causes[metric_name(scores.metric)] = "bias makes one miss too often"
-        elif scores.scored and any(
-            cell.resampled and scores.metric not in cell.resampled.values for cell in scores.cells
-        ):
+        elif scores.scored and any(scores.metric not in found.values for found in resampled):
             causes[metric_name(scores.metric)] = "the bags' stored predictions cannot give one"
     by_cause = grouped(causes, causes.get).items()
     return [f"There is no interval for the {listed(names, 'or')}: {cause}." for cause, names in by_cause]

@@ -275,16 +275,20 @@ class Rule(NamedTuple):
 
 _ABOVE_ZERO = "has a 95% interval above zero"
 _PAPERS_TESTS = "the sign test, and Friedman's test with Bonferroni and Dunn's comparison, at 95%"
-_GROWS_WITH_N = Rule(
-    "milud-fig3",
-    partial(_grows, setting="labeled", held="unlabeled"),
-    f"The mean gain from the fewest negative bags to the most {_ABOVE_ZERO}.",
-)
-_BEATS_UNDER_SHIFT = Rule(
-    "mics-table1",
-    partial(_beats_each, method="mics", others=_SHIFT_BASELINES),
-    f"Its mean gain over each of the seven {_ABOVE_ZERO}.",
-)
+
+
+def _growth_rule(experiment: str, setting: str, held: str, bags: str) -> Rule:
+    text = f"The mean gain from the fewest {bags} bags to the most {_ABOVE_ZERO}."
+    return Rule(experiment, partial(_grows, setting=setting, held=held), text)
+
+
+def _beating_rule(experiment: str, method: str, others: Sequence[str], whom: str) -> Rule:
+    text = f"Its mean gain over {whom} {_ABOVE_ZERO}."
+    return Rule(experiment, partial(_beats_each, method=method, others=others), text)
+
+
+_GROWS_WITH_N = _growth_rule("milud-fig3", "labeled", held="unlabeled", bags="negative")
+_BEATS_UNDER_SHIFT = _beating_rule("mics-table1", "mics", _SHIFT_BASELINES, "each of the seven")
 RULES = {  # by the claim
     "MILUD wins most cells": Rule(
         "milud-table2",
@@ -292,18 +296,12 @@ RULES = {  # by the claim
         "Its mean accuracy is above every baseline's in more than half of the cells. It is refuted if a baseline is "
         "significantly better in at least half.",
     ),
-    "The composite mapping beats each mapping alone": Rule(
-        "milud-fig2",
-        partial(_beats_each, method="composite", others=("statistic", "pool")),
-        f"Its mean gain over each {_ABOVE_ZERO}.",
+    "The composite mapping beats each mapping alone": _beating_rule(
+        "milud-fig2", "composite", ("statistic", "pool"), "each"
     ),
     "MILUD's accuracy grows with N": _GROWS_WITH_N,
     "Our check: it still does without copies": _GROWS_WITH_N._replace(experiment="milud-growth"),
-    "MILUD's accuracy grows with U": Rule(
-        "milud-fig3",
-        partial(_grows, setting="unlabeled", held="labeled"),
-        f"The mean gain from the fewest unlabelled bags to the most {_ABOVE_ZERO}.",
-    ),
+    "MILUD's accuracy grows with U": _growth_rule("milud-fig3", "unlabeled", held="labeled", bags="unlabelled"),
     "Theorem 1's bound holds": Rule(
         "milud-table2",
         _bound_holds,

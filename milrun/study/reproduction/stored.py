@@ -57,10 +57,8 @@ def check_same_splits(plan: Plan, run: Run, folder: Path) -> None:
             raise InputError(f"{name} is not the data that the stored trials were run on")
     for key, value in signatures(plan).items():
         if not math.isclose(value, recorded.get(key, math.nan), rel_tol=1e-5, abs_tol=1e-3):
-            raise InputError(
-                f"split {key} is not the one that the stored trials were run on, "
-                f"which numpy {run.info['versions']['numpy']} drew"
-            )
+            drawn_by = f"numpy {run.info['versions']['numpy']}"
+            raise InputError(f"split {key} is not the one that the stored trials were run on, which {drawn_by} drew")
 
 
 def plan_beside_stored(experiment: Experiment, overrides: Overrides, added: Sequence[str]) -> Plan:
