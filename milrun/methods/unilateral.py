@@ -66,10 +66,9 @@ class NUClassifier(Approximable):
         root = task.root
         if not task.one_class or root.unlabeled is None:
             self.prior_ = float(weights[~positive].sum() / weights.sum())
-        elif self.prior is None:
-            self.prior_ = root.remember("prior", lambda: estimate_share(root, self.random_state)).value
         else:
-            self.prior_ = float(self.prior)
+            prior = self.prior or root.remember("prior", lambda: estimate_share(root, self.random_state)).value
+            self.prior_ = float(prior)
         self.centres_ = bags[self._sample(len(bags), self.n_centres)] if self.approximated_ else bags
         return bags
 

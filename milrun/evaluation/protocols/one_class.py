@@ -54,15 +54,11 @@ class _OneClass(Protocol):
     split: Literal["paper", "disjoint"] = "disjoint"  # the paper copies bags first, so training and test share copies
     test_share: Share = 0.3
 
+    _first_defaults: ClassVar[dict[str, Any]] = {"split": "paper"}
+
     @property
     def prior(self) -> float:
         return float(getattr(self, self.prior_key))
-
-    @property
-    def identity(self) -> dict[str, Any]:
-        """With `split` unless it is the paper's, which is how the stored trials' splits were drawn."""
-        options = {name: value for name, value in super().identity.items() if name != "split"}
-        return options if self.split == "paper" else options | {"split": self.split}
 
     def _groups(self, dataset: Dataset) -> Array | None:
         dataset = replace(dataset, copies=None) if self.split == "paper" else dataset

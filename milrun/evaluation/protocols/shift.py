@@ -1,7 +1,7 @@
 """Protocols whose training and test bags come from different distributions."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.optimize import brentq
@@ -45,11 +45,7 @@ class BiasedSampling(Protocol):
     bias: Share = 0.8  # the weight of a bag above the threshold; 1 - bias below it, so 0.5 is no shift
     stratified: bool = True  # False ignores the classes, whose shares then shift too if they differ in their sums
 
-    @property
-    def identity(self) -> dict[str, Any]:
-        """With `stratified` only if it is true, since earlier splits were drawn without that key."""
-        options = {name: value for name, value in super().identity.items() if name != "stratified"}
-        return options | {"stratified": True} if self.stratified else options
+    _first_defaults: ClassVar[dict[str, Any]] = {"stratified": False}
 
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         members, strata = np.flatnonzero(dataset.table.known), dataset.table.strata()

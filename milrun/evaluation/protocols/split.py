@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -68,6 +68,8 @@ class Protocol(BaseModel):
     """A sampling protocol. Its fields are its config keys, and any of them can be swept."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # Where an option's default has changed, the value that `identity` leaves out, so that stored splits stay the same.
+    _first_defaults: ClassVar[dict[str, Any]] = {}
 
     @property
     def splits_per_trial(self) -> int:
@@ -81,7 +83,9 @@ class Protocol(BaseModel):
     @property
     def identity(self) -> dict[str, Any]:
         """The options that its random numbers depend on. Defaults are left out, so a new option changes no split."""
-        return self.model_dump(exclude_defaults=True, exclude={"test_as_target", "allow_overlap"})
+        first = self._first_defaults
+        options = self.model_dump(exclude_defaults=True, exclude={"test_as_target", "allow_overlap", *first})
+        return options | {name: getattr(self, name) for name in first if getattr(self, name) != first[name]}
 
     def cautions(self, dataset: Dataset) -> list[str]:
         """Warnings about the way in which it splits this dataset."""
