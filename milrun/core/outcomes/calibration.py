@@ -18,11 +18,9 @@ class Calibration(Record, tag="sigmoids/1"):
     def __call__(self, scores: Array) -> Array:
         """Each class's probability: (bags, classes)."""
         odds = scores.reshape(len(scores), -1) * self.slopes + self.intercepts
-        return np.asarray(
-            scipy.special.expit(np.c_[-odds, odds])
-            if scores.ndim == 1
-            else scipy.special.softmax(scipy.special.log_expit(odds), axis=1)
-        )
+        if scores.ndim == 1:
+            return np.asarray(scipy.special.expit(np.c_[-odds, odds]))
+        return np.asarray(scipy.special.softmax(scipy.special.log_expit(odds), axis=1))
 
 
 def _standardised(scores: Array) -> tuple[Array, float, float]:
@@ -67,9 +65,8 @@ def through_prior(scores: Array, hidden: Array, prior: float) -> tuple[float, fl
             shifts += width * np.sign(1 - prior - scipy.special.expit(odds + shifts[:, None]).mean(axis=1))
         return shifts
 
-    known = (
-        scipy.special.expit(-np.outer(_SLOPES, values) - intercepts(_SLOPES)[:, None]) * (~hidden).sum() / prior + 1e-3
-    )
+    odds = np.outer(_SLOPES, values) + intercepts(_SLOPES)[:, None]
+    known = scipy.special.expit(-odds) * (~hidden).sum() / prior + 1e-3
     chance = known / (known + hidden.sum())  # of being labelled, at each score
     likelihood = np.log(np.where(hidden, 1 - chance, chance)).sum(axis=1)
     slope = float(np.exp(scipy.special.softmax(likelihood) @ np.log(_SLOPES)))

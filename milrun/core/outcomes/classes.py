@@ -68,9 +68,8 @@ class Classes(Outcome):
     effect = "odds ratio"
     leading_metrics = ("balanced_accuracy", "auc", "accuracy")
 
-    @property
-    def class_names(self) -> tuple[Any, ...]:  # type: ignore[override]
-        return self.classes
+    def __post_init__(self) -> None:
+        vars(self).update(class_names=self.classes, calibrated_width=len(self.classes))
 
     def coded(self) -> Outcome:
         return replace(self, classes=tuple(range(len(self.classes))))
@@ -148,10 +147,6 @@ class Classes(Outcome):
         """Probabilities for bags whose classes are as frequent as among these."""
         sigmoids = [platt(column, positive, worth) for column, positive in self._one_against_rest(scores, y)]
         return Calibration(*np.transpose(sigmoids))
-
-    @property
-    def calibrated_width(self) -> int:  # type: ignore[override]
-        return len(self.classes)
 
     def probabilities(self, calibrated: Array) -> Array:
         return calibrated
@@ -238,9 +233,9 @@ class ManyClasses(Classes, tag="many-classes/1"):
 
     plots = ("roc", "precision-recall", "calibration", "confusion")
 
-    @property
-    def description(self) -> str:  # type: ignore[override]
-        return f"{len(self.classes)} classes"
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(description=f"{len(self.classes)} classes", width=len(self.classes))
 
     def check_learnable(self, y: Array) -> None:
         absent = [name for code, name in enumerate(self.classes) if code not in y]
@@ -249,10 +244,6 @@ class ManyClasses(Classes, tag="many-classes/1"):
 
     def counts(self, y: Array) -> dict[str, int]:
         return {"classes": len(self.classes)}
-
-    @property
-    def width(self) -> int:  # type: ignore[override]
-        return len(self.classes)
 
     def against_rest(self, y: Array) -> list[Array]:
         return [y == code for code in range(len(self.classes))]

@@ -65,12 +65,6 @@ class Number(Outcome, tag="number/1"):
             raise InputError(f"{self.called} has {values[too_large][0]}; it must be within ±{LARGEST_VALUE:g}")
         return values
 
-    def unknown(self, count: int) -> Array:
-        return np.full(count, np.nan)
-
-    def known(self, y: Array) -> Array:
-        return np.asarray(~np.isnan(y))
-
     def strata(self, y: Array, groups: Array | None = None) -> Array:
         """Ranges of the values that hold equally many bags, unless a range would lie in only a few groups."""
         count = np.clip(len(y) // _STRATUM_BAGS, 1, _MOST_STRATA)

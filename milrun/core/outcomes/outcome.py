@@ -61,7 +61,7 @@ class Outcome(Record):
 
     compares_by_value = True
 
-    # What a subclass sets, as a constant or, where it depends on the fields, as a property.
+    # What a subclass sets, as a constant or, where it depends on the fields, in `__post_init__`.
     description: ClassVar[str]  # what a message calls this kind, such as "two classes"
     task: ClassVar[str]  # "classification", "regression" or "survival"
     class_names: ClassVar[tuple[Any, ...]] = ()  # of each label from 0 on, if each bag has one class
@@ -95,12 +95,12 @@ class Outcome(Record):
         raise NotImplementedError
 
     def unknown(self, count: int) -> Array:
-        """The labels of so many bags that have none."""
-        raise NotImplementedError
+        """The labels of so many bags that have none. Unless a kind has its own mark for that, they are NaN."""
+        return np.full(count, np.nan)
 
     def known(self, y: Array) -> Array:
         """Whether each bag has a label."""
-        raise NotImplementedError
+        return np.asarray(~np.isnan(y))
 
     def strata(self, y: Array, groups: Array | None = None) -> Array:
         """A number for each labelled bag, such that a split of whole `groups` should share out each number evenly."""
@@ -129,10 +129,6 @@ class Outcome(Record):
     def too_few(self, y: Array) -> bool:
         """Whether, as one of several targets, it has too few labels of some kind to be cross-validated."""
         return False
-
-    def without_rare(self, y: Array) -> tuple[Outcome, Array, list[str]]:
-        """The outcome and the labels without those of several targets that have too few labels, and their names."""
-        return self, y, []
 
     def few_groups(self, y: Array, groups: Array | None) -> str:
         """Why held-out bags with these labels and groups cannot say how sure a score is; empty if they can."""

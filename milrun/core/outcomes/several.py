@@ -38,30 +38,20 @@ class Several(Outcome, tag="several/1"):
 
     parts: tuple[Outcome, ...]
 
-    @property
-    def task(self) -> str:  # type: ignore[override]
-        """Regression, if any target is a number."""
-        return "classification" if all(part.class_names for part in self.parts) else "regression"
-
-    @property
-    def ranking_metric(self) -> str:  # type: ignore[override]
-        """The first target's."""
-        return self.parts[0].ranking_metric
-
-    @property
-    def leading_metrics(self) -> tuple[str, ...]:  # type: ignore[override]
-        """For each kind, the metric that has no unit and can be set against chance."""
-        ranking = dict.fromkeys(part.ranking_metric for part in self.parts)
+    def __post_init__(self) -> None:
+        # A comparison shows, for each kind, the metric that has no unit and can be set against chance.
+        ranking = tuple(dict.fromkeys(part.ranking_metric for part in self.parts))
         has_binary = any(part.positive_class is not None for part in self.parts)
-        return (*ranking, "hamming") if has_binary else (*ranking,)
-
-    @property
-    def target_names(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(part.name for part in self.parts)
-
-    @property
-    def description(self) -> str:  # type: ignore[override]
-        return f"{len(self.parts)} targets"
+        vars(self).update(
+            description=f"{len(self.parts)} targets",
+            task="classification" if all(part.class_names for part in self.parts) else "regression",
+            target_names=tuple(part.name for part in self.parts),
+            width=sum(part.width for part in self.parts),
+            calibrated_width=sum(part.calibrated_width for part in self.parts),
+            needs_last_stage=any(part.needs_last_stage for part in self.parts),
+            ranking_metric=ranking[0],
+            leading_metrics=(*ranking, "hamming") if has_binary else ranking,
+        )
 
     def coded(self) -> Outcome:
         return Several(tuple(part.coded() for part in self.parts))
@@ -113,6 +103,7 @@ class Several(Outcome, tag="several/1"):
             raise InputError(f"none of the {self.description} has two different labels, so there is nothing to learn")
 
     def without_rare(self, y: Array) -> tuple[Outcome, Array, list[str]]:
+        """The outcome and the labels without the targets that have too few labels, and the names of those."""
         rare = np.array([part.too_few(labels) for part, labels, _ in self.targets(y)])
         if rare.all():
             raise InputError(f"each of the {self.description} has too few bags of some label to learn from")
@@ -141,14 +132,6 @@ class Several(Outcome, tag="several/1"):
         if calibrated is None:
             return [None] * len(self.parts)
         return np.split(calibrated, np.cumsum([part.calibrated_width for part in self.parts])[:-1], axis=1)
-
-    @property
-    def width(self) -> int:  # type: ignore[override]
-        return sum(part.width for part in self.parts)
-
-    @property
-    def needs_last_stage(self) -> bool:  # type: ignore[override]
-        return any(part.needs_last_stage for part in self.parts)
 
     def shaped(self, scores: Array) -> Array:
         return scores
@@ -194,10 +177,6 @@ class Several(Outcome, tag="several/1"):
             calibrations.append(part.calibrate(*held_out) if known.any() else None)
         return Calibrations(tuple(calibrations))
 
-    @property
-    def calibrated_width(self) -> int:  # type: ignore[override]
-        return sum(part.calibrated_width for part in self.parts)
-
     def calibrated(self, scores: Array, calibration: Calibrations) -> Array:
         columns = [
             part.calibrated(scores[:, place], record) if record else part.or_blank(None, len(scores))
@@ -223,9 +202,8 @@ class Several(Outcome, tag="several/1"):
         by_target, mistakes, labeled = [], np.zeros(len(y)), np.zeros(len(y))
         for (part, labels, place), values in zip(self.targets(y), self.calibrated_by_target(calibrated), strict=True):
             # Of classes' probabilities only the Hamming loss is taken: the others are slow over hundreds of targets.
-            by_target.append(
-                part.weighted_metrics(scores[:, place], None if part.class_names else values, labels, weights)
-            )
+            measured = None if part.class_names else values
+            by_target.append(part.weighted_metrics(scores[:, place], measured, labels, weights))
             if part.positive_class is not None:
                 predicted = scores[:, place] > 0 if values is None or np.isnan(values).any() else values[:, 1] > 0.5
                 mistakes += (predicted != labels) & part.known(labels)

@@ -152,6 +152,9 @@ class Survival(Outcome, tag="survival/1"):
     effect = "hazard ratio"
     plots = ("kaplan-meier",)
 
+    def __post_init__(self) -> None:
+        vars(self).update(calibrated_width=len(self.times))
+
     def checked(self, y: Any) -> Array:
         flags, times = flags_and_times(y)
         try:
@@ -215,10 +218,6 @@ class Survival(Outcome, tag="survival/1"):
 
     def calibrate(self, scores: Array, y: Array, prior: float | None = None, groups: Array | None = None) -> Any:
         return BaselineHazard(*cumulative_hazard(y, np.ones(len(y)), np.clip(scores, -500, 500)))
-
-    @property
-    def calibrated_width(self) -> int:  # type: ignore[override]
-        return len(self.times)
 
     def calibrated(self, scores: Array, calibration: BaselineHazard) -> Array:
         return calibration(scores, self.times)
