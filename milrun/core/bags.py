@@ -338,9 +338,7 @@ def mean_squared_distance(points: Array) -> float:
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
     """Where each bag starts, and where the last ends."""
-    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 def as_matrices(bags: Iterable[Any]) -> tuple[list[Array], list[str] | None]:

@@ -39,20 +39,15 @@ def on_device(name: str) -> Iterator[None]:
         _current.reset(token)
 
 
-def current_device() -> str:
-    """What the innermost `on_device` has named."""
-    return _current.get()
-
-
 class Product:
-    """Multiplies rows by one matrix, which stays on the current device."""
+    """Multiplies rows by one matrix, which stays on the device that the innermost `on_device` has named."""
 
     def __init__(self, matrix: Array) -> None:
         self._matrix, self._on_device = matrix, None
-        if current_device() != CPU:
+        if (device := _current.get()) != CPU:
             import torch
 
-            self._on_device = torch.tensor(matrix, device=current_device())
+            self._on_device = torch.tensor(matrix, device=device)
 
     def __call__(self, rows: Array, out: Array) -> None:
         """Put the product in `out`."""

@@ -35,10 +35,7 @@ class Finding(Enum):
         STOP,
         "Choose other bags with --where; if they only share their names, or this is meant, give --group-column none.",
     )
-    WILD_VALUE = (
-        STOP,
-        f"Correct it; if it is a code for a blank, declare it with --missing; if it is right, {_KEEP}.",
-    )
+    WILD_VALUE = STOP, f"Correct it; if it is a code for a blank, declare it with --missing; if it is right, {_KEEP}."
     TELLING_COVARIATE = STOP, f"Leave it out of the covariates or, if it is known for new bags, {_KEEP}."
     TELLING_FEATURE = STOP, f"Take it out of the data or, if it is known for new bags, {_KEEP}."
     AMOUNTS_AS_TEXT = STOP, f"Write them as plain numbers, with no units or ranges or, if they are categories, {_KEEP}."

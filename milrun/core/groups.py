@@ -25,9 +25,8 @@ def merged(*groupings: Array | None) -> Array | None:
         return coded[0] if coded else None
     count = len(coded[0])
     firsts = np.concatenate([np.unique(codes, return_index=True)[1][codes] for codes in coded])
-    links = scipy.sparse.coo_array(
-        (np.ones(len(firsts)), (np.tile(np.arange(count), len(coded)), firsts)), (count, count)
-    )
+    bags = np.tile(np.arange(count), len(coded))
+    links = scipy.sparse.coo_array((np.ones(len(firsts)), (bags, firsts)), (count, count))
     return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1], dtype=np.int64)
 
 

@@ -266,9 +266,8 @@ def evenly_sampled(
     for run in bags.runs():
         owner, start = np.repeat(np.arange(len(run)), sizes[run]), offsets[run[0]]
         rank_in_bag = np.arange(len(owner)) - (offsets[run] - start)[owner]
-        rows_in_bag = (rank_in_bag + (0.5 + staggered * _GOLDEN * run[owner]) % 1) * (bags.sizes[run] / sizes[run])[
-            owner
-        ]
+        steps = bags.sizes[run] / sizes[run]
+        rows_in_bag = (rank_in_bag + (0.5 + staggered * _GOLDEN * run[owner]) % 1) * steps[owner]
         values = function(rows_of_run(bags, run, offsets_of(bags.sizes[run])[owner] + rows_in_bag.astype(int)))
         if start == 0:  # only now are the width and the type known
             sample = np.empty((offsets[-1], values.shape[1]), values.dtype)

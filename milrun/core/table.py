@@ -55,17 +55,10 @@ class BagTable:
 
     def at(self, positions: Array) -> BagTable:
         """Some of the rows, in the order wanted."""
-        return replace(
-            self,
-            ids=[self.ids[position] for position in positions],
-            labels=self.labels[positions],
-            groups=rows_at(self.groups, positions),
-            copies=rows_at(self.copies, positions),
-            splits=None if self.splits is None else self.splits[:, positions],
-            covariates=rows_at(self.covariates, positions),
-            subgroups=rows_at(self.subgroups, positions),
-            patients=rows_at(self.patients, positions),
-        )
+        by_bag = "labels", "groups", "copies", "covariates", "subgroups", "patients"
+        columns = {name: rows_at(getattr(self, name), positions) for name in by_bag}
+        splits = None if self.splits is None else self.splits[:, positions]
+        return replace(self, ids=[self.ids[position] for position in positions], splits=splits, **columns)
 
     @property
     def known(self) -> Array:

@@ -60,10 +60,8 @@ def _locate(name: str) -> Path:
 
 def check_options(name: str, options: dict[str, Any]) -> None:
     """Refuse an unknown name, and reading options for a dataset whose layout is fixed."""
-    from milrun.data.catalogue.loaders import LOADERS, WITH_OPTIONS
-
     refuse_unknown("dataset", [name], catalogue())
-    if options and LOADERS[catalogue()[name].loader] not in WITH_OPTIONS:
+    if options and catalogue()[name].loader not in ("cohort", "one_file"):  # which take them as `given`
         raise InputError(f"{min(options)} applies only to a dataset with a path or a label table, and not to {name}")
 
 
@@ -85,9 +83,10 @@ def load_dataset(name: str, *, relative_to: str | os.PathLike[str] = ".", **opti
     >>> load_dataset("musk1").bags
     Bags(92 bags, 476 instances, 166 features)
     """
-    from milrun.data.catalogue.loaders import LOADERS
+    from milrun.data.catalogue import loaders
 
     check_options(name, options)
     files, entry = fetch(name), catalogue()[name]
     users_options = {"given": {**options, "relative_to": relative_to}} if options else {}
-    return replace(LOADERS[entry.loader](files, **entry.options, **users_options), standardize=entry.standardize)
+    dataset: Dataset = getattr(loaders, entry.loader)(files, **entry.options, **users_options)
+    return replace(dataset, standardize=entry.standardize)

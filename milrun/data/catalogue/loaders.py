@@ -3,7 +3,7 @@
 The files are verified by their hashes, so each layout is known exactly.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from milrun.core.dataset import TEST, TRAIN, Dataset
 from milrun.core.outcomes.classes import TwoClasses
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.several import Several
-from milrun.data.catalogue.assumption_tests import assumption_test
+from milrun.data.catalogue.assumption_tests import assumption_test as assumption_test
 from milrun.data.formats.registry import read_table
 from milrun.data.formats.source import Expected
 from milrun.data.options import SURVIVAL, ReadOptions
@@ -161,9 +161,3 @@ def train_and_test(files: list[Path]) -> Dataset:
         splits=np.where(ids.isin(train.cells[0]), TRAIN, TEST)[None],
         outcome=Several(tuple(TwoClasses(name=train.name(column)) for column in targets)),
     )
-
-
-WITH_OPTIONS = (cohort, one_file)  # these take the user's reading options as `given`
-_READ = (bundled, corel, fashion, keel, newsgroup, sival, train_and_test)
-_BUILT = (assumption_test, fashion_share, rebuilt_newsgroup)
-LOADERS: dict[str, Callable[..., Dataset]] = {loader.__name__: loader for loader in (*WITH_OPTIONS, *_READ, *_BUILT)}

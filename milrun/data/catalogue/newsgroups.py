@@ -3,9 +3,9 @@
 A target group has one set of bags, described in three ways that differ in what the features know of the labels.
 """
 
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -28,8 +28,7 @@ _SIZES = np.tile(np.linspace(20, 60, 50).round().astype(np.int64), 2)
 _LABELS = np.repeat([POSITIVE, NEGATIVE], 50)
 
 
-@dataclass(frozen=True, eq=False)
-class Corpus:
+class Corpus(NamedTuple):
     """Each post's group, and a table of posts by words."""
 
     groups: Array
