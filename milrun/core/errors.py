@@ -88,3 +88,12 @@ def counted(count: int, thing: str) -> str:
     ('1 bag', '1,200 ids')
     """
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def tallied(names: list[str], thing: str, most: int = 5) -> str:
+    """How many things there are, and the names of the first few, for a message.
+
+    >>> tallied(["a", "b", "c"], "bag", most=2)
+    "3 bags, 'a', 'b' and 1 more"
+    """
+    return f"{counted(len(names), thing)}, {quoted(names, most)}"

@@ -79,13 +79,12 @@ def left_out(
             f"no feature is left: each of {quoted(names)} is constant within the bags, or gives the target away; to "
             f"use them regardless, name them in {option('keep')}"
         )
+    of_constant = Finding.CONSTANT_IN_FILES if cohort.parsed.is_label_table else Finding.CONSTANT_COLUMN
     for finding, columns, why in (
-        (Finding.CONSTANT_COLUMN, constant, "constant within the bags, or nearly, as another outcome would be"),
+        (of_constant, constant, "constant within the bags, or nearly, as another outcome would be"),
         (Finding.TELLING_COLUMN, telling, "with values or blanks that nearly decide the target alone"),
     ):
         if columns.any():
-            if finding is Finding.CONSTANT_COLUMN and cohort.parsed.is_label_table:
-                finding = Finding.CONSTANT_IN_FILES
             cohort.remarks.notices.append(finding.act(f"{quoted(list(compress(names, columns)), 50)}, {why}"))
     return np.asarray(constant | telling)
 

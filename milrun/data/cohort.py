@@ -9,7 +9,7 @@ import pandas as pd
 from milrun.core.bags import Array
 from milrun.core.cells import as_value, natural
 from milrun.core.dataset import TEST, TRAIN, Dataset
-from milrun.core.errors import InputError, counted, located, quoted
+from milrun.core.errors import InputError, counted, located, quoted, tallied
 from milrun.core.table import BagTable
 from milrun.data import splits
 from milrun.data.formats.table import Form
@@ -60,14 +60,9 @@ class Cohort:
     def _bag_table(self) -> BagTable:
         """The bags' targets, groups, covariates and subgroups: inferred, or read as in training."""
         parsed, rows, template = self.parsed, self.rows, self.parsed.template
-        reader = TargetReader(parsed, rows, self.unmerged_rows)
-        self.targets = reader.as_trained(template) if template else reader.infer()
+        self.targets = TargetReader(parsed, rows, self.unmerged_rows).read()
         table = BagTable(rows.ids, self.targets.outcome, self.targets.labels)
         self.groups = groups = Groups(parsed, rows, self.unmerged_rows, table)
-        if template:
-            groups.as_trained(template)
-        else:
-            groups.infer()
         if groups.name:
             self.remarks.reading["group column"] = groups.name
         covariates = covariates_as_trained(parsed, rows, template) if template else infer_covariates(parsed, rows)
@@ -119,12 +114,10 @@ class Cohort:
         if roles.coordinates:
             facts["coordinates"] = ", ".join(map(table.name, roles.coordinates))
 
-    def _leave_out(self, rows: Array, why: str) -> list[str]:
-        """Leave out some rows. Returns the ids of the bags that then have none."""
+    def _leave_out(self, rows: Array, why: str) -> None:
+        """Leave out some rows, and the bags that then have none."""
         before, self.rows = self.rows.ids, self.rows.subset(~rows)
         self.remarks.flow[f"Left out: {why}"] = len(before) - len(self.rows.ids)
-        remaining = set(self.rows.ids)
-        return [bag for bag in before if bag not in remaining]
 
     def _is_unlisted(self) -> Array:
         """Which rows stand for a file that no label table lists."""
@@ -134,11 +127,9 @@ class Cohort:
         """Leave out the files that no label table lists, unless they can serve as unlabelled bags."""
         needs_labels = self.parsed.labeled and not self.has_one_class_label
         by_default = "skip" if self.options.where or self.parsed.named["merge_by"] or needs_labels else "unlabeled"
-        if self.parsed.unlisted and (self.options.unlisted or by_default) == "skip":
-            skipped = self._leave_out(self._is_unlisted(), "files that no table lists")
-            self.remarks.notices.append(
-                f"Left out, as no label table lists them: {counted(len(skipped), 'file')}, {quoted(skipped, 3)}."
-            )
+        if (unlisted := self.parsed.unlisted) and (self.options.unlisted or by_default) == "skip":
+            self._leave_out(self._is_unlisted(), "files that no table lists")
+            self.remarks.notices.append(f"Left out, as no label table lists them: {tallied(unlisted, 'file', 3)}.")
 
     def _choose(self, condition: Condition, column: BagColumn) -> None:
         """Leave out the bags that fail a condition, or the instances if they differ in it. Rows of labels may too."""
@@ -216,9 +207,8 @@ class Cohort:
         unlabelled = [self.rows.ids[bag] for bag in np.flatnonzero(~self.table.known)]
         is_usual = self.has_one_class_label and not self.parsed.is_label_table
         if unlabelled and self.roles.label is not None and not is_usual:
-            is_file = self.parsed.is_label_table and not self.parsed.named["merge_by"]
-            count = counted(len(unlabelled), "file" if is_file else "bag")
-            self.remarks.notices.append(f"Unlabelled, with no label in the table: {count}, {quoted(unlabelled, 5)}.")
+            thing = "file" if self.parsed.is_label_table and not self.parsed.named["merge_by"] else "bag"
+            self.remarks.notices.append(f"Unlabelled, with no label in the table: {tallied(unlabelled, thing)}.")
 
     def _splits(self, given: str) -> Array:
         """The splits in the `given` column, file or folder. New bags need only their test part."""

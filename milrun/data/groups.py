@@ -34,7 +34,7 @@ _SUFFIX = r"(?<=[-_. /])[^-_. /]+$"
 
 
 class Groups:
-    """The chosen bags' `patients` and `groups`, as text. Either may be None. `infer` or `as_trained` finds them.
+    """The chosen bags' `patients` and `groups`, as text. Either may be None.
 
     A patient's bags count as one observation. A group's are held out together, and it may be a whole hospital.
     `name` is what messages call the groups. `pattern` finds the patient in an id, if the ids gave the patients.
@@ -50,29 +50,23 @@ class Groups:
         self.patients: Array | None = None
         self.patient_column: BagColumn | None = None
         self.pattern: str | None = None
+        self._find(parsed.template)
 
-    def infer(self) -> None:
-        """For training bags: find the patients, and the sites that must be held out."""
-        self._announce_column()
-        self._find_patients(known_pattern=None)  # even with no groups, so that a model knows its training patients
-        if not is_off(self.parsed.options.group_column):
-            self._group_by_ids()
-            self._hold_out_site_columns()
-            self._hold_out_sites_in_ids()
-
-    def as_trained(self, template: Template) -> None:
-        """For new bags. A model that was trained with hospitals held out is still measured on patients."""
-        if not template.group_column:
+    def _find(self, template: Template | None) -> None:
+        """Find the patients and, of training bags, the sites that must be held out."""
+        if not (template and template.group_column):
             self._announce_column()
-        self._find_patients(template.patient_pattern)
+        # Even with no groups, so that a model knows its training patients.
+        self._find_patients(template.patient_pattern if template else None)
         if not is_off(self.parsed.options.group_column):
             self._group_by_ids()
-        if self.column is None or self.parsed.request.insists_on("group_column"):
-            return
-        if self.patient_column is None:
-            self.groups, self.name = self.patients, None if self.patients is None else _FROM_IDS
-        elif self.patient_column.number != self.column.number:
-            self.groups, self.name = self.patients, self.rows.table.name(self.patient_column.number)
+            if not template:
+                self._hold_out_site_columns()
+                self._hold_out_sites_in_ids()
+        # A model that was trained with hospitals held out is still measured on patients.
+        if template and self.column and not self.parsed.request.insists_on("group_column"):
+            name = self.rows.table.name(self.patient_column.number) if self.patient_column else _FROM_IDS
+            self.groups, self.name = self.patients, None if self.patients is None else name
 
     def _values(self, column: BagColumn) -> Array:
         remedy = f"a bag belongs to one group, so correct it or change {option('group_column')}"

@@ -1,6 +1,6 @@
 """Reads the chosen bags' targets, covariates and subgroups from their columns.
 
-The functions `infer_…` decide from a training file what kind each is. Those named `…_as_trained` take it from training.
+A training file shows what kind each is. New bags take that from the `Template`, in the functions named `…_as_trained`.
 """
 
 import re
@@ -11,12 +11,11 @@ import pandas as pd
 
 from milrun.core.bags import LARGEST_VALUE, Array
 from milrun.core.cells import Label, as_label, as_number, as_value
-from milrun.core.errors import InputError, counted, quoted
+from milrun.core.errors import InputError, counted, quoted, tallied
 from milrun.core.findings import Finding, is_kept
 from milrun.core.labels import NEGATIVE, POSITIVE, UNLABELED, may_be_positive
 from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.number import Number
-from milrun.core.outcomes.outcome import Outcome
 from milrun.core.outcomes.several import Several
 from milrun.core.outcomes.survival import Survival, refuse_untimed, survival_labels
 from milrun.data.inference.columns import BagColumn, BagRows, Column, Remarks
@@ -66,31 +65,21 @@ class TargetReader:
     def __init__(self, parsed: ParsedTable, rows: BagRows, unmerged_rows: BagRows) -> None:
         self.parsed, self.rows, self.request, self.remarks = parsed, rows, parsed.request, parsed.remarks
         self.instances = None if parsed.is_label_table else unmerged_rows
-        self.label = parsed.roles.label
-        self.name = "" if self.label is None else parsed.columns[self.label].name
 
-    def infer(self) -> Targets:
-        """The targets of a training file."""
-        if len(self.parsed.named["label_column"]) > 1:
-            return self._infer_several(self.parsed.named["label_column"])
-        if self.parsed.named["time_column"]:
-            return self._survival(self.name)
-        if has_one_class_label(self.parsed):
-            return self._classes(self.label, self.name, None)
-        self.request.refuse_idle("the target is a number", "classes", "positive_label")
-        return self._number(self.label, self.name)
-
-    def as_trained(self, template: Template) -> Targets:
-        """The targets of new bags."""
-        name = template.label_column or self.name
-        if "label_column" in template.study:
+    def read(self) -> Targets:
+        """The targets that the options and the columns show or, for new bags, those of training."""
+        parsed, template, label = self.parsed, self.parsed.template, self.parsed.roles.label
+        name = (template and template.label_column) or ("" if label is None else parsed.columns[label].name)
+        if template and "label_column" in template.study:
             return self._several_as_trained(template.study["label_column"], template.targets)
-        if "time_column" in template.study:
+        if has_one_class_label(parsed):
+            return self._classes(label, name, template.coding if template else None)
+        if len(parsed.named["label_column"]) > 1 and not template:
+            return self._infer_several(parsed.named["label_column"])
+        if parsed.named["time_column"] or (template and "time_column" in template.study):
             return self._survival(name)
-        if not template.targets:
-            return self._classes(self.label, name, template.coding)
         self.request.refuse_idle("the target is a number", "classes", "positive_label")
-        return self._number(self.label, name)
+        return self._number(label, name)
 
     def _classes(
         self, column: int | None, name: str, trained: Coding | None, own: ReadOptions | None = None
@@ -118,9 +107,8 @@ class TargetReader:
         for time in map(self.rows.column, self.parsed.named["time_column"]):
             times = np.where(np.isnan(times), _numbers(self.parsed, self.rows, time.number), times)
             if (times < 0).any():
-                text = next(
-                    text for text in time.factorize()[1] if as_number(text) == times.min(initial=0, where=times < 0)
-                )
+                least = np.nanmin(times)
+                text = next(text for text in time.factorize()[1] if as_number(text) == least)
                 raise InputError(
                     f"{time.place_of(text)} is {quoted([text])}, but a time cannot be negative; correct it, or make "
                     f"it a blank with {option('missing')}"
@@ -198,9 +186,7 @@ class TargetReader:
         outcome, labels, skipped = several.without_rare(labels)
         if skipped:
             self.remarks.skipped_targets = tuple(skipped)
-            self.remarks.warnings.append(
-                f"Skipped, with too few bags of some label: {counted(len(skipped), 'target')}, {quoted(skipped, 50)}."
-            )
+            self.remarks.warnings.append(f"Skipped, with too few bags of some label: {tallied(skipped, 'target', 50)}.")
         return Targets(outcome, labels, codings=[one.coding for one in targets if one.outcome.name not in skipped])
 
     def _several_as_trained(self, names: list[str], codings: list[Coding | None]) -> Targets:
@@ -210,8 +196,7 @@ class TargetReader:
         if unknown := sorted(columns.keys() - {name.casefold() for name in names}):
             raise InputError(f"{option('label_column')} names {quoted(unknown)}, but the targets are {quoted(names)}")
         if self.parsed.labeled and (absent := [name for name in names if name.casefold() not in columns]):
-            count = counted(len(absent), "target")
-            self.remarks.warnings.append(f"Not tested, with no column: {count}, {quoted(absent)}.")
+            self.remarks.warnings.append(f"Not tested, with no column: {tallied(absent, 'target', 8)}.")
         targets, by_target = [], self._options_by_target(list(columns.values()))
         for name, coding in zip(names, codings, strict=True):
             column = columns.get(name.casefold())
@@ -220,7 +205,7 @@ class TargetReader:
         return Targets(*_side_by_side(targets))
 
 
-def _side_by_side(targets: list[Targets]) -> tuple[Outcome, Array]:
+def _side_by_side(targets: list[Targets]) -> tuple[Several, Array]:
     """The outcome of several targets, and their labels as a matrix in which NaN is unknown."""
     columns = [np.where(target.outcome.known(target.labels), target.labels, np.nan) for target in targets]
     return Several(tuple(target.outcome for target in targets)), np.column_stack(columns)

@@ -14,7 +14,7 @@ import pandas as pd
 from milrun.core.bags import LARGEST_VALUE, Array, Bags
 from milrun.core.budget import budget
 from milrun.core.cells import as_number
-from milrun.core.errors import InputError, counted, located, quoted
+from milrun.core.errors import InputError, counted, located, quoted, tallied
 from milrun.core.findings import Finding, is_kept
 from milrun.core.storage import STATISTICS, BagList
 from milrun.data.bag_columns import Summary, left_out
@@ -98,7 +98,7 @@ def open_bags(
             f"{counted(len(incomplete), 'bag')}: {quoted(incomplete, 5)}."
         )
     if empty := [bag for bag in files if bag not in bag_files]:
-        remarks.warnings.append(f"Left out, with no instances: {counted(len(empty), 'bag')}, {quoted(empty, 5)}.")
+        remarks.warnings.append(f"Left out, with no instances: {tallied(empty, 'bag')}.")
     inferred = Template(bags.n_features, feature_names, unused_columns=sorted(unused_columns), axes=axes)
     labels = _join_instance_labels([content.instance_labels for content in contents.values()], bags.sizes)
     coordinates = _join_coordinates({bag: content.coordinates for bag, content in contents.items()}, remarks)

@@ -13,7 +13,7 @@ from milrun.core.errors import InputError, located, quoted
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import RawTable
 from milrun.data.inference import names
-from milrun.data.inference.columns import Column, Remarks
+from milrun.data.inference.columns import Column, Remarks, columns_of
 from milrun.data.inference.ids import IdLookup, loosely, stem
 
 MAX_JOINED_ROWS = 2_000_000
@@ -76,7 +76,7 @@ def _outer_join(left: RawTable, right: RawTable, lookup: IdLookup, remarks: Rema
 
 def shared_columns(left: RawTable, right: RawTable) -> ColumnPairs:
     """The columns that have the same name in both tables."""
-    in_left, in_right = ([column for column in _columns(table) if _has_own_name(column)] for table in (left, right))
+    in_left, in_right = _named_columns(left), _named_columns(right)
     left_numbers = {column.plain: column.number for column in in_left}
     shared = [column for column in in_right if column.plain in left_numbers]
     counts = Counter(column.plain for column in (*in_left, *in_right))
@@ -128,18 +128,14 @@ def _has_other_role(column: Column) -> bool:
 
 def _has_unshared_ids(table: RawTable, shared: Collection[int]) -> bool:
     """Whether a column could be a key if the other table had it: one named as ids, or with words that differ by row."""
-    columns = [column for column in _columns(table) if column.number not in shared and not _has_other_role(column)]
+    columns = [column for column in columns_of(table) if column.number not in shared and not _has_other_role(column)]
     of_words = [column for column in columns if all(as_number(text) is None for text in column.sample)]
     many = max(2, len(table.cells) / 2)
     return any(column.has_id_name for column in columns) or any(column.count > many for column in of_words)
 
 
-def _columns(table: RawTable) -> list[Column]:
-    return [Column(table, number) for number in range(table.width)]
-
-
-def _has_own_name(column: Column) -> bool:
-    return bool(column.name) and not column.is_saved_index
+def _named_columns(table: RawTable) -> list[Column]:
+    return [column for column in columns_of(table) if column.name and not column.is_saved_index]
 
 
 # Pairing the rows

@@ -18,7 +18,7 @@ from milrun.data.formats.registry import read_table
 from milrun.data.formats.source import Expected, check_shape
 from milrun.data.formats.table import Declared, RawTable, numbered_from_1
 from milrun.data.inference import names
-from milrun.data.inference.columns import Column, columns_given, columns_matching, columns_meant, is_match
+from milrun.data.inference.columns import Column, columns_given, columns_matching, columns_meant, columns_of, is_match
 from milrun.data.inference.ids import IdLookup, by_matching, id_parts, loosely
 from milrun.data.inference.roles import Request
 from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, option
@@ -81,7 +81,7 @@ def _read_as_text(
         table = read_label_table(sources[name], options, expected)
         if not table.names and len(table.cells) > 1 and options.header is not False:
             # With no usual name to go by, a header is a first row that names no file and whose words never come again.
-            columns = [Column(table, number).texts() for number in range(table.width)]
+            columns = [column.texts() for column in columns_of(table)]
             if options.header or not any(lookup.knows(first) or first in rest for first, *rest in columns):
                 table = replace(table, cells=table.cells.iloc[1:], names=[texts[0] for texts in columns])
         if is_joined and not table.names:
@@ -164,7 +164,7 @@ def _with_a_row_for_each_file(table: RawTable, lookup: IdLookup) -> RawTable:
         is_decimal = len(parts) == 2 and as_number(text) is not None
         return parts if not is_decimal and any(map(lookup.knows, filter(None, parts))) else [text]
 
-    columns = [Column(table, number) for number in range(table.width)]
+    columns = columns_of(table)
     for column in columns:
         is_of_files = column.plain in names.ANY_ID or not all(re.fullmatch(r"[\d\W]*", t) for t in column.sample)
         if is_of_files and any(listed(text) != [text] for text in column.sample if re.search(r"[;,|\n\[]", text)):
@@ -221,7 +221,7 @@ def _join_to_files(
 
 def _example_pattern(table: RawTable, ids: list[str]) -> str:
     """A pattern that joins the table to the files, if their names start with the values of one of its columns."""
-    for column in (Column(table, number) for number in range(table.width)):
+    for column in columns_of(table):
         values = [text for text in column.sample if as_label(text) is not None]
         name = "_".join(names.words(column.name))
         if len(lengths := set(map(len, values))) == 1 and name.isidentifier() and (length := min(lengths)) > 1:

@@ -87,10 +87,9 @@ def coordinates_file(path: Path) -> Path | None:
     candidates = [path.with_name(_bag_id(path.name) + ending) for ending in _COORDINATES_ENDINGS]
     for folder in takewhile(lambda folder: _is_generic(folder.name), path.parents[:2]):
         candidates.append(folder.with_name("coords") / path.name)  # torchmil's
-        if path.suffix == ".pt":  # Trident's, and CLAM's
-            candidates += [
-                folder.parent / name for name in (f"patches/{path.stem}_patches.h5", f"h5_files/{path.stem}.h5")
-            ]
+        if path.suffix == ".pt":
+            candidates.append(folder.with_name("patches") / f"{path.stem}_patches.h5")  # Trident's
+            candidates.append(folder.with_name("h5_files") / f"{path.stem}.h5")  # CLAM's
     return next(filter(Path.is_file, candidates), None)
 
 

@@ -262,6 +262,11 @@ class BagColumn(Column):
         return message
 
 
+def columns_of(table: RawTable) -> list[Column]:
+    """All of a table's columns."""
+    return [Column(table, number) for number in range(table.width)]
+
+
 def passing(condition: Condition, texts: list[str]) -> tuple[Array, list[str]]:
     """Which of a column's distinct texts, and then a blank, pass a condition; and its values that none of them is."""
     values = [*map(as_value, texts), None]

@@ -14,7 +14,7 @@ import regex
 
 from milrun.core.bags import Array
 from milrun.core.cells import tidy
-from milrun.core.errors import InputError, counted, quoted
+from milrun.core.errors import InputError, counted, quoted, tallied
 from milrun.data.formats.table import RawTable
 from milrun.data.inference import names
 from milrun.data.inference.columns import BagRows, Column, Remarks, plain_id, sole_candidate
@@ -167,7 +167,7 @@ def id_parts(ids: list[str], pattern: str, must_match: bool, remarks: Remarks) -
         raise InputError(f"{option('id_pattern')} matches none of the bags' ids, such as {quoted(ids, 2)}")
     if unmatched:
         remarks.warnings.append(
-            f"The id pattern does not match {counted(len(unmatched), 'id')}, {quoted(unmatched, 5)}, so "
+            f"The id pattern does not match {tallied(unmatched, 'id')}, so "
             f"{quoted(list(compiled.groupindex))} is blank there."
         )
     return {name: [(match[name] or "") if match else "" for match in matches] for name in compiled.groupindex}

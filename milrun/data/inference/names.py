@@ -97,9 +97,7 @@ PARTS = {
     **dict.fromkeys(["unused", "exclude", "excluded"], UNUSED),
 }
 PART_FLAGS = {"istrain": TRAIN, "istraining": TRAIN, "istest": TEST, "isval": VALIDATION, "isvalidation": VALIDATION}
-_SPLITS = re.compile(
-    r"(?:(?:k|cv|test|val|data|outer|traintest)?(?:fold|split)s?(?:id|no|number|index|idx)?\d*|partition)"
-)
+_SPLITS = re.compile(r"(k|cv|test|val|data|outer|traintest)?(fold|split)s?(id|no|number|index|idx)?\d*|partition")
 
 
 def is_site_name(name: str) -> bool:

@@ -48,12 +48,7 @@ def _infer_roles(parsed: ParsedTable) -> None:
     """The roles in a training file. Of a table of instances, the features are whichever columns are left."""
     _by_options(parsed)
     _targets_by_options(parsed, by_default=parsed.table.declared.labels)
-    _by_layout(parsed, fewest_features=0)
-    _by_position(parsed)
-    _bag_by_name(parsed)
-    _blank_out_missing(parsed)
-    _label_by_name(parsed)
-    _check_one_role_each(parsed)
+    _find_bag_and_label(parsed)
     _refuse_unchosen_labels(parsed)
     _leave_out_by_name(parsed)
     unscreened = parsed.free()
@@ -76,12 +71,7 @@ def _match_roles(parsed: ParsedTable, template: Template) -> None:
     _targets_by_options(parsed, by_default=())
     matching.by_training_names(parsed, template)
     matching.by_training_order(parsed, template)
-    _by_layout(parsed, fewest_features=template.width)
-    _by_position(parsed)
-    _bag_by_name(parsed, remedy=matching.bag_column_remedy(template))
-    _blank_out_missing(parsed)
-    _label_by_name(parsed)
-    _check_one_role_each(parsed)
+    _find_bag_and_label(parsed, fewest_features=template.width, remedy=matching.bag_column_remedy(template))
     _leave_out_by_name(parsed)
     matching.features_by_position(parsed, template)
     _coordinates_by_name(parsed)
@@ -92,6 +82,16 @@ def _match_roles(parsed: ParsedTable, template: Template) -> None:
     if parsed.is_label_table:
         _only_possible_label(parsed)
     matching.finish(parsed, template)
+
+
+def _find_bag_and_label(parsed: ParsedTable, fewest_features: int = 0, remedy: str = "") -> None:
+    """The bag and label columns that no option has named: from the layout, their positions, and then their names."""
+    _by_layout(parsed, fewest_features)
+    _by_position(parsed)
+    _bag_by_name(parsed, remedy)
+    _blank_out_missing(parsed)
+    _label_by_name(parsed)
+    _check_one_role_each(parsed)
 
 
 def _by_options(parsed: ParsedTable) -> None:
@@ -196,7 +196,7 @@ def _by_position(parsed: ParsedTable) -> None:
     roles.bag, roles.label = bag.number, None if label is None else label.number
 
 
-def _bag_by_name(parsed: ParsedTable, remedy: str = "") -> None:
+def _bag_by_name(parsed: ParsedTable, remedy: str) -> None:
     """The column that is named as bag ids. A refusal ends with the further `remedy`."""
     roles = parsed.roles
     if roles.bag >= 0:
