@@ -76,9 +76,18 @@ def mean_pool():
     from milrun.study.compare import compare
 
     with tempfile.TemporaryDirectory() as out:
-        run = compare(Path("features"), labels=["labels.csv"], methods=["mean-pool"], jobs=1, out=Path(out))
+        run = compare("features", labels=["labels.csv"], methods=["mean-pool"], jobs=1, out=out).run
     reading = timed(read)[0]
     return reading + run.trials["seconds"].sum(), reading
+
+
+def placed(points):
+    """The tiles as `write_heatmaps` takes them. Version 0.3.0 takes the points themselves."""
+    if milrun.__version__ == "0.3.0":
+        return points
+    from milrun.report.plots.slides import Tile, place_tiles
+
+    return place_tiles(points, Tile())
 
 
 def heatmap():
@@ -89,7 +98,7 @@ def heatmap():
     predictions, places = model.predictions(data, instances=True), np.split(data.coordinates, data.bags.offsets[1:-1])
     with tempfile.TemporaryDirectory() as out:
         paths = [Path(out, f"{number}.png") for number in range(20)]
-        return timed(write_heatmaps, predictions, places, paths)[0] / 20
+        return timed(lambda: write_heatmaps(predictions, list(map(placed, places)), paths))[0] / 20
 
 
 if __name__ == "__main__":

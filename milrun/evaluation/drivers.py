@@ -18,7 +18,7 @@ from milrun.learning.model import Model
 FEATURE, ANNOTATION = "feature", "annotation"
 _MOST_FEATURES, _MOST_KEPT = 40, 100  # that one split measures, and that a run keeps of each target and kind
 # As many instances are scored again as the model was fitted on, but within these bounds.
-_FEWEST_INSTANCES, _MOST_VALUES = 50_000, 100_000_000
+_FEWEST_INSTANCES, _MOST_VALUES = 20_000, 100_000_000
 _FEWEST_IN_A_BAG = 8
 
 

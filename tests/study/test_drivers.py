@@ -30,7 +30,7 @@ def ranked(results, kind, method="mean-pool"):
 
 
 def test_every_kind_of_model_finds_the_planted_marker_and_cell_type(tmp_path):
-    methods = ["auto", "mean-pool", "mi-kernel", "citation-knn"]
+    methods = ["auto", "mean-pool", "miles"]
     results = compare(cells(size=20, effect=4), tmp_path, methods, explain_by="cell_type")
     for method in methods:
         features, kinds = ranked(results, "feature", method), ranked(results, "annotation", method)
@@ -73,7 +73,9 @@ def test_a_rare_witness_stays_in_the_sample_of_a_large_bag(tmp_path, monkeypatch
 def test_each_class_and_each_target_has_its_own_drivers(tmp_path):
     frame = cells(bags=90, size=5, effect=0).drop(columns=["cell_type", "label"])
     codes, size = frame["bag"] % 3, (frame["bag"] * 7 % 31) / 3
-    frame = frame.assign(m1=frame["m1"] + 2 * (codes == 1), m2=frame["m2"] + 2 * (codes == 2), m5=frame["m5"] + size)
+    frame = frame.assign(
+        m1=frame["m1"] + 2 * (codes == 1), m2=frame["m2"] + 2 * (codes == 2), m5=frame["m5"] + size / 3
+    )
     results = compare(frame.assign(kind=np.array(list("abc"))[codes]), tmp_path / "1", label_column="kind")
     assert results.drivers.groupby("target")["name"].first()[1:].to_dict() == {"kind=b": "m1", "kind=c": "m2"}
     results = compare(frame.assign(b=codes == 1, size=size), tmp_path / "2", label_column=["b", "size"])

@@ -34,8 +34,10 @@ def study(seed=0, count=40):
 
 def as_anndata(cells):
     anndata = pytest.importorskip("anndata", reason="the extra `cells` is missing: run `make cells`")
-    obs = cells[["sample"]].assign(kind=pd.Categorical(["T", "B"] * (len(cells) // 2))).rename(index=str)
-    return anndata.AnnData(cells.drop(columns="sample").rename(index=str), obs)
+    with pd.option_context("future.infer_string", False):  # which some versions of anndata cannot write
+        columns = {"sample": cells["sample"].tolist(), "kind": ["T", "B"] * (len(cells) // 2)}
+        obs, markers = pd.DataFrame(columns, list(map(str, cells.index))), cells.drop(columns="sample")
+        return anndata.AnnData(markers.to_numpy(), obs, pd.DataFrame(index=list(markers)))
 
 
 @pytest.mark.parametrize("source", ["frame", "joined", "anndata", "dataset", "folder"])
@@ -60,7 +62,7 @@ def test_every_kind_of_source_gives_the_commands_figures(cli, tmp_path, source):
 
 
 def test_results_models_and_datasets_show_a_short_summary():
-    cells, labels = study()
+    cells, labels = study(count=80)
     cells = cells.rename(columns={"cd4": "<b>cd4"})
     results = milrun.compare(cells, labels=labels, covariates="age", **FAST)
     assert list(results.differences["method"].unique()) == ["mean-pool alone", "mean-pool + covariates"]
@@ -68,7 +70,7 @@ def test_results_models_and_datasets_show_a_short_summary():
     assert "<table" in results._repr_html_() and "&lt;b&gt;cd4" in results._repr_html_()
     model, data = milrun.fit(cells, labels=labels, covariates="age"), milrun.read_bags(cells, labels=labels)
     assert repr(model) == "Model(auto for label (two classes), from 3 features, age)"
-    assert repr(data) == "Dataset(Bags(40 bags, 200 instances, 3 features); label: 20 of class no, 20 of class yes)"
+    assert repr(data) == "Dataset(Bags(80 bags, 400 instances, 3 features); label: 40 of class no, 40 of class yes)"
 
 
 def test_other_data_in_memory_does_not_replace_a_report():
@@ -82,7 +84,8 @@ def test_a_model_in_memory_is_evaluated_as_its_file_is(cli):
     (cells, labels), (new, truth) = study(), study(1)
     model = milrun.fit(as_anndata(cells), "model", labels=labels, method="mean-pool")
     results = milrun.evaluate(model, as_anndata(new), labels=truth)
-    as_anndata(new).write_h5ad("new.h5ad")
+    with pd.option_context("future.infer_string", False):
+        as_anndata(new).write_h5ad("new.h5ad")
     truth.to_csv("truth.csv", index=False)
     assert cli("evaluate", "model", "new.h5ad", "--labels", "truth.csv", "--out", "command").status == 0
     assert results.summary["mean"].tolist() == pytest.approx(pd.read_csv("command/summary.csv")["mean"].tolist())

@@ -127,9 +127,12 @@ def _beyond_covariates(scores: Scores, effects: Sequence[Effects]) -> Iterator[s
 
 def _leading_drivers(explanation: Explanation) -> Iterator[str]:
     """Of each kind, the first few that come near the very first."""
+    clauses = []
     for kind, drivers in explanation.drivers.groupby("kind"):
         if names := list(drivers["name"][drivers["importance"] > max(0.01, drivers["importance"].max() / 3)]):
-            yield f"By {kind}, the score for {explanation.target} rests most on {listed(names[:3])}."
+            clauses.append(f"on the {kind}{'s' * bool(names[1:])} {listed(names, most=3)}")
+    if clauses:
+        yield f"The score for {explanation.target} rests most {', and '.join(clauses)}."
 
 
 def _subgroup_range(scores: Scores, subgroups: Subgroups) -> Iterator[str]:
