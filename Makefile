@@ -6,7 +6,7 @@ INSTALL = $(PIP) install --quiet --constraint requirements.lock --editable
 LOWEST := .venv-lowest
 REFERENCE := results/reference
 
-.PHONY: demo install deep cells test test-lowest lint types quick all bench results refresh docs lock
+.PHONY: demo install deep cells slides test test-lowest lint types quick site all bench results refresh docs lock
 
 demo: $(READY)
 	$(BIN)/milrun reproduce milud-table2 --quick
@@ -25,6 +25,10 @@ deep: $(READY)
 # The readers of .h5ad and .fcs files, likewise.
 cells: $(READY)
 	$(INSTALL) '.[cells]'
+
+# The reader of whole-slide images, likewise.
+slides: $(READY)
+	$(INSTALL) '.[slides]'
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal
@@ -53,7 +57,11 @@ types: $(READY)
 quick: $(READY)
 	$(BIN)/python -m scripts.check_drift
 
-all: lint types test quick
+# The manual as a site, in site/. A broken link or docstring fails it.
+site: $(READY)
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+all: lint types site test quick
 
 bench: deep
 	$(INSTALL) '.[bench]'

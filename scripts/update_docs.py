@@ -16,7 +16,7 @@ from milrun.report.document.model import Table
 from milrun.report.tables.means import column_names, comparison_rows, heading, mean_rows
 from milrun.report.wording.notes import name_of_test, pairing_notes, standing_notes
 from milrun.study.reproduction.published import published_for
-from scripts import api_reference, auto_tables, headline, protocol_readings, text_vocabulary
+from scripts import auto_tables, headline, protocol_readings, text_vocabulary
 from scripts.headline import REFERENCE, markdown, run
 
 ROOT = Path(__file__).parent.parent
@@ -65,7 +65,6 @@ def excerpt(benchmark: str) -> str:
 
 
 BLOCKS: dict[str, Callable[..., str]] = {
-    "api": api_reference.reference,
     "means": means,
     "claims": claims,
     "grids": grids,

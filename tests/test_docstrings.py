@@ -2,11 +2,12 @@
 
 import ast
 import inspect
+import pkgutil
 import re
 
 import milrun
 from milrun.methods.registry import METHOD_INFO
-from scripts.api_reference import public_names
+from scripts.api_pages import public_names
 from scripts.docstrings import entries, sections, with_inherited
 from tests.conftest import ROOT
 
@@ -30,6 +31,11 @@ def test_the_list_has_what_milrun_exports_and_what_the_manual_imports():
     manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
     imports = re.findall(r"^(?:>>> )?from (milrun\S*) import (.*)", manual, re.MULTILINE)
     assert {f"{module}.{name}" for module, names in imports for name in names.split(", ")} - set(PUBLIC) == set()
+
+
+def test_every_public_name_and_member_exists_and_has_a_docstring():
+    paths = [path for name, members in PUBLIC.items() for path in [name, *(f"{name}.{member}" for member in members)]]
+    assert [path for path in paths if not pkgutil.resolve_name(path).__doc__] == []
 
 
 def test_each_exported_name_explains_every_parameter_and_has_an_example():
