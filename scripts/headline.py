@@ -150,17 +150,3 @@ def headline() -> str:
 def link(name: str, text: str, root: str = "../") -> str:
     """A link to an experiment's full table."""
     return f"[{text}]({root}results/reference/{name}/table.md)"
-
-
-def by_setting(name: str, *metrics: str) -> str:
-    """Means over datasets and trials, for each setting."""
-    means = run(name).trials.groupby(run(name).settings, sort=False)[list(metrics)].mean()
-    rows = [
-        [*(key if isinstance(key, tuple) else [key]), *(f"{value:.3f}" for value in row)]
-        for key, row in means.iterrows()
-    ]
-    table = markdown([f"`{column}`" for column in (*run(name).settings, *metrics)], rows)
-    overall = ", ".join(f"`{metric}` {means[metric].mean():.3f}" for metric in metrics)
-    return f"`milrun reproduce {name}`\n\n{table}" + (
-        f"\n\nOver all: {overall}." if len(run(name).settings) == 1 else ""
-    )

@@ -40,7 +40,7 @@ def means(name: str) -> str:
 def claims() -> str:
     """The verdicts on the papers' claims."""
     table = pd.read_csv(REFERENCE / "claims.csv")
-    return markdown(["Claim", "Verdict", "Evidence"], table[["claim", "verdict", "evidence"]].to_numpy().tolist())
+    return markdown(["Claim", "Verdict"], table[["claim", "verdict"]].to_numpy().tolist())
 
 
 def grids() -> str:
@@ -76,10 +76,8 @@ BLOCKS: dict[str, Callable[..., str]] = {
     "slides": auto_tables.slides,
     "by-method": auto_tables.by_method,
     "by-dataset": auto_tables.by_dataset,
-    "readings": protocol_readings.accuracies,
-    "readings-leads": protocol_readings.leads,
+    "readings": protocol_readings.readings,
     "text-gains": text_vocabulary.gains_table,
-    "by-setting": headline.by_setting,
 }
 
 
