@@ -77,3 +77,8 @@ def test_the_manual_lists_every_finding_with_its_action():
     actions = [finding.action for finding in Finding]
     listed = re.findall(rf"^\| [^|]+ \| ({'|'.join(set(actions))}) \|", PAGES["leaks.md"].read_text("utf-8"), re.M)
     assert listed == actions
+
+
+def test_the_manual_stays_short():
+    words = {name: len(page.read_text("utf-8").split()) for name, page in PAGES.items()}
+    assert sum(words.values()) < 18_000, words
