@@ -10,6 +10,7 @@ nav:
       - docs/file-formats.md
       - docs/cohorts.md
       - docs/outcomes.md
+      - docs/explanations.md
   - Models and reports:
       - docs/leaks.md
       - docs/models.md

@@ -30,12 +30,10 @@ AUTO_ON_TEXT: Study = ("Text under shift, as in MICS's Table 1", "auto-text", AL
 # Their intervals are from resampled predictions, and are read from their differences.csv.
 RESAMPLED = ("tcga-sites", "tcga-survival", "rare-witnesses", "auto-disjoint", "auto-scenes", "auto-text")
 _MORE_BASELINES = {"rare-witnesses": "attention-networks"}  # the slower ones, on some of the same splits
-# One for each kind of problem, whoever wins it.
-_FIRST_SCREEN = ("benchmarks", "slides", "survival", "witnesses", "one class", "scenes")
 # Each paper's method, on its own protocol.
 _PAPERS: tuple[tuple[str, Study], ...] = (
-    ("milud", ("MILUD's Table 2, on its own data", "milud-table2", ALL, "accuracy")),
-    ("mics", ("MICS's Table 1: text under shift", "mics-table1", ALL, "accuracy")),
+    ("milud", ("MILUD's Table 2", "milud-table2", ALL, "accuracy")),
+    ("mics", ("MICS's Table 1", "mics-table1", ALL, "accuracy")),
 )
 _COLUMNS = ("Data", "Metric", "Method", "Best baseline", "Difference (95% interval)")
 
@@ -136,15 +134,15 @@ def beside_auto(studies: Sequence[Study]) -> str:
     return markdown(_COLUMNS, [contest(study, "auto", "../") for study in studies])
 
 
-def headline() -> str:
-    """The README's table: `auto` where it wins, ties and loses, and then the papers' methods on their own protocols."""
-    rows = [contest(LEAK_FREE[key], "auto", "") for key in _FIRST_SCREEN] + [contest(AUTO_ON_TEXT, "auto", "")]
+def papers() -> str:
+    """The README's table: each paper's method on its own protocol, beside its published figure."""
+    rows = []
     for method, study in _PAPERS:
-        data, metric, ours, *rest = contest(study, method, "")
+        data, _, ours, *rest = contest(study, method, "")
         table = published(study[1])
         figure = table["mean"][(table["method"] == method) & ~table["dataset"].isin(_stand_ins(study[1]))].mean()
-        rows.append([data, metric, f"{ours} (published: {figure:.3f})", *rest])
-    return markdown(_COLUMNS, rows)
+        rows.append([data, f"{figure:.3f}", ours, *rest])
+    return markdown(["Accuracy", "Published", "Here", *_COLUMNS[3:]], rows)
 
 
 def link(name: str, text: str, root: str = "../") -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from milrun.methods.registry import METHOD_INFO
 from milrun.report.analysis.scores import reported
 from milrun.report.document.markup import to_markdown
 from milrun.report.document.model import Table
@@ -43,20 +42,6 @@ def claims() -> str:
     return markdown(["Claim", "Verdict"], table[["claim", "verdict"]].to_numpy().tolist())
 
 
-def grids() -> str:
-    """Each default grid, with the methods that have it."""
-    methods: dict[str, list[str]] = {}
-    for name, info in METHOD_INFO.items():
-        parts = [f"`{key}` {', '.join(map(_short, values))}" for key, values in info.load().default_grid.items()]
-        if parts:
-            methods.setdefault("; ".join(parts), []).append(f"`{name}`")
-    return markdown(["Method", "Default grid"], [[", ".join(names), grid] for grid, names in methods.items()])
-
-
-def _short(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def excerpt(benchmark: str) -> str:
     """A benchmark's table with only the rows that the manual shows."""
     header, rule, *lines = (REFERENCE / f"benchmarks/{benchmark}.md").read_text(encoding="utf-8").splitlines()
@@ -67,10 +52,9 @@ def excerpt(benchmark: str) -> str:
 BLOCKS: dict[str, Callable[..., str]] = {
     "means": means,
     "claims": claims,
-    "grids": grids,
     "file": lambda name: (REFERENCE / name).read_text(encoding="utf-8"),
     "excerpt": excerpt,
-    "headline": headline.headline,
+    "papers": headline.papers,
     "auto-all": auto_tables.every_study,
     "auto-ablation": auto_tables.ablation,
     "slides": auto_tables.slides,
