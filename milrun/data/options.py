@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 SURVIVAL = ("time_column", "event_column", "censored_column")
 NEVER_GUESSED = ("where", "merge_by", *SURVIVAL, "covariates", "subgroups")  # the roles that only an option gives
@@ -26,11 +26,6 @@ def _as_texts(value: Any) -> list[Any]:
     return list(map(_as_text, value if isinstance(value, list | tuple) else [value]))
 
 
-_Text = Annotated[str | None, BeforeValidator(_as_text)]
-_Texts = Annotated[list[str], BeforeValidator(_as_texts)]
-_Tables = Annotated[list[Any], BeforeValidator(_as_texts)]  # paths or, from Python, DataFrames
-
-
 class Condition(NamedTuple):
     """One value of the option `where`."""
 
@@ -45,6 +40,47 @@ class Condition(NamedTuple):
         if match is None:
             raise ValueError(f"write {text!r} as COLUMN=a,b or as COLUMN!=a,b")
         return Condition(*match.groups())
+
+
+def _as_one_or_more(value: Any) -> Any:
+    names = _as_texts(value)
+    return names if len(names) > 1 else next(iter(names), None)
+
+
+def _as_one_text(value: Any) -> Any:
+    listed = [f"{name}={label}" for name, label in value.items()] if isinstance(value, dict) else value
+    return ",".join(map(str, listed)) if isinstance(listed, list | tuple) else _as_text(value)
+
+
+def _as_tables(value: Any) -> list[Any]:
+    tables = _as_texts(value)
+    if not all(isinstance(table, str) or hasattr(table, "columns") for table in tables):
+        raise ValueError("a label table is a path or a DataFrame")
+    return tables
+
+
+def _checked_conditions(texts: list[str]) -> list[str]:
+    for text in texts:
+        Condition.parse(text)
+    return texts
+
+
+def _checked_pattern(pattern: str | None) -> str | None:
+    try:
+        if pattern is not None and not re.compile(pattern).groupindex:
+            raise ValueError("it has no named group; write a part of the id as in (?P<patient>P[0-9]+)")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"it is not a regular expression ({error})") from error
+    return pattern
+
+
+_Text = Annotated[str | None, BeforeValidator(_as_text)]
+_Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+_OneOrMore = Annotated[str | list[str] | None, BeforeValidator(_as_one_or_more)]
+_Listed = Annotated[str | None, BeforeValidator(_as_one_text)]
+_Tables = Annotated[list[Any], BeforeValidator(_as_tables)]  # paths or, from Python, DataFrames
+_Conditions = Annotated[_Texts, AfterValidator(_checked_conditions)]
+_Pattern = Annotated[str | None, AfterValidator(_checked_pattern)]
 
 
 class ReadOptions(BaseModel):
@@ -63,21 +99,21 @@ class ReadOptions(BaseModel):
 
     labels: _Tables = _flag("TABLE", "A table of the bags' labels. Repeat to join several.", default=[])
     bag_column: _Text = _flag("COLUMN", "The column of bag ids: a name, or a number from 1.")
-    label_column: str | list[str] | None = _flag("COLUMN", "The labels. Repeat it, or give '*_mut', for several.")
+    label_column: _OneOrMore = _flag("COLUMN", "The labels. Repeat it, or give '*_mut', for several.")
     task: Literal["classification", "regression"] | None = _flag("NAME", "classification or regression.")
-    time_column: str | list[str] | None = _flag("a,b", "For survival: the time, from the first that is not blank.")
+    time_column: _OneOrMore = _flag("a,b", "For survival: the time, from the first that is not blank.")
     event_column: _Text = _flag("COLUMN", "For survival: 1, or a word such as Dead, if the event happened.")
     event_value: _Text = _flag("VALUE", "The value of that column which means the event; no other does.")
     censored_column: _Text = _flag("COLUMN", "For survival: 1 if the event did not happen.")
     covariates: _Texts = _flag("a,b", "Columns of one value for each bag, to use beside the instances.", default=[])
     subgroups: _Texts = _flag("a,b", "Columns by which to break the results down; never fitted on.", default=[])
-    positive_label: _Text = _flag("LABEL", "The positive label. For several targets: a,b or COLUMN=a,COLUMN=b.")
+    positive_label: _Listed = _flag("LABEL", "The positive label. For several targets: a,b or COLUMN=a,COLUMN=b.")
     classes: _Texts = _flag("a,b", "Use only the bags with these labels; of two, the last is positive.", default=[])
     group_column: _Text = _flag("COLUMN", "Bags that share its value stay on one side of every split; or `none`.")
     splits: _Text = _flag("COLUMN|PATH", "Given splits: folds or train/val/test, in a column, file or folder.")
-    where: _Texts = _flag("COLUMN=a,b", "Use only the bags, or cells, that pass; also !=. Repeatable.", default=[])
+    where: _Conditions = _flag("COLUMN=a,b", "Use only the bags, or cells, that pass; also !=. Repeatable.", default=[])
     unlisted: Literal["unlabeled", "skip"] | None = _flag("unlabeled|skip", "For files that no label table lists.")
-    id_pattern: str | None = _flag("REGEX", "Its groups, such as (?P<patient>P\\d+), make columns of the bags' ids.")
+    id_pattern: _Pattern = _flag("REGEX", "Its groups, such as (?P<patient>P\\d+), make columns of the bags' ids.")
     merge_by: _Text = _flag("COLUMN", "Make one bag for each of its values, such as each patient.")
     coordinates: _Texts = _flag("x,y", "Columns that say where each instance lies; never features.", default=[])
     instance_label_column: _Text = _flag("COLUMN", "The column of instances' own labels; never fitted on.")
@@ -91,42 +127,6 @@ class ReadOptions(BaseModel):
     array: str | None = _flag("NAME", "The features: raw, a layer or obsm of an .h5ad; a key of .h5, .npz or .pt.")
     encoding: str | None = _flag("NAME", "The text encoding. [default: utf-8]")
     layout: str | None = _flag("NAME", "The file layout, where its name does not tell.")
-
-    @field_validator("label_column", "time_column", mode="before")
-    @classmethod
-    def _as_one_or_more(cls, value: Any) -> Any:
-        names = _as_texts(value)
-        return names if len(names) > 1 else next(iter(names), None)
-
-    @field_validator("positive_label", mode="before")
-    @classmethod
-    def _as_one_text(cls, value: Any) -> Any:
-        listed = [f"{name}={label}" for name, label in value.items()] if isinstance(value, dict) else value
-        return ",".join(map(str, listed)) if isinstance(listed, list | tuple) else value
-
-    @field_validator("labels")
-    @classmethod
-    def _check_tables(cls, tables: list[Any]) -> list[Any]:
-        if not all(isinstance(table, str) or hasattr(table, "columns") for table in tables):
-            raise ValueError("a label table is a path or a DataFrame")
-        return tables
-
-    @field_validator("where")
-    @classmethod
-    def _check_conditions(cls, texts: list[str]) -> list[str]:
-        for text in texts:
-            Condition.parse(text)
-        return texts
-
-    @field_validator("id_pattern")
-    @classmethod
-    def _check_pattern(cls, pattern: str | None) -> str | None:
-        try:
-            if pattern is not None and not re.compile(pattern).groupindex:
-                raise ValueError("it has no named group; write a part of the id as in (?P<patient>P[0-9]+)")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"it is not a regular expression ({error})") from error
-        return pattern
 
 
 def is_off(value: str | None) -> bool:

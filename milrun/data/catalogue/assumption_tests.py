@@ -3,7 +3,6 @@
 In each, the training bags offer a shortcut that the assumption forbids, and the test bags turn it round.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -20,45 +19,23 @@ _BACKGROUND, _POISON = (0.0, 1.0), (-10.0, 0.1)
 _WITNESSES, _CONCEPTS = ((0.0, 3.0), (1.0, 1.0)), ((2.0, 0.1), (3.0, 0.1))
 
 
-def _poison(positive: bool, training: bool) -> list[Gaussian]:
-    """The poison marks the negative bags in training, and the positive ones in the test."""
-    return [] if positive == training else [_POISON]
-
-
-def _presence(positive: bool, training: bool, rng: RandomState) -> list[Gaussian]:
-    """Algorithm 1. Any witness makes a bag positive."""
-    count = rng.randint(1, 4)
-    witnesses = [_WITNESSES[rng.randint(2)] for _ in range(count)] if positive else []
-    return witnesses + _poison(positive, training)
-
-
-def _two_concepts(positive: bool, training: bool, rng: RandomState) -> list[Gaussian]:
-    """Algorithm 2. A positive bag has both concepts and a negative bag one."""
-    concepts = list(_CONCEPTS) * rng.randint(1, 4) if positive else [_CONCEPTS[rng.randint(2)]]
-    return concepts + _poison(positive, training)
-
-
-def _frequency(positive: bool, training: bool, rng: RandomState, concept: int = 0) -> list[Gaussian]:
-    """Algorithm 3. A positive bag has both concepts. A negative has one: once in training, and many times after."""
+def _own_instances(test: str, positive: bool, training: bool, rng: RandomState) -> list[Gaussian]:
+    """The instances of a bag that are not from the background."""
+    poison = [] if positive == training else [_POISON]  # in negative training bags, and in positive test bags
+    if test == "presence":  # Algorithm 1. Any witness makes a bag positive.
+        count = rng.randint(1, 4)
+        return [_WITNESSES[rng.randint(2)] for _ in range(count if positive else 0)] + poison
+    if test == "two-concepts":  # Algorithm 2. A positive bag has both concepts and a negative bag one.
+        return (list(_CONCEPTS) * rng.randint(1, 4) if positive else [_CONCEPTS[rng.randint(2)]]) + poison
+    # Algorithm 3. A positive bag has both concepts. A negative has one: once in training, and many times after.
+    # In "frequency-either" that may be either, so that the second alone does not give the label away.
+    concept = 0 if test == "frequency" else rng.randint(2)
     return list(_CONCEPTS) if positive else [_CONCEPTS[concept]] * (1 if training else rng.randint(35, 45))
-
-
-def _frequency_either(positive: bool, training: bool, rng: RandomState) -> list[Gaussian]:
-    """`_frequency` with either concept in a negative bag, so that the second alone does not give the label away."""
-    return _frequency(positive, training, rng, rng.randint(2))
-
-
-_TESTS: dict[str, Callable[[bool, bool, RandomState], list[Gaussian]]] = {
-    "presence": _presence,
-    "two-concepts": _two_concepts,
-    "frequency": _frequency,
-    "frequency-either": _frequency_either,
-}
 
 
 def draw_bag(test: str, positive: bool, training: bool, rng: RandomState) -> Array:
     """The test's own instances and 1 to 9 from the background, in random order."""
-    gaussians = np.array(_TESTS[test](positive, training, rng) + [_BACKGROUND] * rng.randint(1, 10))
+    gaussians = np.array(_own_instances(test, positive, training, rng) + [_BACKGROUND] * rng.randint(1, 10))
     return rng.permutation(rng.normal(gaussians[:, :1], gaussians[:, 1:], (len(gaussians), FEATURES)))
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from posixpath import split
@@ -124,13 +124,11 @@ def locate_folder(name: str, urls: dict[str, str], hashes: dict[str, str]) -> Pa
 
     first, *others = hashes
     locate_file(first)  # alone, so that pooch tells of the download once, and a failure shows at once
-    level = pooch.get_logger().level
-    pooch.get_logger().setLevel(logging.WARNING)  # it would print a line for each file
-    try:
-        with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
-            list(pool.map(locate_file, others))
-    finally:
-        pooch.get_logger().setLevel(level)
+    logger = pooch.get_logger()
+    with ExitStack() as afterwards, ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
+        afterwards.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.WARNING)  # it would print a line for each file
+        list(pool.map(locate_file, others))
     folder = users_copy or cache_folder() / name
     # Another file with the ending of the listed ones would be read as one more bag or split.
     kinds = Counter((split(path)[0], Path(path).suffix) for path in hashes)

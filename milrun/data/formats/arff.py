@@ -47,11 +47,9 @@ def read_keel(source: Source) -> RawTable:
 def _keel_declared(header: str, names: list[str]) -> Declared:
     """An `@outputs` line declares the label, or several."""
     line = re.search(r"(?im)^[ \t]*@outputs?[ \t]+(.*\S)", header)
-    if line is None:
-        return Declared(Form.ATTRIBUTES)
-    if line[1] in names:
+    if line and line[1] in names:
         return Declared(Form.ATTRIBUTES, label=names.index(line[1]))
-    outputs = [name.strip() for name in line[1].split(",")]
+    outputs = [name.strip() for name in line[1].split(",")] if line else []
     labels = tuple(column for column, name in enumerate(names) if name in outputs)
     others = [column for column in range(len(names)) if column not in labels]
     if len(labels) < 2 or not others:

@@ -2,8 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from typing import IO, Any
 from zipfile import ZipFile
 
@@ -22,7 +21,10 @@ MAX_CELLS = 5_000_000
 def read_excel(source: Source) -> RawTable:
     """The cells of the chosen sheet, or of the only one with a table, as text."""
     damaged = "this is not an .xlsx workbook, or it is damaged; if it is an archive, unpack it"
-    with source.open_for_library(damaged) as file, _garbage_collection_paused():
+    with source.open_for_library(damaged) as file, ExitStack() as afterwards:
+        if gc.isenabled():  # openpyxl makes several objects for each cell, and searching them would take the most time
+            gc.disable()
+            afterwards.callback(gc.enable)
         size = sum(part.file_size for part in ZipFile(file).infolist())
         check_bytes(size, MAX_UNPACKED_BYTES, "the unpacked workbook")
         sheet = _load_sheet(file, source.options.sheet)
@@ -32,18 +34,6 @@ def read_excel(source: Source) -> RawTable:
     cells = pd.DataFrame(list(body.values()), index=list(body), dtype="string")
     notes = {"sheet": sheet.title, **header.notes}
     return RawTable(cells, header.names, Declared(row_names=header.row_names), notes=notes)
-
-
-@contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """Openpyxl makes several objects for each cell, and searching them for garbage would take most of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _load_sheet(file: IO[bytes], name: str | None) -> Any:

@@ -196,12 +196,6 @@ def _orders(trained: TrainedTable) -> list[list[int]]:
     ]
 
 
-def bag_column_remedy(template: Template) -> str:
-    """A way out if no column is plainly the bag id. An option may not help, as it can apply to both files."""
-    trained = template.trained_table
-    return f", or name it {trained.names[trained.bag]!r}, as in training" if trained.names else ""
-
-
 def features_by_position(parsed: ParsedTable, template: Template) -> None:
     """Where either side has no names, the other columns are the training file's, with or without its unused ones."""
     if parsed.roles.features or parsed.is_label_table:

@@ -1,11 +1,9 @@
 """Gives each column of a table its role: from the options, the layout, its position, its name, and then its values.
 
-`_infer_roles` and `_match_roles` list the rules in order, for a training file and for a file of new bags. The rules
-here know nothing of a training file. Those that do are in `matching`.
+`find_roles` lists the rules in order. Those that match a file of new bags to the training file are in `matching`.
 """
 
 import re
-from collections.abc import Sequence
 from itertools import product
 
 from milrun.core.cells import as_number
@@ -23,7 +21,7 @@ from milrun.data.inference.columns import (
     columns_meant,
     sole_candidate,
 )
-from milrun.data.inference.roles import ParsedTable, Template
+from milrun.data.inference.roles import ParsedTable
 from milrun.data.options import NEVER_GUESSED, SURVIVAL, names_in, option
 
 _PLACE = r"(?:tile|patch|spot|cell|pixel|px|coords?|coordinates?|pos|position|loc|location|center|centre|centroid)*"
@@ -36,62 +34,41 @@ _FEWEST_GROUPS, _MOST_BAGS_IN_A_GROUP = 8, 10
 
 
 def find_roles(parsed: ParsedTable) -> ParsedTable:
-    """Give each of the table's columns its role."""
-    if parsed.template is None:
-        _infer_roles(parsed)
-    else:
-        _match_roles(parsed, parsed.template)
-    return parsed
+    """Give each of the table's columns its role.
 
-
-def _infer_roles(parsed: ParsedTable) -> None:
-    """The roles in a training file. Of a table of instances, the features are whichever columns are left."""
+    In a training table of instances, the features are whichever columns are left. A file of new bags has the training
+    features, but may have its own names for other columns.
+    """
+    template, roles = parsed.template, parsed.roles
+    if template:
+        matching.adapt_options(parsed, template)
     _by_options(parsed)
-    _targets_by_options(parsed, by_default=parsed.table.declared.labels)
-    _find_bag_and_label(parsed)
-    _refuse_unchosen_labels(parsed)
-    _leave_out_by_name(parsed)
-    unscreened = parsed.free()
-    _coordinates_by_name(parsed)
-    screen = _screen(parsed)
-    _group_by_values(parsed, screen)
-    _leave_out_by_values(parsed, screen)
-    _note_other_ids(parsed, screen)
-    if parsed.is_label_table:
-        _only_possible_label(parsed)
-    else:
-        _the_rest_are_features(parsed, unscreened)
-    _explain(parsed)
-
-
-def _match_roles(parsed: ParsedTable, template: Template) -> None:
-    """The roles in a file of new bags. It has the training features, but may have its own names for other columns."""
-    matching.adapt_options(parsed, template)
-    _by_options(parsed)
-    _targets_by_options(parsed, by_default=())
-    matching.by_training_names(parsed, template)
-    matching.by_training_order(parsed, template)
-    _find_bag_and_label(parsed, fewest_features=template.width, remedy=matching.bag_column_remedy(template))
-    _leave_out_by_name(parsed)
-    matching.features_by_position(parsed, template)
-    _coordinates_by_name(parsed)
-    screen = _screen(parsed)
-    if not template.group_column:
-        _group_by_values(parsed, screen)
-    _note_other_ids(parsed, screen)
-    if parsed.is_label_table:
-        _only_possible_label(parsed)
-    matching.finish(parsed, template)
-
-
-def _find_bag_and_label(parsed: ParsedTable, fewest_features: int = 0, remedy: str = "") -> None:
-    """The bag and label columns that no option has named: from the layout, their positions, and then their names."""
-    _by_layout(parsed, fewest_features)
+    _targets_by_options(parsed)
+    if template:
+        matching.by_training_names(parsed, template)
+        matching.by_training_order(parsed, template)
+    _by_layout(parsed)
     _by_position(parsed)
-    _bag_by_name(parsed, remedy)
+    _bag_by_name(parsed)
     _blank_out_missing(parsed)
     _label_by_name(parsed)
     _check_one_role_each(parsed)
+    _leave_out_by_name(parsed)
+    if template:
+        matching.features_by_position(parsed, template)
+    unscreened = parsed.free()
+    if not roles.coordinates and not parsed.is_label_table:
+        roles.coordinates = named_coordinates(unscreened)
+    _by_values(parsed)
+    if parsed.is_label_table:
+        _only_possible_label(parsed)
+    elif not template:
+        _the_rest_are_features(parsed, unscreened)
+    if template:
+        matching.finish(parsed, template)
+    else:
+        _explain(parsed)
+    return parsed
 
 
 def _by_options(parsed: ParsedTable) -> None:
@@ -122,8 +99,8 @@ def _by_options(parsed: ParsedTable) -> None:
     roles.instance_label = next(iter(named("instance_label_column", table)), None)
 
 
-def _targets_by_options(parsed: ParsedTable, by_default: Sequence[int]) -> None:
-    """The targets that the options name, or else the columns `by_default`. The first is the `label`."""
+def _targets_by_options(parsed: ParsedTable) -> None:
+    """The targets that the options name, or else those that a training file declares. The first is the `label`."""
     table, options, roles, named = parsed.extended, parsed.options, parsed.roles, parsed.named
     times, flags = named["time_column"], named["event_column"] + named["censored_column"]
     if times or flags:
@@ -145,8 +122,8 @@ def _targets_by_options(parsed: ParsedTable, by_default: Sequence[int]) -> None:
         else:  # a pattern passes over the columns that have another role
             matches = [column for column in columns_matching(table, text) if column not in others]
             targets += matches or columns_given(table, text, "label_column")
-    if not targets and not times:
-        targets = [column for column in by_default if column not in others]
+    if not targets and not times and not parsed.template:
+        targets = [column for column in declared.labels if column not in others]
     named["label_column"] = list(dict.fromkeys(targets))
     roles.label = next(iter(targets + times), None)
     outcomes = [*named["label_column"], *times, *flags]
@@ -156,7 +133,7 @@ def _targets_by_options(parsed: ParsedTable, by_default: Sequence[int]) -> None:
     parsed.left_out |= dict.fromkeys([*outcomes, *declared.labels, *named["covariates"]], "")
 
 
-def _by_layout(parsed: ParsedTable, fewest_features: int) -> None:
+def _by_layout(parsed: ParsedTable) -> None:
     """What the file declares. Attributes run `bag id, features…, class` unless it says otherwise."""
     table, roles, declared = parsed.table, parsed.roles, parsed.table.declared
     bag, label = declared.bag, declared.label
@@ -172,7 +149,7 @@ def _by_layout(parsed: ParsedTable, fewest_features: int) -> None:
         roles.label = label
     if declared.form is Form.BAG_MATRICES and label is not None and roles.instance_label is None:
         last = table.width - 3  # the bag ids and the labels follow each bag's matrix
-        is_spare = last not in parsed.kept and last >= fewest_features
+        is_spare = last not in parsed.kept and last >= (parsed.template.width if parsed.template else 0)
         if is_spare and parsed.columns[last].as_labels <= {-1, 0, 1, *parsed.columns[label].as_labels}:
             roles.instance_label = last
 
@@ -196,8 +173,8 @@ def _by_position(parsed: ParsedTable) -> None:
     roles.bag, roles.label = bag.number, None if label is None else label.number
 
 
-def _bag_by_name(parsed: ParsedTable, remedy: str) -> None:
-    """The column that is named as bag ids. A refusal ends with the further `remedy`."""
+def _bag_by_name(parsed: ParsedTable) -> None:
+    """The column that is named as bag ids."""
     roles = parsed.roles
     if roles.bag >= 0:
         return
@@ -207,7 +184,10 @@ def _bag_by_name(parsed: ParsedTable, remedy: str) -> None:
     try:
         roles.bag, coarser = ids.by_name(parsed.table, candidates, roles.group)
     except InputError as error:
-        raise InputError(f"{error}{remedy}") from error
+        # For new bags an option may not help, as it can apply to both files.
+        if (trained := parsed.template and parsed.template.table) and trained.names:
+            raise InputError(f"{error}, or name it {trained.names[trained.bag]!r}, as in training") from error
+        raise
     if coarser:
         parsed.remarks.notices.append(
             f"Column {parsed.columns[roles.bag]} gives the bags, as it is finer than {coarser[0]}; "
@@ -265,22 +245,19 @@ def _label_flags(parsed: ParsedTable, columns: list[Column]) -> list[int]:
     return flags
 
 
-def _refuse_unchosen_labels(parsed: ParsedTable) -> None:
-    if parsed.roles.label is None and len(flags := _label_flags(parsed, parsed.free())) > 1:
-        raise InputError(
-            f"columns {quoted(list(map(parsed.table.name, flags)))} each hold a label; name one or several with "
-            f"{option('label_column')} or, if each bag is of one class, put its name in one column"
-        )
-
-
 def named_instance_label(columns: list[Column]) -> int | None:
     """The first of the columns that is named as instance labels, and holds words or whole numbers."""
     return next((c.number for c in columns if c.plain in names.INSTANCE_LABELS and c.is_id_like), None)
 
 
 def _leave_out_by_name(parsed: ParsedTable) -> None:
-    """The columns that are named as other labels, instance labels, ids or an index."""
+    """The columns that are named as other labels, instance labels, ids or an index. Refuses unchosen labels."""
     roles = parsed.roles
+    if roles.label is None and not parsed.template and len(flags := _label_flags(parsed, parsed.free())) > 1:
+        raise InputError(
+            f"columns {quoted(list(map(parsed.table.name, flags)))} each hold a label; name one or several with "
+            f"{option('label_column')} or, if each bag is of one class, put its name in one column"
+        )
     if roles.label is not None and roles.label in (flags := _label_flags(parsed, parsed.columns)):
         parsed.left_out |= {column.number: screening.LABELS for column in parsed.free() if column.number in flags}
     if roles.instance_label is None and not parsed.is_label_table:
@@ -302,11 +279,6 @@ def _leave_out_by_name(parsed: ParsedTable) -> None:
             parsed.left_out[column.number] = screening.ROW_NUMBERS
 
 
-def _coordinates_by_name(parsed: ParsedTable) -> None:
-    if not parsed.roles.coordinates and not parsed.is_label_table:
-        parsed.roles.coordinates = named_coordinates(parsed.free())
-
-
 def named_coordinates(columns: list[Column]) -> list[int]:
     """The columns of numbers that are named as x, y and perhaps z. `tile_x` and the like come before a bare `x`."""
     by_affixes: dict[tuple[str, str], dict[str, int]] = {}
@@ -320,35 +292,29 @@ def named_coordinates(columns: list[Column]) -> list[int]:
     return []
 
 
-def _screen(parsed: ParsedTable) -> screening.Screen:
-    """A screen of the columns that have no role yet. These include the ignored ones, which may hold the groups."""
-    roles, declared = parsed.roles, parsed.table.declared
+def _by_values(parsed: ParsedTable) -> None:
+    """The groups, the other ids and, in a training file, the columns whose values show that they are no features."""
+    roles, declared, template = parsed.roles, parsed.table.declared, parsed.template
+    # The ignored columns are screened too, as they may hold the groups.
     taken = roles.used().union(parsed.kept, declared.features or (), [declared.bag, declared.label], declared.labels)
     taken.update(*(parsed.named[field] for field in ("label_column", *SURVIVAL)))
-    return screening.Screen(parsed.rows, [c for c in parsed.columns if c.number not in taken], roles.label)
-
-
-def _leave_out_by_values(parsed: ParsedTable, screen: screening.Screen) -> None:
-    free = {column.number for column in parsed.free()}
-    for column in screen.suspects:
-        if column.number in free and (why := screen.verdict(column)):
-            parsed.left_out[column.number] = why
-
-
-def _note_other_ids(parsed: ParsedTable, screen: screening.Screen) -> None:
+    screen = screening.Screen(parsed.rows, [c for c in parsed.columns if c.number not in taken], roles.label)
+    if roles.group is None and parsed.options.group_column is None and not (template and template.group_column):
+        roles.group = _plain_groups(screen.suspects)
+    if not template:
+        free = {column.number for column in parsed.free()}
+        parsed.left_out |= {c.number: why for c in screen.suspects if c.number in free and (why := screen.verdict(c))}
     named = [c for c in screen.suspects if c.has_id_name or c.is_site or parsed.left_out.get(c.number) == screening.IDS]
-    parsed.roles.other_ids = tuple(column.number for column in named if column.is_id_like and not column.mostly_varies)
+    roles.other_ids = tuple(column.number for column in named if column.is_id_like and not column.mostly_varies)
 
 
-def _group_by_values(parsed: ParsedTable, screen: screening.Screen) -> None:
+def _plain_groups(suspects: list[BagColumn]) -> int | None:
     """The column that plainly holds groups: one of individuals, or else another id. Of several, the coarsest."""
-    if parsed.roles.group is not None or parsed.options.group_column is not None:
-        return
-    named = [column for column in screen.suspects if screening.names_individuals(column) and not column.mostly_varies]
+    named = [column for column in suspects if screening.names_individuals(column) and not column.mostly_varies]
     # A slip in a few cells does not unmake the column. It is refused, if it is among the chosen bags.
     of_individuals = [column for column in named if column.forms_groups or len(column.conflicts)]
-    if candidates := of_individuals or list(filter(_is_an_id_of_groups, screen.suspects)):
-        parsed.roles.group = min(candidates, key=lambda column: len(column.values)).number
+    candidates = of_individuals or list(filter(_is_an_id_of_groups, suspects))
+    return min(candidates, key=lambda column: len(column.values)).number if candidates else None
 
 
 def _is_an_id_of_groups(column: BagColumn) -> bool:
