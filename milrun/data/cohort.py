@@ -27,6 +27,7 @@ from milrun.data.targets import (
 )
 
 _BY_LAYOUT = "set by the layout"
+_CLAUSES = {"covariates": "covariates from {}", "joined on": "tables joined on {}", "matched files": "{} files matched"}
 
 
 class Cohort:
@@ -42,6 +43,8 @@ class Cohort:
         self.has_one_class_label = has_one_class_label(parsed)
         self.splits_path: str | None = None
         self.instance_conditions: list[str] = []
+        # Which rows stand for a file that no label table lists.
+        self._is_unlisted = pd.Index(self.rows.ids).isin(parsed.unlisted)[self.rows.owner]
         self._describe_columns()
         with located(parsed.name):
             self._skip_unlisted()
@@ -119,26 +122,20 @@ class Cohort:
         before, self.rows = self.rows.ids, self.rows.subset(~rows)
         self.remarks.flow[f"Left out: {why}"] = len(before) - len(self.rows.ids)
 
-    def _is_unlisted(self) -> Array:
-        """Which rows stand for a file that no label table lists."""
-        return np.asarray(pd.Index(self.parsed.rows.ids).isin(self.parsed.unlisted)[self.parsed.rows.owner])
-
     def _skip_unlisted(self) -> None:
         """Leave out the files that no label table lists, unless they can serve as unlabelled bags."""
         needs_labels = self.parsed.labeled and not self.has_one_class_label
         by_default = "skip" if self.options.where or self.parsed.named["merge_by"] or needs_labels else "unlabeled"
         if (unlisted := self.parsed.unlisted) and (self.options.unlisted or by_default) == "skip":
-            self._leave_out(self._is_unlisted(), "files that no table lists")
+            self._leave_out(self._is_unlisted, "files that no table lists")
             self.remarks.notices.append(f"Left out, as no label table lists them: {tallied(unlisted, 'file', 3)}.")
 
     def _choose(self, condition: Condition, column: BagColumn) -> None:
         """Leave out the bags that fail a condition, or the instances if they differ in it. Rows of labels may too."""
         codes, texts = column.factorize()
         written, is_of_cells = "".join(condition), self.parsed.table.declared.features is not None
-        is_of_instances = not self.parsed.is_label_table and (
-            column.mostly_varies or (is_of_cells and not column.is_constant)
-        )
-        if is_of_instances:
+        varies = not column.is_constant if is_of_cells else column.mostly_varies
+        if is_of_instances := varies and not self.parsed.is_label_table:
             self.instance_conditions.append(written)
         else:
             if not self.parsed.is_label_table:
@@ -146,9 +143,9 @@ class Cohort:
             codes = np.where(codes >= 0, codes, self.rows.first_codes(codes)[0][self.rows.owner])
         passes, absent = passing(condition, texts)
         passes = passes[codes]
-        passes |= (codes < 0) & self._is_unlisted()  # these are still here only because they were asked for
+        passes |= (codes < 0) & self._is_unlisted  # these are still here only because they were asked for
         contents = f"column {column} has {quoted(sorted(texts, key=natural)) or 'only blanks'}"
-        if not (passes & (self.rows.owner >= 0) & ~self._is_unlisted()).any():
+        if not (passes & (self.rows.owner >= 0) & ~self._is_unlisted).any():
             raise InputError(f"{option('where')} {written!r} leaves no bag: {contents}")
         if absent:
             self.remarks.warnings.append(f"No bag has {quoted(absent)}, which {written!r} lists: {contents}.")
@@ -242,10 +239,5 @@ def what_was_read(dataset: Dataset) -> str | None:
     if dataset.table.known.any():
         clauses.append(f"target from {facts['label column']}")
     clauses.append(f"groups from {dataset.origin.group_column}" if dataset.origin.group_column else "no groups")
-    if "covariates" in facts:
-        clauses.append(f"covariates from {facts['covariates']}")
-    if "joined on" in facts:
-        clauses.append(f"tables joined on {facts['joined on']}")
-    if "matched files" in facts:
-        clauses.append(f"{facts['matched files']} files matched")
+    clauses += [clause.format(facts[fact]) for fact, clause in _CLAUSES.items() if fact in facts]
     return f"Read: {'; '.join(clauses)}.".replace(f"from {_BY_LAYOUT}", "as the layout sets")

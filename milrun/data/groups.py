@@ -16,7 +16,7 @@ from milrun.core.groups import as_codes, merged
 from milrun.core.table import BagTable
 from milrun.data.inference import names
 from milrun.data.inference.columns import BagColumn, BagRows
-from milrun.data.inference.roles import ParsedTable, Template
+from milrun.data.inference.roles import ParsedTable
 from milrun.data.inference.screening import names_individuals
 from milrun.data.options import is_off, option
 from milrun.numerics.association import differ_by_site
@@ -50,22 +50,20 @@ class Groups:
         self.patients: Array | None = None
         self.patient_column: BagColumn | None = None
         self.pattern: str | None = None
-        self._find(parsed.template)
-
-    def _find(self, template: Template | None) -> None:
-        """Find the patients and, of training bags, the sites that must be held out."""
+        template = parsed.template
         if not (template and template.group_column):
             self._announce_column()
         # Even with no groups, so that a model knows its training patients.
         self._find_patients(template.patient_pattern if template else None)
-        if not is_off(self.parsed.options.group_column):
+        if not is_off(parsed.options.group_column):
             self._group_by_ids()
             if not template:
                 self._hold_out_site_columns()
-                self._hold_out_sites_in_ids()
+                if self.grouping is not Grouping.CHOSEN:
+                    self._hold_out_sites_in_ids()
         # A model that was trained with hospitals held out is still measured on patients.
-        if template and self.column and not self.parsed.request.insists_on("group_column"):
-            name = self.rows.table.name(self.patient_column.number) if self.patient_column else _FROM_IDS
+        if template and self.column and not parsed.request.insists_on("group_column"):
+            name = rows.table.name(self.patient_column.number) if self.patient_column else _FROM_IDS
             self.groups, self.name = self.patients, None if self.patients is None else name
 
     def _values(self, column: BagColumn) -> Array:
@@ -183,8 +181,6 @@ class Groups:
 
     def _hold_out_sites_in_ids(self) -> None:
         """Join the groups to each prefix or suffix of the ids that is related to a target."""
-        if self.grouping is Grouping.CHOSEN:
-            return
         for sets in [*(sets for _, sets in self._id_prefixes), _extracted(self.rows.ids, _SUFFIX)]:
             if _may_be_sites(sets) and self._is_related(sets) and self._can_hold_out(sets):
                 risk = f"{self._describe_sets(sets)}. These are related to the target, so a model can learn them"

@@ -40,8 +40,6 @@ from milrun.data.inference.rules import find_roles
 from milrun.data.options import SURVIVAL, Condition, ReadOptions, names_in, option
 from milrun.learning.leaks import check_leaks
 
-__all__ = ["ReadOptions", "read_bags", "read_new"]
-
 MOST_KINDS = 100  # of instance, in the column that `explain_by` names
 
 

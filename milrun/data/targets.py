@@ -18,7 +18,7 @@ from milrun.core.outcomes.classes import classes_outcome
 from milrun.core.outcomes.number import Number
 from milrun.core.outcomes.several import Several
 from milrun.core.outcomes.survival import Survival, refuse_untimed, survival_labels
-from milrun.data.inference.columns import BagColumn, BagRows, Column, Remarks
+from milrun.data.inference.columns import BagColumn, BagRows, Column
 from milrun.data.inference.features import decimal_mark
 from milrun.data.inference.ids import MOST_NUMBERED_CLASSES
 from milrun.data.inference.labels import NO_CODING, Coding, LabelColumn, Targets, label_named
@@ -36,6 +36,7 @@ _FLAG_NAMES = {
     "event_column": re.compile(r"(?<!no)event(?!free)|dead|death|died|deceased|uncensor|notcensor"),
     "censored_column": re.compile(r"(?<!un)(?<!not)censor|^cens$|cnsr|^(is|still)?(alive|living|survived)"),
 }
+_CORRECT_IT = f"correct it or, if it stands for a blank, declare it with {option('missing')}"
 _PADDED = re.compile(r"0[0-9]+")
 _LONGEST_CODE = 5  # longer digits with a zero in front are a date
 _AMOUNT = re.compile(r"(?i)([^\w\s]{0,2}|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W*)\s*\d")  # or a date
@@ -70,27 +71,24 @@ class TargetReader:
         """The targets that the options and the columns show or, for new bags, those of training."""
         parsed, template, label = self.parsed, self.parsed.template, self.parsed.roles.label
         name = (template and template.label_column) or ("" if label is None else parsed.columns[label].name)
-        if template and "label_column" in template.study:
-            return self._several_as_trained(template.study["label_column"], template.targets)
+        if "label_column" in template.study if template else len(parsed.named["label_column"]) > 1:
+            self.request.refuse_idle("there are several targets", "classes", "instance_label_column")
+            return self._several_as_trained(template) if template else self._infer_several()
         if has_one_class_label(parsed):
-            return self._classes(label, name, template.coding if template else None)
-        if len(parsed.named["label_column"]) > 1 and not template:
-            return self._infer_several(parsed.named["label_column"])
+            return self._classes(label, name, template.coding if template else None, own=None)
         if parsed.named["time_column"] or (template and "time_column" in template.study):
             return self._survival(name)
         self.request.refuse_idle("the target is a number", "classes", "positive_label")
         return self._number(label, name)
 
-    def _classes(
-        self, column: int | None, name: str, trained: Coding | None, own: ReadOptions | None = None
-    ) -> Targets:
-        """One of several targets has its `own` options. Its remarks are dropped, or they would be told for each."""
-        options, remarks = (own, Remarks()) if own else (self.parsed.options, self.remarks)
-        cells = None if column is None else LabelColumn(self.rows, column, options, remarks, own is None)
+    def _classes(self, column: int | None, name: str, trained: Coding | None, own: ReadOptions | None) -> Targets:
+        """One of several targets has its `own` options. It makes no remarks, or they would be told for each."""
+        options, remarks = (own, None) if own else (self.parsed.options, self.remarks)
+        cells = None if column is None else LabelColumn(self.rows, column, options, remarks)
         if not cells or not cells.spelling:
             coding = trained or NO_CODING
             return Targets(classes_outcome(coding.classes, name), np.full(len(self.rows.ids), UNLABELED), coding)
-        targets = cells.as_trained(trained, self.instances) if trained else cells.infer(self.instances)
+        targets = cells.targets(trained, self.instances)
         return replace(targets, outcome=replace(targets.outcome, name=name))
 
     def _number(self, column: int | None, name: str) -> Targets:
@@ -109,10 +107,7 @@ class TargetReader:
             if (times < 0).any():
                 least = np.nanmin(times)
                 text = next(text for text in time.factorize()[1] if as_number(text) == least)
-                raise InputError(
-                    f"{time.place_of(text)} is {quoted([text])}, but a time cannot be negative; correct it, or make "
-                    f"it a blank with {option('missing')}"
-                )
+                raise InputError(f"{time.describe_cell(text)}, but a time cannot be negative; {_CORRECT_IT}")
         events, column = self._events(), self.rows.table.name(self.parsed.named["time_column"][0])
         if untimed := refuse_untimed(events, times, column, is_kept(column, self.parsed.accepted)):
             self.remarks.notices.append(f"Not used, with a flag but no time: {counted(untimed, 'bag')}.")
@@ -140,7 +135,7 @@ class TargetReader:
                 return event
         if label not in _FLAGS:
             raise InputError(
-                f"{flag.place_of(text)} is {quoted([text])}, but the flag must be 0 or 1, or a word such as Dead; "
+                f"{flag.describe_cell(text)}, but the flag must be 0 or 1, or a word such as Dead; "
                 f"give the column as --event-column, and the value that means the event as {option('event_value')}"
             )
         by_name = {other for other, pattern in _FLAG_NAMES.items() if pattern.search(flag.plain)}
@@ -173,15 +168,12 @@ class TargetReader:
             raise InputError(f"{option('positive_label')} has {quoted(sorted(unused))}, which no target has")
         return by_target
 
-    def _infer_several(self, columns: list[int]) -> Targets:
-        self.request.refuse_idle("there are several targets", "classes", "instance_label_column")
+    def _infer_several(self) -> Targets:
         targets = []
-        for column, options in self._options_by_target(columns).items():
+        for column, options in self._options_by_target(self.parsed.named["label_column"]).items():
             name = self.rows.table.name(column)
-            if _is_a_number(self.parsed.columns[column], options):
-                targets.append(self._number(column, name))
-            else:
-                targets.append(self._classes(column, name, None, options))
+            is_number = _is_a_number(self.parsed.columns[column], options)
+            targets.append(self._number(column, name) if is_number else self._classes(column, name, None, options))
         several, labels = _side_by_side(targets)
         outcome, labels, skipped = several.without_rare(labels)
         if skipped:
@@ -189,16 +181,16 @@ class TargetReader:
             self.remarks.warnings.append(f"Skipped, with too few bags of some label: {tallied(skipped, 'target', 50)}.")
         return Targets(outcome, labels, codings=[one.coding for one in targets if one.outcome.name not in skipped])
 
-    def _several_as_trained(self, names: list[str], codings: list[Coding | None]) -> Targets:
+    def _several_as_trained(self, template: Template) -> Targets:
         """A test file may lack some of the model's targets."""
-        self.request.refuse_idle("there are several targets", "classes", "instance_label_column")
+        names = template.study["label_column"]
         columns = {self.rows.table.name(column).casefold(): column for column in self.parsed.named["label_column"]}
         if unknown := sorted(columns.keys() - {name.casefold() for name in names}):
             raise InputError(f"{option('label_column')} names {quoted(unknown)}, but the targets are {quoted(names)}")
         if self.parsed.labeled and (absent := [name for name in names if name.casefold() not in columns]):
             self.remarks.warnings.append(f"Not tested, with no column: {tallied(absent, 'target', 8)}.")
         targets, by_target = [], self._options_by_target(list(columns.values()))
-        for name, coding in zip(names, codings, strict=True):
+        for name, coding in zip(names, template.targets, strict=True):
             column = columns.get(name.casefold())
             own = None if column is None else by_target[column]
             targets.append(self._classes(column, name, coding, own) if coding else self._number(column, name))
@@ -220,10 +212,7 @@ def _numbers(parsed: ParsedTable, rows: BagRows, number: int | None) -> Array:
     for text in column.factorize()[1]:
         value = as_number(text)
         if value is None or abs(value) > LARGEST_VALUE or {".": ",", ",": "."}[decimal] in text:
-            raise InputError(
-                f"{column.place_of(text)} is {quoted([text])}, which is not a plain number; correct it or, if it "
-                f"stands for a blank, declare it with {option('missing')}"
-            )
+            raise InputError(f"{column.describe_cell(text)}, which is not a plain number; {_CORRECT_IT}")
     return np.array(list(map(as_number, column.bag_values("it needs one number for each bag"))), dtype=np.float64)
 
 
@@ -279,15 +268,13 @@ def _has_categories(column: BagColumn, kept: list[str]) -> bool:
         return False
     if not is_kept(column.name, kept):
         word = next(text for text in column.factorize()[1] if as_number(text) is None and as_label(text))
-        doubt = f"{column.place_of(word)} is {quoted([word])}, and the covariate has {len(values)} such values"
+        doubt = f"{column.describe_cell(word)}, and the covariate has {len(values)} such values"
         Finding.AMOUNTS_AS_TEXT.act(doubt, column.name)
     return True
 
 
 def read_subgroups(parsed: ParsedTable, rows: BagRows) -> pd.DataFrame | None:
     """A column of text for each of the subgroups' columns."""
-    subgroups = {}
-    for number in parsed.named["subgroups"]:
-        texts = rows.column(number).bag_values("a bag is in one subgroup")
-        subgroups[rows.table.name(number)] = [text or None for text in texts]
-    return pd.DataFrame(subgroups, dtype=object) if subgroups else None
+    columns = map(rows.column, parsed.named["subgroups"])
+    texts = {rows.table.name(column.number): column.bag_values("a bag is in one subgroup") for column in columns}
+    return pd.DataFrame(texts, dtype=object).replace({"": None}) if texts else None

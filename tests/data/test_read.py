@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milrun.core.errors import InputError
-from milrun.data.read import ReadOptions, read_bags
+from milrun.data.options import ReadOptions
+from milrun.data.read import read_bags
 from tests.data.samples import CLEAN, FRAME, HEADER, ROWS, assert_clean, labelled
 
 

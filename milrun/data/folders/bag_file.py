@@ -207,15 +207,11 @@ def _bag_in_table(table: RawTable, options: ReadOptions, feature_names: list[str
     label_name = options.instance_label_column
     named_labels = columns_meant(table, label_name, number_first=True) if label_name else []
     label = named_labels[0] if named_labels else named_instance_label([Column(table, column) for column in unused])
-    return BagContent(
-        number_matrix(table, features, decimal, rows),
-        number_matrix(table, coordinates, decimal, rows) if coordinates else None,
-        feature_names,
-        tuple(map(table.name, unused)),
-        None if label is None else table.text(label).to_pandas(),
-        table.axes,
-        table.text(column_given(table, options.explain_by, "explain_by")).to_pandas() if options.explain_by else None,
-    )
+    instances = number_matrix(table, features, decimal, rows)
+    places = number_matrix(table, coordinates, decimal, rows) if coordinates else None
+    explained = column_given(table, options.explain_by, "explain_by") if options.explain_by else None
+    labels, kinds = (None if column is None else table.text(column).to_pandas() for column in (label, explained))
+    return BagContent(instances, places, feature_names, tuple(map(table.name, unused)), labels, table.axes, kinds)
 
 
 def _match_columns(table: RawTable, options: ReadOptions, feature_names: list[str]) -> tuple[list[int], list[int]]:

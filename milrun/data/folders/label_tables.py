@@ -21,7 +21,7 @@ from milrun.data.inference import names
 from milrun.data.inference.columns import Column, columns_given, columns_matching, columns_meant, columns_of, is_match
 from milrun.data.inference.ids import IdLookup, by_matching, id_parts, loosely
 from milrun.data.inference.roles import Request
-from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, option
+from milrun.data.options import NEVER_GUESSED, SURVIVAL, ReadOptions, id_fields, option
 
 _COLUMNS_ALWAYS_READ = 50  # a later column is read only if it has a usual name, or an option names it
 
@@ -35,23 +35,21 @@ def label_table(
     ids, and it has a column for each group of `id_pattern`.
     """
     options, remarks, ids = request.options, request.remarks, list(files)
-    id_groups = {}
-    if options.id_pattern is not None:
-        with located(request.name):
-            id_groups = id_parts(ids, options.id_pattern, request.insists_on("id_pattern"), remarks)
+    with located(request.name):
+        id_groups = id_parts(ids, options.id_pattern or "", request.insists_on("id_pattern"), remarks)
     cells = pd.DataFrame(dict(enumerate([ids, *id_groups.values()])), index=[joins.NO_ROW] * len(ids))
-    file_table, group_names = RawTable(cells, ["file name", *id_groups], Declared(bag=0)), list(id_groups)
+    file_table = RawTable(cells, ["file name", *id_groups], Declared(bag=0))
     if not sources:
         return file_table, []
 
     lookup = IdLookup([f"{root.as_posix()}/{bag}.{file.rpartition('.')[2]}" for bag, file in files.items()])
-    tables = {name: _read_as_text(name, sources, request, lookup, group_names) for name in sources}
+    tables = {name: _read_as_text(name, sources, request, lookup) for name in sources}
     remarks.flow["Rows in the label tables"] = sum(len(table.cells) for table in tables.values())
     is_listed, unmatched = pd.Series(False, index=ids), []
-    for name, table in joins.join_tables(tables, lookup, bool(group_names), remarks).items():
+    for name, table in joins.join_tables(tables, lookup, bool(id_groups), remarks).items():
         with located(name):
             table = _with_a_row_for_each_file(table, lookup)
-            file_table, has_row, without_file = _join_to_files(table, file_table, ids, lookup, group_names, request)
+            file_table, has_row, without_file = _join_to_files(table, file_table, ids, lookup, request)
         unmatched += without_file
         is_listed[file_table.cells[file_table.declared.bag][has_row]] = True
     remarks.reading["matched files"] = f"{is_listed.sum():,} of {len(ids):,}"
@@ -68,12 +66,11 @@ def label_table(
 # Reading one table
 
 
-def _read_as_text(
-    name: str, sources: dict[str, Any], request: Request, lookup: IdLookup, group_names: list[str]
-) -> RawTable:
+def _read_as_text(name: str, sources: dict[str, Any], request: Request, lookup: IdLookup) -> RawTable:
     """One of the label tables as text. Of a wide one, only the columns that can have a role."""
     options, template, is_joined = request.options, request.template, len(sources) > 1
-    wanted = request.column_names("bag_column", "label_column", "group_column", "splits", *NEVER_GUESSED) + group_names
+    wanted = request.column_names("bag_column", "label_column", "group_column", "splits", *NEVER_GUESSED)
+    wanted += id_fields(options)
     if template:
         wanted += filter(None, [template.group_column, *chain(*template.study.values())])
     expected = names.expected_of_label_table(wanted)
@@ -92,11 +89,9 @@ def _read_as_text(
         patterns = request.column_names("label_column")
         is_wanted = [expected.is_name(name) or any(is_match(name, pattern) for pattern in patterns) for name in header]
         first_row = list(map(str, table.cells.iloc[0].tolist()))
-        used = used[:_COLUMNS_ALWAYS_READ] + [
-            column
-            for column in used[_COLUMNS_ALWAYS_READ:]
-            if is_wanted[column] or _may_have_role(header[column], first_row[column], lookup)
-        ]
+        later = used[_COLUMNS_ALWAYS_READ:]
+        later = [at for at in later if is_wanted[at] or _may_have_role(header[at], first_row[at], lookup)]
+        used = used[:_COLUMNS_ALWAYS_READ] + later
         header = [header[column] for column in used]
     cells = {column: pd.arrays.ArrowExtensionArray(table.text(column)) for column in used}
     row_names = [f"{row} of {Path(name).name}" for row in table.cells.index] if is_joined else table.cells.index
@@ -178,12 +173,12 @@ def _with_a_row_for_each_file(table: RawTable, lookup: IdLookup) -> RawTable:
 
 
 def _join_to_files(
-    table: RawTable, file_table: RawTable, ids: list[str], lookup: IdLookup, group_names: list[str], request: Request
+    table: RawTable, file_table: RawTable, ids: list[str], lookup: IdLookup, request: Request
 ) -> tuple[RawTable, Array, list[str]]:
     """`file_table` after the label table's columns, which of its rows that table has, and the ids with no file."""
     remarks, id_column = request.remarks, file_table.declared.bag or 0
     shared = joins.shared_columns(table, file_table)
-    merged = {column: shared[column] for column in shared if file_table.name(column) in group_names}
+    merged = {column: shared[column] for column in shared if file_table.name(column) in id_fields(request.options)}
     candidates = _id_candidates(table, request, set(merged.values()))
     if bag_column := by_matching(candidates, lookup, f"choose with {option('bag_column')}"):
         key_texts = bag_column.texts()

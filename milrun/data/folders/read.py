@@ -110,10 +110,7 @@ class Folder:
         if unused := instances.template.unused_columns:
             remarks.reading["ignored columns"] = ", ".join(unused)
             remarks.notices.append(f"The files' columns {quoted(unused)} are not features.")
-        if (
-            template
-            and not self.files_are_h5ad
-            and (extra := [name for name in unused if name not in template.unused_columns])
-        ):
+        extra = [name for name in unused if template and name not in template.unused_columns]
+        if extra and not self.files_are_h5ad:
             remarks.reading["extra columns"] = ", ".join(extra)
         return instances

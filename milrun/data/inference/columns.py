@@ -30,6 +30,16 @@ def plain_id(text: str) -> str:
     return whole[1] if whole else tidy(text)
 
 
+def look_alikes(texts: list[str], key: Callable[[str], str]) -> list[tuple[str, str]]:
+    """Each text that has the `key` of an earlier one, after the first such one.
+
+    >>> look_alikes(["a", "b", "A"], str.lower)
+    [('a', 'A')]
+    """
+    first: dict[str, str] = {}
+    return [(other, text) for text in texts if (other := first.setdefault(key(text), text)) != text]
+
+
 def _id_key(text: str) -> str | None:
     key = plain_id(text).casefold()
     return None if key in MISSING else key
@@ -245,10 +255,10 @@ class BagColumn(Column):
             choice = f". Of a label table's rows, {option('where')} chooses some" * self.table.has_labels_only
             raise InputError(f"{self.describe_conflicts(conflicts)}; {remedy}{choice}")
 
-    def place_of(self, text: str) -> str:
-        """Where a chosen bag first has this text."""
+    def describe_cell(self, text: str) -> str:
+        """The start of a message on the first cell of a chosen bag that has this text."""
         has_it = np.asarray(pc.equal(self.table.text(self.number), text)) & (self.rows.owner >= 0)
-        return self.table.place(int(has_it.argmax()), self.number)
+        return f"{self.table.place(int(has_it.argmax()), self.number)} is {quoted([text])}"
 
     def describe_conflicts(self, conflicts: Array) -> str:
         """A message that shows where the first of some bags has a second value, and names the rest."""
@@ -298,9 +308,7 @@ def columns_named(table: RawTable, name: str) -> list[int]:
 def columns_meant(table: RawTable, name: str, number_first: bool = False) -> list[int]:
     """The columns with this name, or the one with this number from 1."""
     numbered = [int(name) - 1] if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= table.width else []
-    if number_first and numbered:
-        return numbered
-    return columns_named(table, name) or numbered
+    return numbered if number_first and numbered else columns_named(table, name) or numbered
 
 
 def columns_given(table: RawTable, name: str, field: str) -> list[int]:

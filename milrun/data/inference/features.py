@@ -15,7 +15,7 @@ from milrun.core.errors import InputError, counted, quoted
 from milrun.core.findings import Finding, is_kept
 from milrun.data.formats.source import check_shape
 from milrun.data.formats.table import RawTable
-from milrun.data.inference.columns import BagRows, Column, Remarks, plain_id
+from milrun.data.inference.columns import BagRows, Column, Remarks, look_alikes, plain_id
 from milrun.data.options import option
 
 MAX_CATEGORIES = 50
@@ -193,14 +193,12 @@ def _infer_levels(column: Column, owner: Array, remarks: Remarks) -> list[str] |
         f"Column {column} holds text, and is encoded as one feature of 0 and 1 for each category: "
         f"{quoted(levels, 5)}. A model knows only those of its training bags."
     )
-    first_alike: dict[str, str] = {}
-    for level in levels:  # case may count, as in Aa and aa, so this is only a warning
-        other = first_alike.setdefault(re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", level).casefold()), level)
-        if other != level:
-            remarks.warnings.append(
-                f"Column {column} has {quoted([other, level])} as two categories; if they are one, spell them alike."
-            )
-            break
+    # Case may count, as in Aa and aa, so this is only a warning.
+    pairs = look_alikes(levels, lambda level: re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", level).casefold()))
+    if pairs:
+        remarks.warnings.append(
+            f"Column {column} has {quoted(list(pairs[0]))} as two categories; if they are one, spell them alike."
+        )
     return levels
 
 

@@ -17,7 +17,7 @@ from milrun.core.cells import tidy
 from milrun.core.errors import InputError, counted, quoted, tallied
 from milrun.data.formats.table import RawTable
 from milrun.data.inference import names
-from milrun.data.inference.columns import BagRows, Column, Remarks, plain_id, sole_candidate
+from milrun.data.inference.columns import BagRows, Column, Remarks, look_alikes, plain_id, sole_candidate
 from milrun.data.options import option
 
 BOTH_OPTIONS = f"{option('bag_column')} and {option('label_column')}"
@@ -46,11 +46,11 @@ def by_name(table: RawTable, free: list[Column], group: int | None) -> tuple[int
             finer_names = finer_names | names.INDIVIDUALS | {"id"}
         finer = [column for column in free if column.plain in finer_names and column not in named]
         candidates += [column for column in finer if all(_divides(column, other) for other in named)]
-    finest = [
-        column
-        for column in candidates
-        if all(other in holders and other.is_constant_within(column) for other in candidates if other is not column)
-    ]
+
+    def is_finest(column: Column) -> bool:
+        return all(other in holders and other.is_constant_within(column) for other in candidates if other is not column)
+
+    finest = list(filter(is_finest, candidates))
     bag = sole_candidate(table, [column.number for column in finest or named], "bag_column")
     return bag, [column for column in named if column.number != bag]
 
@@ -133,21 +133,18 @@ def bag_rows(table: RawTable, column: int, remarks: Remarks) -> BagRows:
         raise InputError(
             f"{table.place(-1, column)} is {ids[-1]!r}; delete the row if it is a summary, or rename the bag"
         )
-    first_alike: dict[str, str] = {}
-    pairs = []
-    for bag, text in enumerate(ids):
-        other = first_alike.setdefault(plain_id(text).casefold(), text)
-        if other != text and tidy(other) == tidy(text):
+    pairs = look_alikes(ids, lambda text: plain_id(text).casefold())
+    for other, text in pairs:
+        if tidy(other) == tidy(text):
             raise InputError(
-                f"{table.place(int((owner == bag).argmax()), column)} is {text[:40]!a}, which looks like bag "
-                f"{other[:40]!a} but differs in its spaces or accents; spell each id in one way"
+                f"{table.place(int((owner == ids.index(text)).argmax()), column)} is {text[:40]!a}, which looks like "
+                f"bag {other[:40]!a} but differs in its spaces or accents; spell each id in one way"
             )
-        if other != text:
-            pairs.append(f"{quoted([other])} and {quoted([text])}")
     if pairs:
+        shown = "; ".join(f"{quoted([other])} and {quoted([text])}" for other, text in pairs[:3])
         remarks.warnings.append(
-            f"The ids {'; '.join(pairs[:3])} are read as two bags, but are probably one "
-            f"({counted(len(pairs), 'such pair')}). If so, spell each id in one way."
+            f"The ids {shown} are read as two bags, but are probably one ({counted(len(pairs), 'such pair')}). If so, "
+            "spell each id in one way."
         )
     return BagRows(table, owner, ids)
 

@@ -87,12 +87,10 @@ class Targets:
 class LabelColumn:
     """A column of labels, with its distinct ones in `spelling`. `row_codes` has each row's position there, or -1."""
 
-    def __init__(
-        self, rows: BagRows, number: int, options: ReadOptions, remarks: Remarks, is_alone: bool = True
-    ) -> None:
-        self.is_alone = is_alone  # or else it is one of several targets, for which `classes` is no remedy
+    def __init__(self, rows: BagRows, number: int, options: ReadOptions, remarks: Remarks | None) -> None:
+        self.is_alone = remarks is not None  # one of several targets gets none, and `classes` is no remedy for it
         self.column, self.name = rows.column(number, as_label), rows.table.name(number)
-        self.options, self.remarks = options, remarks
+        self.options, self.remarks = options, remarks or Remarks()
         self.row_codes, self.texts = self.column.factorize()
         self.spelling = _spelling(self.texts)
 
@@ -106,27 +104,25 @@ class LabelColumn:
             chosen = trained.by_label
         return np.asarray(np.array([*(label not in chosen for label in self.spelling), False])[self.row_codes])
 
-    def infer(self, instances: BagRows | None) -> Targets:
-        """The labels of training bags. If the rows are instances, `instances` has their bags before any merging."""
+    def _inferred_coding(self) -> Coding:
         spelling = self._chosen(self.options.classes) if self.options.classes else self.spelling
         if len(spelling) > 2 and self.options.positive_label is None:
-            coding = self._many_classes(spelling)
-        else:
-            coding = _two_classes(spelling, self.options, self.name, self.is_alone)
-            if self.options.classes and self.options.positive_label is None:
-                self.remarks.notices.append(f"The positive class is {quoted([coding.classes[POSITIVE]])}.")
-        return self._bag_labels(coding, coding.codes(self.spelling, self.name), instances, announced=())
+            return self._many_classes(spelling)
+        coding = _two_classes(spelling, self.options, self.name, self.is_alone)
+        if self.options.classes and self.options.positive_label is None:
+            self.remarks.notices.append(f"The positive class is {quoted([coding.classes[POSITIVE]])}.")
+        return coding
 
-    def as_trained(self, trained: Coding, instances: BagRows | None) -> Targets:
-        """The labels of new bags. A positive label that differs from training's says how this file spells them."""
-        coding, known, named = trained, trained.by_label, self.options.positive_label
+    def _own_coding(self, trained: Coding) -> Coding:
+        """How new bags spell the `trained` classes. A positive label that differs from training's says so."""
+        known, named = trained.by_label, self.options.positive_label
         if (positive := as_label(named or "")) is not None:
             if len(trained.classes) > 2 or known.get(positive) == NEGATIVE:
                 classes = quoted(list(trained.classes)) + (", the second positive" if len(trained.classes) == 2 else "")
                 raise InputError(f"{option('positive_label')} is {named!r}, but the classes are {classes}")
             if positive not in known and (positive in self.spelling or not known):
-                coding = _two_classes(self.spelling, ReadOptions(positive_label=named), self.name)
-        return self._bag_labels(trained, coding.codes(self.spelling, self.name, self.is_alone), instances, known)
+                return _two_classes(self.spelling, ReadOptions(positive_label=named), self.name)
+        return trained
 
     def _chosen(self, classes: list[str]) -> Spelling:
         """The labels that the option `classes` lists, in its order."""
@@ -164,11 +160,12 @@ class LabelColumn:
                 f"; or set one against the rest with {option('positive_label')}"
             )
 
-    def _bag_labels(
-        self, coding: Coding, by_label: dict[Label, int], instances: BagRows | None, announced: Collection[Label]
-    ) -> Targets:
-        """Each bag's class, from those of its rows. The labels in `announced` need no notice of being negative."""
+    def targets(self, trained: Coding | None, instances: BagRows | None) -> Targets:
+        """Each bag's class, from those of its rows. If these are instances, `instances` has their unmerged bags."""
+        own = self._own_coding(trained) if trained else self._inferred_coding()
+        coding, by_label = trained or own, own.codes(self.spelling, self.name, self.is_alone)
         negatives = {label: text for label, text in self.spelling.items() if by_label[label] == NEGATIVE}
+        announced = trained.by_label if trained else {}
         rest = [text for label, text in negatives.items() if label not in announced]
         if rest and coding.others == "negative":
             self.remarks.notices.append(
