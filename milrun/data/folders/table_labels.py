@@ -27,15 +27,12 @@ def _joined(table: RawTable, labels: RawTable, request: Request) -> RawTable:
     ours = {name.casefold(): column for column, name in enumerate(table.names or [])}
     shared = {at: ours[name.casefold()] for at, name in enumerate(labels.names or []) if name.casefold() in ours}
     keys = {at: pd.Index(map(as_value, labels.text(at).to_pylist()), dtype=object) for at in shared}
-    likeliest = sorted(
-        shared, key=lambda at: (labels.name(at) != request.options.bag_column, plain(labels.name(at)) not in ANY_ID)
-    )
-    key = next((at for at in likeliest if keys[at].is_unique), None)
-    if key is None:
+    if not (unique := {at: labels.name(at) for at in shared if keys[at].is_unique}):
         raise InputError(
             "it needs a column with the name of one of the instances' columns, such as their bags' ids, and with "
             f"each value once; its columns are {quoted(labels.names or [])}"
         )
+    key = max(unique, key=lambda at: (unique[at] == request.options.bag_column, plain(unique[at]) in ANY_ID))
     codes, ids = table.distinct(shared[key])
     rows = keys[key].get_indexer(pd.Index(map(as_value, ids), dtype=object))
     if unlisted := [bag for bag, row in zip(ids, rows, strict=True) if row < 0]:
@@ -44,9 +41,8 @@ def _joined(table: RawTable, labels: RawTable, request: Request) -> RawTable:
     cells, names = table.cells.copy(deep=False), list(table.names or [])
     for at in sorted(set(range(labels.width)) - {key}):
         names += [] if at in shared else [labels.name(at)]
-        cells[shared.get(at, len(names) - 1)] = pd.Categorical(labels.text(at).to_pylist()).take(
-            rows[codes], allow_fill=True
-        )
+        values = pd.Categorical(labels.text(at).to_pylist())
+        cells[shared.get(at, len(names) - 1)] = values.take(rows[codes], allow_fill=True)
     request.remarks.add_to("joined on", labels.name(key))
     never_features = (*table.declared.row_names, *shared.values(), *range(table.width, len(names)))
     return replace(table, cells=cells, names=names, declared=replace(table.declared, row_names=never_features))

@@ -6,7 +6,6 @@ not say on which line a fault is.
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,28 +24,39 @@ _SPARSE_CELL = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_VALUE})\s*+(,?)")  # index
 _ROW_END = re.compile(r"[\s,]*+(?:\{([^{}]*+)\}\s*+)?(?:%.*)?")  # perhaps {weight}, and perhaps a comment
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(\w*)(?:\{{\s*({_VALUE}))?")
 _NOT_PLAIN_CSV = re.compile(r"""['"%{]""")
+_NUMERIC = ("numeric", "real", "integer")
 _ESCAPES = {"n": "\n", "r": "", "t": "\t"}
 
 
-class _Attribute(NamedTuple):
-    name: str
-    kind: str  # empty for a list of values
-    default: str  # what a sparse row means by leaving it out: 0, or the first of its list of values
+class _Header:
+    """The `text` above a file's data, and the attributes that it declares. The data starts at the byte `end`."""
+
+    def __init__(self, content: bytes) -> None:
+        data_line = re.search(rb"(?im)^[ \t]*@data[ \t]*(%.*)?$", content)
+        if not data_line:
+            raise InputError("there is no @data line")
+        self.text, self.end = content[: data_line.start()].decode(), data_line.end()
+        if len(attributes := _ATTRIBUTE.findall(self.text)) < 3:
+            raise InputError("@attribute lines must declare a bag id, the features and a class")
+        self.names = [_unquoted(name) for name, _, _ in attributes]
+        self.relational = [at for at, (_, kind, _) in enumerate(attributes) if kind.lower() == "relational"]
+        # What a sparse row means by leaving one out: 0, or the first of its list of values.
+        self.defaults = ["0" if kind.lower() in _NUMERIC else _unquoted(first) for _, kind, first in attributes]
 
 
 def read_keel(source: Source) -> RawTable:
     """A column for each attribute."""
-    header, attributes, offset = _read_header(source)
-    names, parser = [attribute.name for attribute in attributes], _RowParser(attributes)
-    text = parser.to_csv(source.utf8[offset:].decode(), header.count("\n") + 1)
+    header = _Header(source.utf8)
+    parser = _RowParser(header.defaults)
+    text = parser.to_csv(source.utf8[header.end :].decode(), header.text.count("\n") + 1)
     text = text.replace("<null>", "?")  # KEEL's spelling of a missing value
-    cells = split_rows(source.utf8[:offset] + text.encode(), len(names), offset)
-    return RawTable(cells, names, _keel_declared(header, names), warnings=_weight_warnings(parser.weighted_rows))
+    cells = split_rows(source.utf8[: header.end] + text.encode(), len(header.names), header.end)
+    return RawTable(cells, header.names, _keel_declared(header), warnings=_weight_warnings(parser.weighted_rows))
 
 
-def _keel_declared(header: str, names: list[str]) -> Declared:
+def _keel_declared(header: _Header) -> Declared:
     """An `@outputs` line declares the label, or several."""
-    line = re.search(r"(?im)^[ \t]*@outputs?[ \t]+(.*\S)", header)
+    names, line = header.names, re.search(r"(?im)^[ \t]*@outputs?[ \t]+(.*\S)", header.text)
     if line and line[1] in names:
         return Declared(Form.ATTRIBUTES, label=names.index(line[1]))
     outputs = [name.strip() for name in line[1].split(",")] if line else []
@@ -62,17 +72,17 @@ def read_weka(source: Source) -> RawTable:
 
     It has the bag's id, the instance's values, and the bag's class or other attributes.
     """
-    header, attributes, offset = _read_header(source)
-    if [position for position, attribute in enumerate(attributes) if attribute.kind == "relational"] != [1]:
+    header = _Header(source.utf8)
+    if header.relational != [1]:
         raise InputError("the attributes must be a bag id, one relational attribute and the labels, in that order")
-    names = [attribute.name for attribute in attributes if attribute.kind != "relational"]
-    after_the_bag = "".join(re.split(r"(?im)^[ \t]*@end\b", header)[1:])
+    names = header.names[:1] + header.names[2:]
+    after_the_bag = "".join(re.split(r"(?im)^[ \t]*@end\b", header.text)[1:])
     n_labels = max(1, len(re.findall(r"(?im)^[ \t]*@attribute\s", after_the_bag)))
-    bag_parser = _RowParser([*attributes[:2], *attributes[-n_labels:]])
-    instance_parser = _RowParser(attributes[2:-n_labels])
+    bag_parser = _RowParser(header.defaults[:2] + header.defaults[-n_labels:])
+    instance_parser = _RowParser(header.defaults[2:-n_labels])
     row_of_bag: dict[str, int] = {}
     bag_texts, labels, n_instances = [], [], 0
-    for number, line in enumerate(source.utf8[offset:].decode().split("\n"), start=header.count("\n") + 1):
+    for number, line in enumerate(source.utf8[header.end :].decode().split("\n"), header.text.count("\n") + 1):
         if (values := bag_parser.parse(line)) == []:
             continue
         if values is None or len(values) != 2 + n_labels:
@@ -115,26 +125,11 @@ def _labels(texts: Iterable[str]) -> set[Label]:
     return {label for label in map(as_label, set(texts)) if label is not None}
 
 
-def _read_header(source: Source) -> tuple[str, list[_Attribute], int]:
-    """The header's text, its attributes, and the byte at which the data starts."""
-    data_line = re.search(rb"(?im)^[ \t]*@data[ \t]*(%.*)?$", source.utf8)
-    if not data_line:
-        raise InputError("there is no @data line")
-    header = source.utf8[: data_line.start()].decode()
-    attributes = []
-    for name, kind, first_value in _ATTRIBUTE.findall(header):
-        default = "0" if kind.lower() in ("numeric", "real", "integer") else _unquoted(first_value)
-        attributes.append(_Attribute(_unquoted(name), kind.lower(), default))
-    if len(attributes) < 3:
-        raise InputError("@attribute lines must declare a bag id, the features and a class")
-    return header, attributes, data_line.end()
-
-
 class _RowParser:
-    """Parses the rows that have these attributes, and counts those with a weight other than 1."""
+    """Parses the rows whose attributes have these defaults, and counts those with a weight other than 1."""
 
-    def __init__(self, attributes: list[_Attribute]) -> None:
-        self.defaults, self.weighted_rows = [attribute.default for attribute in attributes], 0
+    def __init__(self, defaults: list[str]) -> None:
+        self.defaults, self.weighted_rows = defaults, 0
 
     def parse(self, line: str) -> list[str] | None:
         """A row's values without their quotes: an empty list for a blank row or a comment, and None if malformed."""

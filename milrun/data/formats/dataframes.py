@@ -148,14 +148,11 @@ def read_fcs(source: Source, wanted: Collection[str] = ()) -> RawTable:
         sample = FlowData(file, ignore_offset_error=True)  # many cytometers give the data's end one byte too late
         events = sample.as_array().reshape(sample.event_count, sample.channel_count)
     markers, detectors = ([name.strip() for name in names] for names in (sample.pns_labels, sample.pnn_labels))
+    channels, names = list(zip(markers, detectors, strict=True)), []
+    of_instrument = [at for at, channel in enumerate(channels) if any(map(_INSTRUMENT_CHANNEL.fullmatch, channel))]
     # A pulse's area, height and width share their marker, and end in -A, -H and -W.
-    by_pulse = [
-        marker + "".join(re.findall(r"-[AHW]$", detector)) for marker, detector in zip(markers, detectors, strict=True)
-    ]
-    names, of_instrument = list[str](), []
-    for marker, detector, pulse in zip(markers, detectors, by_pulse, strict=True):
-        if _INSTRUMENT_CHANNEL.fullmatch(detector) or _INSTRUMENT_CHANNEL.fullmatch(marker):
-            of_instrument.append(len(names))
+    by_pulse = [marker + "".join(re.findall(r"-[AHW]$", detector)) for marker, detector in channels]
+    for (marker, detector), pulse in zip(channels, by_pulse, strict=True):
         if marker and markers.count(marker) == 1:
             names.append(marker)
         elif not marker or detector in wanted:

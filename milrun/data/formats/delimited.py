@@ -276,13 +276,12 @@ def _numbers_the_columns(row: Row) -> bool:
 
 def _unrepeated_words(row: Row, below: list[Row]) -> dict[int, str]:
     """The cells that could be names, by column. A bag's id or a label would mostly come again below."""
-    return {
-        column: cell
-        for column, cell in enumerate(row)
-        if as_number(cell) is None
-        and cell.lower() not in MISSING
-        and not any(other[column : column + 1] == [cell] and _numbers(other) for other in below)
-    }
+
+    def comes_again(column: int) -> bool:
+        return any(other[column : column + 1] == [row[column]] and _numbers(other) for other in below)
+
+    words = {column: cell for column, cell in enumerate(row) if as_number(cell) is None and cell.lower() not in MISSING}
+    return {column: cell for column, cell in words.items() if not comes_again(column)}
 
 
 def _rows_below(rows: dict[int, Row], position: int) -> list[Row]:

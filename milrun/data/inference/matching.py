@@ -191,9 +191,7 @@ def _orders(trained: TrainedTable) -> list[list[int]]:
     if trained.fixed:
         return [[trained.bag, *trained.features]]
     subsets = [{trained.bag, trained.label, *columns} for columns in (every, trained.unscreened, trained.features)]
-    return [
-        [at for at in every if at in subset and at != absent] for subset in subsets for absent in (None, trained.label)
-    ]
+    return [[at for at in every if at in order] for subset in subsets for order in (subset, subset - {trained.label})]
 
 
 def features_by_position(parsed: ParsedTable, template: Template) -> None:

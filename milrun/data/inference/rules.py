@@ -4,7 +4,7 @@
 """
 
 import re
-from itertools import product
+from itertools import chain, product
 
 from milrun.core.cells import as_number
 from milrun.core.errors import InputError, quoted
@@ -75,9 +75,8 @@ def _by_options(parsed: ParsedTable) -> None:
     """The columns that the options name, but for the labels."""
     table, options, roles = parsed.table, parsed.options, parsed.roles
     parsed.ignored = {column for name in options.ignore for column in columns_given(table, name, "ignore")}
-    parsed.kept = {
-        column for name in options.keep if name != options.array for column in columns_given(table, name, "keep")
-    }
+    kept = [name for name in options.keep if name != options.array]
+    parsed.kept = {column for name in kept for column in columns_given(table, name, "keep")}
     extended = parsed.extended
 
     def named(field: str, within: RawTable) -> list[int]:
@@ -88,11 +87,8 @@ def _by_options(parsed: ParsedTable) -> None:
     if options.splits is not None and columns_meant(extended, options.splits):  # or else it is a path
         roles.split = column_given(extended, options.splits, "splits")
     parsed.named["where"] = [column_given(extended, name, "where") for name in names_in(options, "where")]
-    parsed.named["time_column"] = [
-        column_given(extended, name.strip(), "time_column")
-        for text in names_in(options, "time_column")
-        for name in ([text] if columns_meant(extended, text) else text.split(","))
-    ]
+    times = [[text] if columns_meant(extended, text) else text.split(",") for text in names_in(options, "time_column")]
+    parsed.named["time_column"] = [column_given(extended, name.strip(), "time_column") for name in chain(*times)]
     parsed.named |= {field: named(field, extended) for field in NEVER_GUESSED if field not in parsed.named}
     parsed.named["explain_by"] = named("explain_by", table)
     roles.coordinates = named("coordinates", table)

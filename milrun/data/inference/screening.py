@@ -3,6 +3,8 @@
 Only the few columns that a sample of rows makes suspect are read in full.
 """
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -39,11 +41,9 @@ class Screen:
         self.rows, self.columns, self.owner = rows, columns, rows.owner
         self.first_rows = rows.first_rows(rows.owner >= 0)
         self.labelings = [] if label is None else self._labelings(label)
-        self.suspects = [
-            rows.column(column.number)
-            for column, by_values in zip(columns, self._suspect_by_values(), strict=True)
-            if by_values or column.has_id_name or column.is_site or names.is_split_name(column.name)
-        ]
+        by_names = [column.has_id_name or column.is_site or names.is_split_name(column.name) for column in columns]
+        is_suspect = np.logical_or(by_names, self._suspect_by_values())
+        self.suspects = [rows.column(column.number) for column in compress(columns, is_suspect)]
 
     def _labelings(self, label: int) -> list[tuple[Array, Array]]:
         """The class of each row (-1 for none), and the rows that are independent: by bag, and by instance."""
