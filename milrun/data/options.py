@@ -42,7 +42,8 @@ class Condition(NamedTuple):
         return Condition(*match.groups())
 
 
-def _as_one_or_more(value: Any) -> Any:
+def one_or_more(value: Any) -> Any:
+    """Columns as an option holds them: a list only if there are several."""
     names = _as_texts(value)
     return names if len(names) > 1 else next(iter(names), None)
 
@@ -76,7 +77,7 @@ def _checked_pattern(pattern: str | None) -> str | None:
 
 _Text = Annotated[str | None, BeforeValidator(_as_text)]
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
-_OneOrMore = Annotated[str | list[str] | None, BeforeValidator(_as_one_or_more)]
+_OneOrMore = Annotated[str | list[str] | None, BeforeValidator(one_or_more)]
 _Listed = Annotated[str | None, BeforeValidator(_as_one_text)]
 _Tables = Annotated[list[Any], BeforeValidator(_as_tables)]  # paths or, from Python, DataFrames
 _Conditions = Annotated[_Texts, AfterValidator(_checked_conditions)]

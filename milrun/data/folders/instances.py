@@ -93,10 +93,8 @@ def open_bags(
     if not loaded:
         remarks.notices.append(f"The bags ({size / 1e6:,.0f} MB) stay on disk, and are read when they are needed.")
     if incomplete := list(compress(bag_files, summary.blanks.sum(axis=1))):
-        remarks.notices.append(
-            f"{counted(int(summary.blanks.sum()), 'missing value')} (NaN) will be imputed, in "
-            f"{counted(len(incomplete), 'bag')}: {quoted(incomplete, 5)}."
-        )
+        blanks = counted(int(summary.blanks.sum()), "missing value")
+        remarks.notices.append(f"{blanks} (NaN) will be imputed, in {tallied(incomplete, 'bag')}.")
     if empty := [bag for bag in files if bag not in bag_files]:
         remarks.warnings.append(f"Left out, with no instances: {tallied(empty, 'bag')}.")
     inferred = Template(bags.n_features, feature_names, unused_columns=sorted(unused_columns), axes=axes)
@@ -161,10 +159,8 @@ def _join_coordinates(by_bag: dict[str, Array | None], remarks: Remarks) -> Arra
     if not parts:
         return None
     if lacking := [bag for bag, points in by_bag.items() if points is None or points.shape[1] != parts[0].shape[1]]:
-        remarks.warnings.append(
-            f"Coordinates are not used, as they are missing from, or do not fit, {counted(len(lacking), 'bag')}: "
-            f"{quoted(lacking, 5)}."
-        )
+        bags = tallied(lacking, "bag")
+        remarks.warnings.append(f"Coordinates are not used, as they are missing from, or do not fit, {bags}.")
         return None
     remarks.reading["coordinates"] = f"{parts[0].shape[1]} for each instance"
     return np.concatenate(parts)

@@ -8,7 +8,7 @@ from milrun.data.formats.table import Form, RawTable
 from milrun.data.inference import ids, names
 from milrun.data.inference.columns import columns_meant, columns_named, is_match, sole_candidate
 from milrun.data.inference.roles import ParsedTable, Template, TrainedTable
-from milrun.data.options import SURVIVAL, Condition, id_fields, is_off, names_in, option
+from milrun.data.options import SURVIVAL, Condition, id_fields, is_off, names_in, one_or_more, option
 
 
 def adapt_options(parsed: ParsedTable, template: Template) -> None:
@@ -42,14 +42,10 @@ def _study_options(parsed: ParsedTable, trained: dict[str, list[str]]) -> dict[s
         changes["subgroups"] = [name for name in subgroups if name.casefold() in present or "subgroups" in explicit]
         for fields in (["time_column"], ["event_column", "censored_column"]):
             given = {field: getattr(options, field) for field in fields if field in explicit}
-            changes |= given or {field: _one_or_more(trained[field]) for field in fields if field in trained}
+            changes |= given or {field: one_or_more(trained[field]) for field in fields if field in trained}
         if "label_column" in trained and "label_column" not in explicit:
             changes["label_column"] = [name for name in trained["label_column"] if name.casefold() in present] or None
     return changes
-
-
-def _one_or_more(columns: list[str]) -> str | list[str]:
-    return columns if len(columns) > 1 else columns[0]
 
 
 def _inapplicable_options(parsed: ParsedTable, template: Template) -> dict[str, object]:

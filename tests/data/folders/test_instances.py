@@ -89,7 +89,7 @@ def test_missing_values_are_kept_and_counted(tmp_path, ending):
     write_bag(tmp_path / f"s0{ending}", np.array([[0.5, np.nan, 1.5], [np.nan, 2.5, 3.5]]))
     data = read_bags(tmp_path)
     assert np.argwhere(np.isnan(data.bags.instances)).tolist() == [[0, 1], [1, 0]]
-    assert "2 missing values (NaN) will be imputed, in 1 bag: 's0'." in data.notices
+    assert "2 missing values (NaN) will be imputed, in 1 bag, 's0'." in data.notices
 
 
 def test_the_option_names_the_array_also_of_bags_that_stay_on_disk(tmp_path, monkeypatch):
@@ -108,7 +108,7 @@ def test_coordinates_are_carried_only_if_every_bag_has_them(tmp_path):
     write_h5(tmp_path / "a.h5", features=np.ones((2, 3)), coords=[[0, 1]])
     data = read_bags(tmp_path)
     assert data.coordinates is None
-    assert "do not fit, 1 bag: 'a'" in data.warnings[0]
+    assert "do not fit, 1 bag, 'a'" in data.warnings[0]
 
 
 def test_text_files_are_matched_by_name_and_their_labels_are_no_features(tmp_path):
