@@ -160,7 +160,7 @@ class Cohort:
         if not any(values):
             raise InputError(f"{option('merge_by')} names column {column}, which is blank for every bag")
         if alone := [part for part, value in zip(parts.ids, values, strict=True) if not value]:
-            self.remarks.warnings.append(f"Left unmerged, as column {column} is blank: {tallied(alone, 'bag')}.")
+            self.remarks.warnings.append(f"Left unmerged, as column {column} is blank for {tallied(alone, 'bag')}.")
         taken = set(values)
         unmerged_ids = [f"(bag {part})" if part in taken else part for part in parts.ids]
         merged_bag_of, ids = pd.factorize(np.where(np.array(values) != "", values, unmerged_ids).astype(object))
