@@ -67,7 +67,8 @@ def false_risk_groups(in_hospitals, studies):
     rng, p = np.random.default_rng(2), []
     for _ in range(studies):
         study = _study(OUTCOMES["survival"], rng, 0, in_hospitals)
-        p.append(risk_groups(cross_validated(study, ridge, folds_of(study.table, rng)), 0).effect.p)
+        _, effect = risk_groups(cross_validated(study, ridge, folds_of(study.table, rng)), 0)
+        p.append(effect.p)
     return np.mean(np.array(p) < ALPHA)
 
 

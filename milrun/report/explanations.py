@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from milrun.evaluation.drivers import ANNOTATION, FEATURE
 from milrun.report.analysis.drivers import Explanation
-from milrun.report.document.model import NumberFormat, Picture, Reach, Row, Section, Table
+from milrun.report.document.model import NumberFormat, Picture, Row, Section, Table
 from milrun.report.plots.canvas import bar_style, label, render_panels
 
 _SHOWN = 12
@@ -28,9 +28,7 @@ def drivers_section(explanations: list[Explanation]) -> Section:
         panels = {}
         for own in explanations:
             if len(rows := own.drivers[own.drivers["kind"] == kind].head(_SHOWN)):
-                lines = [
-                    Row([row.name], [number(row.importance), number(row.direction, True)]) for row in rows.itertuples()
-                ]
+                lines = [Row([r.name], [number(r.importance), number(r.direction, True)]) for r in rows.itertuples()]
                 notes = [*[_NOT_ABOVE_CHANCE] * (not own.beats_chance), _NOTES[kind], "drivers.csv has more."]
                 heading = f"{title} that drive {own.method}'s score for {own.target}"
                 tables.append(Table(heading, [kind], ["importance", "direction"], lines, notes=notes))
@@ -40,7 +38,7 @@ def drivers_section(explanations: list[Explanation]) -> Section:
         pictures += render_panels(f"drivers-{kind}s", f"{title} by importance", notes, panels, draw)
         if kind == ANNOTATION:
             pictures += scores_by_kind(panels, "mean score, in standard deviations")
-    return Section("Drivers", Reach.FILES, tables, pictures)
+    return Section("Drivers", tables, pictures)
 
 
 def scores_by_kind(panels: dict[str, pd.DataFrame], meaning: str) -> list[Picture]:

@@ -6,7 +6,6 @@ import pandas as pd
 
 from milrun.core.outcomes.metrics import metric_info
 from milrun.evaluation.drivers import Driver
-from milrun.evaluation.intervals import ALPHA
 from milrun.experiment.store.records import Run
 from milrun.report.analysis.predictions import TargetScreen
 from milrun.report.analysis.scores import Scores
@@ -45,8 +44,7 @@ def explanations(scores: Scores, screens: list[TargetScreen]) -> list[Explanatio
     low = Scores(run, "proxy_auc" if "proxy_auc" in run.trials else metric).cells[0].interval(scores.featured).low
     beats_chance = dict.fromkeys(by_target, bool(low > (metric_info(metric).chance or 0)))
     for screen in screens:
-        tests = [(part.name, test.q) for part, test in screen.ranking.items()]
-        beats_chance = {own: q < ALPHA for name, q in tests for own in by_target if f"{own}=".startswith(f"{name}=")}
-    return [Explanation(scores.featured, name, by_target[name], beats_chance[name]) for name in beats_chance][
-        :_MOST_TARGETS
-    ]
+        tests = {f"{part.name}=": test.significant for part, test in screen.ranking.items()}
+        beats_chance = {own: tests[start] for start in tests for own in by_target if f"{own}=".startswith(start)}
+    shown = list(beats_chance)[:_MOST_TARGETS]
+    return [Explanation(scores.featured, name, by_target[name], beats_chance[name]) for name in shown]

@@ -1,6 +1,6 @@
 """What is worked out from a run's stored predictions: resamples, subgroups, screens of targets and effects."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,17 +11,17 @@ from scipy import stats
 from milrun.core.bags import Array
 from milrun.core.outcomes.metrics import as_they_are, once
 from milrun.evaluation.effects import Effect, adjusted_effects
-from milrun.evaluation.intervals import Interval
 from milrun.evaluation.metrics import weighted_metrics
-from milrun.evaluation.resampling import FEW_RESAMPLES, RESAMPLES, Divide, Resampled, resample
+from milrun.evaluation.resampling import FEW_RESAMPLES, RESAMPLES, Resampled, resample
 from milrun.evaluation.screens import p_values
 from milrun.experiment.store.records import Run
 from milrun.learning.predictions import INSTANCES, Predictions
 from milrun.report.analysis.scores import FEW_CELLS, Scores, reported
-from milrun.report.analysis.statistics import Cell
+from milrun.report.analysis.statistics import Cell, Contrast
 from milrun.report.document.text import distinct, grouped, setting_label
 
 _MANY_SCORES = 30
+Division = Iterator[tuple[Hashable, tuple[Predictions, Array]]]  # each part's column and name, predictions and rows
 
 
 def predictions_in(run: Run, cell: Cell) -> dict[str, dict[int, Predictions]]:
@@ -57,9 +57,8 @@ def why_not_resampled(scores: Scores) -> str:
 def _are_numbered(trials: Iterable[Predictions]) -> bool:
     """Whether trials that drew their own test bags gave them the same names."""
     first, *others = trials
-    return bool(others) and all(
-        other.ids == first.ids and other.truth.tobytes() != first.truth.tobytes() for other in others[:3]
-    )
+    reused = [other.ids == first.ids and other.truth.tobytes() != first.truth.tobytes() for other in others[:3]]
+    return bool(others) and all(reused)
 
 
 def add_resamples(run: Run) -> None:
@@ -94,49 +93,37 @@ class Subgroups(NamedTuple):
     parts: list[Part]  # the largest first
 
 
-class ChanceTest(NamedTuple):
-    """A target's ranking metric, tested against chance. `q` is the least false discovery rate that finds it."""
-
-    interval: Interval
-    p: float
-    q: float
-
-
 class TargetScreen(NamedTuple):
     """A cell's several targets, each tested against chance."""
 
     cell: Cell
     parts: list[Part]
-    tests: dict[str, dict[Part, ChanceTest]]  # for each method, the targets that could be measured, the best first
-    ranking: dict[Part, ChanceTest]  # the tests of the featured method
+    tests: dict[str, dict[Part, Contrast]]  # for each method, the targets that could be measured, the best first
+    ranking: dict[Part, Contrast]  # the tests of the featured method
 
 
-def _by_subgroup(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
-    parts: dict[Hashable, tuple[Predictions, Array]] = {}
+def _by_subgroup(predictions: Predictions) -> Division:
     bare = replace(predictions, table=predictions.table.without_columns())
     for column, values in pd.DataFrame(predictions.table.subgroups).items():
         labels = np.array(["(missing)" if pd.isna(value) else setting_label(value) for value in values.tolist()])
         for value in distinct(labels.tolist()):
             rows = np.flatnonzero(labels == value)
-            parts[str(column), value] = bare.at(rows), rows
-    return parts
+            yield (str(column), value), (bare.at(rows), rows)
 
 
-def _by_target(predictions: Predictions) -> dict[Hashable, tuple[Predictions, Array]]:
+def _by_target(predictions: Predictions) -> Division:
     """Each target's labelled bags, without the calibrated values, whose metrics are slow over hundreds of targets."""
-    parts: dict[Hashable, tuple[Predictions, Array]] = {}
     for target in Predictions(predictions.table.without_columns(), predictions.scores).by_target():
         rows = np.flatnonzero(target.table.known)
-        parts["target", target.outcome.name] = target if len(rows) == len(target.ids) else target.at(rows), rows
-    return parts
+        yield ("target", target.outcome.name), (target if len(rows) == len(target.ids) else target.at(rows), rows)
 
 
-def _parts(scores: Scores, cell: Cell, divide: Divide) -> list[Part]:
+def _parts(scores: Scores, cell: Cell, divide: Callable[[Predictions], Division]) -> list[Part]:
     """The parts that `divide` makes of a cell's predictions. They get the kind of interval that the whole has."""
     if not (methods := predictions_in(scores.run, cell)):
         return []
     seed, count = seed_and_count(scores, cell)
-    parts = resample(methods, seed, count if cell.resampled else 0, divide)
+    parts = resample(methods, seed, count if cell.resampled else 0, lambda own: dict(divide(own)))
     return [_part(cell, key, resampled) for key, resampled in parts.items()]
 
 
@@ -172,20 +159,18 @@ def target_screens(scores: Scores) -> list[TargetScreen]:
         if run.outcome(cell.dataset).target_names and (parts := _parts(scores, cell, _by_target)):
             methods = predictions_in(run, cell)
             tests = {name: _against_chance(parts, name, methods.get(name, {})) for name in scores.scored}
-            screens.append(TargetScreen(cell, parts, tests, tests[scores.featured] if tests else {}))
+            screens.append(TargetScreen(cell, parts, tests, tests.get(scores.featured, {})))
     return screens
 
 
-def _against_chance(parts: list[Part], method: str, trials: dict[int, Predictions]) -> dict[Part, ChanceTest]:
-    tests = {}
-    for part, p in zip(parts, p_values(list(trials.values())).tolist(), strict=True) if trials else ():
-        if (cell := part.cells.get(part.ranking_metric)) and len(cell.finished(method)):
-            tests[part] = ChanceTest(cell.interval(method), p, np.nan)
-    if known := {part: test.p for part, test in tests.items() if not np.isnan(test.p)}:
-        for part, q in zip(known, stats.false_discovery_control(list(known.values())), strict=True):
-            tests[part] = tests[part]._replace(q=float(q))
-    best_first = sorted(tests, key=lambda part: (known.get(part, np.inf), -tests[part].interval.value))
-    return {part: tests[part] for part in best_first}
+def _against_chance(parts: list[Part], method: str, trials: dict[int, Predictions]) -> dict[Part, Contrast]:
+    p = dict(zip(parts, p_values(list(trials.values())).tolist(), strict=True)) if trials else {}
+    cells = {part: part.cells[part.ranking_metric] for part in p if part.ranking_metric in part.cells}
+    intervals = {part: cell.interval(method) for part, cell in cells.items() if len(cell.finished(method))}
+    known = {part: p[part] for part in intervals if not np.isnan(p[part])}
+    q = dict(zip(known, stats.false_discovery_control(list(known.values())).tolist(), strict=True))
+    best_first = sorted(intervals, key=lambda part: (known.get(part, np.inf), -intervals[part].value))
+    return {part: Contrast(intervals[part], p[part], q.get(part, np.nan)) for part in best_first}
 
 
 # Adjusted effects

@@ -34,15 +34,11 @@ class RiskGroup(NamedTuple):
         return int((self.times >= time).sum())
 
 
-class RiskGroups(NamedTuple):
-    """The groups that have any patient, by name, and the hazard ratio of high risk against low."""
+def risk_groups(trials: Sequence[Predictions], seed: int) -> tuple[dict[str, RiskGroup], Effect]:
+    """The groups that have any patient, by name, and the hazard ratio of high risk against low.
 
-    groups: dict[str, RiskGroup]
-    effect: Effect
-
-
-def risk_groups(trials: Sequence[Predictions], seed: int) -> RiskGroups:
-    """Each patient by their risk in the first trial that tested them. A model's risks average 0 in training."""
+    Each patient goes by their risk in the first trial that tested them. A model's risks average 0 in training.
+    """
     tested = each_bag_once(trials)
     table, bags = tested.table, Resampling(tested.table, seed, 0)
     rows = pd.DataFrame(table.labels).assign(risk=tested.scores, group=bags.units, patient=_patients(table))
@@ -53,7 +49,7 @@ def risk_groups(trials: Sequence[Predictions], seed: int) -> RiskGroups:
     term = Term("high risk", high * 1.0, bags.overlap([bags.positions(trial.table) for trial in trials]))
     sides = {"low risk": labels[~high], "high risk": labels[high]}
     groups = {name: RiskGroup(side["time"], side["event"]) for name, side in sides.items() if len(side)}
-    return RiskGroups(groups, regress(own, [term], Resampling(own, seed, FEW_RESAMPLES))[0])
+    return groups, regress(own, [term], Resampling(own, seed, FEW_RESAMPLES))[0]
 
 
 def _patients(table: BagTable) -> Array:

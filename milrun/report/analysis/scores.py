@@ -14,7 +14,7 @@ from milrun.evaluation.protocols.registry import EARLIER_DEFAULTS, PROTOCOLS
 from milrun.experiment.config.schema import ReportSpec
 from milrun.experiment.probes import PROBES
 from milrun.experiment.store.records import OK, Run
-from milrun.report.analysis.statistics import MARGIN, Cell, Difference, Estimate, Ranking, cell_means, rounded
+from milrun.report.analysis.statistics import MARGIN, Cell, Contrast, Estimate, Ranking, cell_means, rounded
 from milrun.report.document.model import NumberFormat
 from milrun.report.document.text import distinct, grouped, setting_label
 
@@ -94,6 +94,10 @@ class Scores:
     methods, scored, rivals : list of str
         Every method; those that have a value of this metric; and those of them that are ranked and tested against
         each other. An oracle is a rival only of other oracles, and a descriptive metric has none.
+    reference : str
+        The method that the others are compared with; empty if none is scored.
+    challengers : list of str
+        The rivals other than the reference.
     complete_cells : list of Cell
         Those in which the scored methods share a trial. Mean rows are taken over these.
     sign : int
@@ -103,7 +107,7 @@ class Scores:
     def __init__(self, run: Run, metric: str, published: pd.DataFrame | None = None) -> None:
         published_rows = pd.DataFrame(published).to_dict("records")
         self._published_rows = [row for row in published_rows if row.get("metric", "accuracy") == metric]
-        self._differences: dict[tuple[Cell, str], dict[str, Difference]] = {}
+        self._differences: dict[tuple[Cell, str], dict[str, Contrast]] = {}
         self.run, self.metric, self.spec, self.format = run, metric, report_spec(run), number_format(run, metric)
         self.methods: list[str] = list(run.trials["method"].unique())
         self.sign = -1 if metric_info(metric).lower_is_better else 1
@@ -112,6 +116,9 @@ class Scores:
         honest = [name for name in self.methods if not is_oracle(run, name)] or self.methods
         rivals = [name for name in honest if name in self.scored]
         self.rivals = rivals if len(rivals) > 1 and not metric_info(metric).descriptive else []
+        candidates = self.rivals or self.scored
+        self.reference = self.spec.reference if self.spec.reference in candidates else next(iter(candidates), "")
+        self.challengers = [name for name in self.rivals if name != self.reference]
         self.complete_cells = [cell for cell in self.cells if self.scored and len(cell.paired(self.scored))]
 
     def _cells(self) -> list[Cell]:
@@ -179,17 +186,6 @@ class Scores:
         return Scores(self.run, name) if name in measured(self.run) else None
 
     @property
-    def reference(self) -> str:
-        """The method that the others are compared with."""
-        candidates = self.rivals or self.scored
-        return self.spec.reference if self.spec.reference in candidates else candidates[0]
-
-    @property
-    def challengers(self) -> list[str]:
-        """The rivals other than the reference."""
-        return [name for name in self.rivals if name != self.reference]
-
-    @property
     def featured(self) -> str:
         """The method whose targets and subgroups are described: the reference, unless that is the covariates alone."""
         alone, combined = self.by_covariates(self.rivals)
@@ -203,7 +199,7 @@ class Scores:
         alone = [name for name in methods if facts[name].get("method") == "covariates"]
         return alone, [name for name in methods if name not in alone and facts[name].get("covariates", True)]
 
-    def against(self, cell: Cell, baseline: str) -> dict[str, Difference]:
+    def against(self, cell: Cell, baseline: str) -> dict[str, Contrast]:
         """Each other rival minus `baseline`."""
         if (cell, baseline) not in self._differences:
             self._differences[cell, baseline] = cell.against(baseline, self.rivals)
@@ -242,9 +238,7 @@ class Scores:
     def best_and_tied(self, cell: Cell) -> tuple[list[str], list[str]]:
         """The methods with the best mean, and the others that are not significantly worse than the first of them."""
         means = self.comparable_means(cell)
-        if not (best := self.best(means)):
-            return [], []
-        if cell.trials < FEWEST_TO_TIE and not cell.resampled:
+        if not (best := self.best(means)) or (cell.trials < FEWEST_TO_TIE and not cell.resampled):
             return best, []
         return best, [name for name in means if name not in best and self.verdict(cell, name, best[0]) in (0, 1)]
 

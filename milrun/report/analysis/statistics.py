@@ -49,17 +49,21 @@ class Estimate(NamedTuple):
     trials: float = np.nan
 
 
-class Difference(NamedTuple):
-    """One method minus another, with the test of it. `p_holm` allows for the other methods that are set against it."""
+class Contrast(NamedTuple):
+    """A tested figure: one method minus another, or a target's metric against chance.
+
+    `adjusted` allows for the other tests: it is Holm's p among methods, and among targets it is q, the least false
+    discovery rate that finds this one.
+    """
 
     interval: Interval
     p: float
-    p_holm: float
+    adjusted: float
 
     @property
     def significant(self) -> bool:
-        """The one verdict on this pair of methods."""
-        return self.p_holm < ALPHA
+        """The one verdict on it."""
+        return self.adjusted < ALPHA
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,13 +166,13 @@ class Cell:
         """The method's mean, with its 95% interval."""
         return self.measurement(method).interval()
 
-    def against(self, baseline: str, methods: Sequence[str]) -> dict[str, Difference]:
+    def against(self, baseline: str, methods: Sequence[str]) -> dict[str, Contrast]:
         """Each other method minus `baseline`."""
         differences = {name: self.differences(name, baseline) for name in methods if name != baseline}
         means = {name: self._measured(values, name, baseline) for name, values in differences.items() if len(values)}
         p_values = np.array([mean.p_value() for mean in means.values()])
         tests = zip(means.items(), p_values.tolist(), holm(p_values).tolist(), strict=True)
-        return {name: Difference(mean.difference_interval(), p, p_holm) for (name, mean), p, p_holm in tests}
+        return {name: Contrast(mean.difference_interval(), p, p_holm) for (name, mean), p, p_holm in tests}
 
 
 # Across datasets and settings

@@ -32,7 +32,7 @@ def to_html(report: Report) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"printable": printable, "embedded": _embedded}
     template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    sections = [section for section in report.sections if section.tables or section.pictures or section.listings]
+    sections = [part for part in (*report.sections, *report.appendix) if part.tables or part.pictures or part.listings]
     return template.render(report=report, sections=sections)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from milrun.report.document.model import Reach, Report, Row, Table, TableEntry
+from milrun.report.document.model import RESULTS, Report, Row, Table, TableEntry
 from milrun.report.document.text import distinct, latex, markdown
 
 _LATEX_HEADER = "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,graphicx}.\n"
@@ -16,10 +16,10 @@ _LINES_A_PAGE = 36
 def markdown_report(report: Report) -> str:
     """The content of table.md."""
     parts = [f"{markdown(text)}\n" for text in [*report.opening_with_cautions(), *report.actions]]
-    for section in report.reaching(Reach.FILES):
+    for section in report.sections:
         for table in section.tables:
             parts.append(to_markdown(table))
-            if section.has_results and report.cautions:
+            if section.title == RESULTS and report.cautions:
                 parts.append("".join(f"- {markdown(item.text)}\n" for item in report.cautions))
         for picture in section.pictures:
             caption = markdown(" ".join([f"{picture.caption}.", *picture.notes]))
@@ -28,11 +28,8 @@ def markdown_report(report: Report) -> str:
 
 
 def _markdown_entry(entry: TableEntry) -> str:
-    text = markdown(entry.text)
-    if entry.bold:
-        text = f"**{text}**"
-    elif entry.tied:
-        text = f"*{text}*"
+    mark = "**" if entry.bold else "*" if entry.tied else ""
+    text = mark + markdown(entry.text) + mark
     return f"{text} ({entry.published.text})" if entry.published else text
 
 
@@ -43,7 +40,7 @@ def to_markdown(table: Table) -> str:
     for row in table.rows + table.summary:
         padding = [""] * (width - len(row.labels))
         lines.append([*map(markdown, row.labels), *padding, *map(_markdown_entry, row.entries)])
-    notes = table.all_notes("Bold:", "Italic:")
+    notes = [*filter(None, [table.subtitle]), *table.legend("Bold:", "Italic:"), *table.notes]
     if any(row.published for row in table.rows):
         notes.append("Published figures are in parentheses.")
     title = f"## {markdown(table.title)}" if table.title else ""
@@ -60,8 +57,8 @@ def latex_files(report: Report) -> dict[str, str]:
     They are for `\\input`. What a paper says in its own words, such as the opening and the cautions, is in comments.
     """
     files, remarks = {}, [*report.opening, *report.actions, *(caution.text for caution in report.cautions)]
-    for section in report.reaching(Reach.FILES):
-        if section.has_results:
+    for section in report.sections:
+        if section.title == RESULTS:
             notes = [note for table in section.tables for note in table.notes if note not in table.marks]
             comments = [f"% {latex(text)}\n" for text in distinct(remarks + notes)]
             floats = [to_latex(replace(table, notes=table.marks), report.latex_names) for table in section.tables]

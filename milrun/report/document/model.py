@@ -1,12 +1,13 @@
 """The parts of a report: sections of tables and pictures. Their text is unescaped, as each format has its own rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from math import isnan, nan
 from typing import NamedTuple
 
 from milrun.report.document.text import FEWER, ORACLE, STAND_IN, distinct, grouped, listed
+
+RESULTS = "Results"  # the section whose tables are those of table.tex; in table.md each has the report's cautions
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,6 @@ class Table:
         """The notes that explain a mark on a name."""
         return [note for note in self.notes if note.startswith((STAND_IN, ORACLE, FEWER))]
 
-    def all_notes(self, bold: str, tied: str) -> list[str]:
-        """The subtitle, what the marks mean, and the notes."""
-        return [*filter(None, [self.subtitle]), *self.legend(bold, tied), *self.notes]
-
     def legend(self, bold: str, tied: str) -> list[str]:
         """What the marks mean, given how a format names them."""
         entries = [entry for row in self.rows + self.summary for entry in row.entries]
@@ -131,23 +128,14 @@ class Picture:
     notes: list[str]  # the rest of the caption
 
 
-class Reach(IntEnum):
-    """How far a section reaches among the formats. Each includes those before it."""
-
-    PAGE = 0  # report.html
-    FILES = 1  # table.md, and the LaTeX files
-
-
 @dataclass(frozen=True)
 class Section:
     """Tables, then figures, then `listings`: preformatted texts by their headings. An empty section is not shown."""
 
     title: str
-    reach: Reach
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     listings: list[tuple[str, list[str]]] = field(default_factory=list)
-    has_results: bool = False  # its tables are those of table.tex, and in table.md each has the report's cautions
 
 
 class Caution(NamedTuple):
@@ -164,16 +152,13 @@ class Report:
 
     title: str
     opening: list[str]  # paragraphs
-    sections: list[Section]
     cautions: list[Caution]
     notices: list[str]  # of less weight, so only the page has them
     latex_names: dict[str, str]  # the raw LaTeX that stands for some headings and labels
     actions: list[str]  # what was done about leaks; the terminal had it before the run
     main_tables: list[Table]  # for the terminal
-
-    def reaching(self, reach: Reach) -> list[Section]:
-        """The sections that are shown there."""
-        return [section for section in self.sections if section.reach >= reach]
+    sections: Sequence[Section] = ()
+    appendix: Sequence[Section] = ()  # only the page has these
 
     def opening_with_cautions(self, where: str = "below") -> list[str]:
         """The opening, and a sentence that names each kind of caution, for formats that give them elsewhere."""

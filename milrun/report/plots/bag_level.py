@@ -48,7 +48,7 @@ def bag_pictures(cells: ByCell, notes: list[str], prefix: str, seed: int) -> lis
     pictures = [
         *_roc(class_panels(_with_plot(cells, "roc")), methods, notes),
         *_precision_recall(class_panels(_with_plot(cells, "precision-recall")), methods, notes),
-        *_calibration(class_panels(_with_plot(cells, "calibration")), methods, notes),
+        *_calibration(class_panels(_with_plot(cells, "calibration"), calibrated=True), methods, notes),
         *_predicted(_with_plot(cells, "predicted"), notes),
         *_kaplan_meier(_with_plot(cells, "kaplan-meier"), notes, seed),
     ]
@@ -88,15 +88,18 @@ def _one_against_rest(predictions: Predictions, column: int) -> OneAgainstRest:
     return OneAgainstRest(scores, outcome.against_rest(predictions.truth)[column][known], probabilities)
 
 
-def class_panels(cells: ByCell) -> dict[str, Panel]:
-    """A panel for each cell and score, by title. It has the trials that have bags both in and out of the class."""
+def class_panels(cells: ByCell, calibrated: bool = False) -> dict[str, Panel]:
+    """A panel for each cell and score, by title. It has the trials that have bags both in and out of the class.
+
+    With `calibrated`, it has only those of them that have probabilities.
+    """
     panels: dict[str, Panel] = {}
     for title, methods in cells.items():
         for method, trials in methods.items():
-            outcome = trials[0].table.outcome
+            outcome, usable = trials[0].outcome, [own for own in trials if own.calibrated is not None or not calibrated]
             for column in range(outcome.width):
                 name = f"{outcome.class_names[column]} against the rest" if outcome.width > 1 else ""
-                divided = [_one_against_rest(predictions, column) for predictions in trials]
+                divided = [_one_against_rest(predictions, column) for predictions in usable]
                 if mixed := [trial for trial in divided if trial.positive.any() and not trial.positive.all()]:
                     panels.setdefault(": ".join(filter(None, [title, name])), {})[method] = mixed
     return panels
@@ -164,15 +167,10 @@ def _calibration(panels: dict[str, Panel], methods: list[str], notes: list[str])
             axes.plot(expected, observed, **line_style(methods.index(method)))
             axes.scatter(expected, observed, sizes, look["color"], marker=look["marker"], zorder=3)
 
-    calibrated: dict[str, Panel] = {}
-    for title, panel in panels.items():
-        for method, trials in panel.items():
-            if usable := [trial for trial in trials if trial.probabilities is not None]:
-                calibrated.setdefault(title, {})[method] = usable
     key = [f"Bags in {BINS} bins of probability; larger marks hold more. Dotted: perfect calibration."]
-    if lacking := [name for name in methods if not any(name in panel for panel in calibrated.values())]:
+    if lacking := [name for name in methods if not any(name in panel for panel in panels.values())]:
         key.append(f"No probabilities: {', '.join(lacking)}.")
-    return render_panels("calibration", "Calibration", key + notes, calibrated, draw, methods)
+    return render_panels("calibration", "Calibration", key + notes, panels, draw, methods)
 
 
 def _confusion_table(title: str, trials: list[Predictions]) -> Table:

@@ -18,6 +18,7 @@ from milrun.report.document.model import Picture
 from milrun.report.document.text import printable
 
 T = TypeVar("T")
+Draw = Callable[[Axes, T], None]
 GUIDE: dict[str, Any] = {"color": "#999999", "linewidth": 0.6, "linestyle": ":"}
 _MOST_PANELS = 12
 # Okabe and Ito's colours, which colour-blind readers can tell apart; grey stands for their faint yellow.
@@ -91,12 +92,7 @@ def render(name: str, caption: str, notes: list[str], draw: Callable[[Figure], N
 
 
 def render_panels(
-    name: str,
-    caption: str,
-    notes: list[str],
-    panels: dict[str, T],
-    draw_panel: Callable[[Axes, T], None],
-    legend: Sequence[str] = (),
+    name: str, caption: str, notes: list[str], panels: dict[str, T], draw_panel: Draw[T], legend: Sequence[str] = ()
 ) -> list[Picture]:
     """A grid of square panels, which are given by title; nothing if there is none. `legend` names the lines."""
     if not panels:

@@ -72,17 +72,13 @@ def _paint(picture: Image.Image, tiles: Tiles, shades: Array, font: ImageFont.Fr
     left, top, right, bottom = np.r_[start, ends.max(axis=0) - 1].astype(int).tolist()
     pen.rectangle((left, top, right, bottom), "#f0f0f0")
     if tiles.slide:
+        small_font = font.font_variant(size=13)
         with opened(tiles.slide) as slide:
             picture.paste(region(slide, least, extent, zoom), (left, top))
             for rank, corner in enumerate(tiles.corners[::-1][:_TOP_TILES]):
                 at = 12 + rank * (_TOP_SIDE + 6)
                 picture.paste(region(slide, corner, np.full(2, side), _TOP_SIDE / side), (at, _SIZE[1] + 24))
-                pen.text(
-                    (at, _SIZE[1] + _TOP_SIDE + 28),
-                    "{:.0f}, {:.0f}".format(*corner),
-                    "grey",
-                    font.font_variant(size=13),
-                )
+                pen.text((at, _SIZE[1] + _TOP_SIDE + 28), "{:.0f}, {:.0f}".format(*corner), "grey", small_font)
         pen.text((12, _SIZE[1]), "The tiles with the highest scores", "black", font)
     squares, opacity = np.hstack([firsts, np.maximum(firsts, ends - 1)]), 130 if tiles.slide else 255
     for square, shade in zip(squares.tolist(), (255 * shades.clip(0, 1)).astype(int), strict=True):

@@ -10,7 +10,7 @@ from milrun.core.errors import counted
 from milrun.evaluation.intervals import ALPHA
 from milrun.report.analysis.predictions import Part, Subgroups, TargetScreen
 from milrun.report.analysis.scores import NO_RESULT, NOT_COMPARABLE, Scores, number_format
-from milrun.report.analysis.statistics import MARGIN, Difference
+from milrun.report.analysis.statistics import MARGIN, Contrast
 from milrun.report.document.model import Row, Table, TableEntry
 from milrun.report.document.text import BLANK, distinct, grouped, listed, p_value
 from milrun.report.tables.means import column_names, heading, interval_entries, published_entries, score_entry
@@ -40,10 +40,10 @@ def _minus_reference(scores: Scores) -> str:
     return f"Each method minus {method_name(scores.run, scores.reference)}, by {metric}{unit}"
 
 
-def _difference_entry(scores: Scores, difference: Difference | None) -> TableEntry:
+def _difference_entry(scores: Scores, difference: Contrast | None) -> TableEntry:
     if difference is None:
         return TableEntry(BLANK)
-    remark = "" if np.isnan(difference.p) else f"p {p_value(difference.p_holm)}"
+    remark = "" if np.isnan(difference.p) else f"p {p_value(difference.adjusted)}"
     return replace(scores.format.entry(*difference.interval, signed=True), remark=remark)
 
 
@@ -84,7 +84,7 @@ def ranking_tables(scores: Scores) -> Iterator[Table]:
         rows.append(Row([method_name(scores.run, name)], [mean, signs, *p_values, verdict]))
     title = f"{_minus_reference(scores)}, across the datasets"
     columns = ["mean difference", "datasets better/equal/worse", "p", "Holm's p", "verdict"]
-    yield Table(title, ["method"], columns, rows, notes=ranking_notes(scores, ranking))
+    yield Table(title, ["method"], columns, rows, notes=list(ranking_notes(scores, ranking)))
 
 
 # Our figures against a paper's

@@ -7,7 +7,7 @@ from typing import Any
 from milrun.core.errors import counted
 from milrun.experiment.store.records import OK, Run
 from milrun.report.analysis.scores import FEW_CELLS
-from milrun.report.document.model import Reach, Row, Section, Table
+from milrun.report.document.model import Row, Section, Table
 from milrun.report.document.text import BLANK, distinct, listed
 from milrun.report.wording.names import count_name, dataset_name, method_name, method_title
 from milrun.report.wording.notes import target_in_words
@@ -66,7 +66,7 @@ def parameters(run: Run) -> Section:
             rows.append(Row([method_name(run, method), key], [", ".join(shares), grid or BLANK]))
     notes = ["The params column of trials.csv has each trial's values."]
     table = Table("", ["method", "parameter"], ["values (share of trials)", "grid"], rows, notes=notes, words=True)
-    return Section("Parameters", Reach.PAGE, [table] if rows else [])
+    return Section("Parameters", [table] if rows else [])
 
 
 def troubles(run: Run, column: str) -> Any:
@@ -86,7 +86,7 @@ def problems(run: Run) -> Section:
         notes = [f"The {column} column of trials.csv has them all."]
         if rows:
             tables.append(Table(title, ["dataset", "method"], ["trials", column], rows, notes=notes, words=True))
-    return Section("Failures and warnings", Reach.PAGE, tables, listings=tracebacks(run))
+    return Section("Failures and warnings", tables, listings=tracebacks(run))
 
 
 def tracebacks(run: Run) -> list[tuple[str, list[str]]]:
@@ -123,7 +123,7 @@ def timings(run: Run) -> Section:
     if len(machines) > 1:
         columns.append("machine")
         notes.append("The machines are under Provenance. Times from different ones cannot be compared.")
-    return Section("Timings", Reach.PAGE, [Table("", ["method"], columns, rows, notes=notes)] if rows else [])
+    return Section("Timings", [Table("", ["method"], columns, rows, notes=notes)] if rows else [])
 
 
 def _fact_table(title: str, label: str, things: dict[str, dict[str, Any]], keys: tuple[str, ...]) -> Table:
@@ -151,4 +151,4 @@ def provenance(info: dict[str, Any]) -> Section:
     ]
     config = json.dumps(info["config"], indent=2, ensure_ascii=False).splitlines()
     filled = [table for table in tables if table.columns]
-    return Section("Provenance", Reach.PAGE, filled, listings=[("The resolved config", config)])
+    return Section("Provenance", filled, listings=[("The resolved config", config)])

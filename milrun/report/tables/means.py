@@ -1,6 +1,6 @@
 """The tables of mean scores, laid out as in the papers: a row for each cell, a column for each method, then means."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +18,7 @@ _MEAN_BASELINE = "predicting the mean"
 
 def heading(scores: Scores) -> str:
     """The metric's name, with its unit and its direction where those need saying."""
-    remarks = ["%"] if scores.format.percent else []
-    if scores.sign < 0:
-        remarks.append("lower is better")
+    remarks = ["%"] * scores.format.percent + ["lower is better"] * (scores.sign < 0)
     return metric_heading(scores.metric) + (f" ({', '.join(remarks)})" if remarks else "")
 
 
@@ -71,8 +69,7 @@ def _baseline_entry(scores: Scores, number: int, with_interval: bool = False) ->
     if not scores.mean_baseline:
         return TableEntry(BLANK)
     cell = scores.mean_baseline.cells[number]
-    fullest = max(scores.methods, key=lambda name: len(cell.finished(name)))
-    return score_entry(scores, cell, fullest, with_interval)
+    return score_entry(scores, cell, max(scores.methods, key=lambda name: len(cell.finished(name))), with_interval)
 
 
 def _cell_sets(scores: Scores) -> Iterator[tuple[str, list[Cell]]]:
@@ -137,31 +134,33 @@ def score_table(scores: Scores) -> Table:
         for number, row in enumerate(rows + summary):
             row.entries.append(_baseline_entry(scores, number) if number < len(rows) else TableEntry(BLANK))
     texts = ["Mean rows are not tested."] if scores.rivals else []
-    texts += notes.outcome_notes([scores]) + notes.pairing_notes(scores)
-    texts += notes.standing_notes(scores) + notes.protocol_notes(scores)
     table = Table(f"{run_title(scores.run)}: {heading(scores)}", names.headings, columns, rows, summary, texts)
-    return _as_means_table(table, [scores])
+    return _as_means_table(table, [scores], notes.protocol_notes(scores))
 
 
-def _as_means_table(table: Table, metrics: list[Scores]) -> Table:
-    """A table of these metrics' means, with what its spreads are over, what its marks mean, and its LaTeX labels."""
+def _as_means_table(table: Table, metrics: list[Scores], protocols: Iterable[str] = ()) -> Table:
+    """A table of these metrics' means, with the notes that all such tables have, and its LaTeX labels."""
     first, anchors = metrics[0], [f"{scores.run.info['config']['name']}:{scores.metric}" for scores in metrics]
+    table.notes.extend([*notes.outcome_notes(metrics), *notes.pairing_notes(first), *notes.standing_notes(first)])
+    table.notes.extend(protocols)
     if first.rivals and any(1 < cell.trials < FEWEST_TO_TIE and not cell.resampled for cell in first.cells):
         table.notes.append(f"With fewer than {FEWEST_TO_TIE} trials, ties with the best are not marked.")
     return replace(table, subtitle=notes.spread_note(first), test=notes.name_of_test(first), anchors=anchors)
 
 
-def interval_table(scores: Scores) -> Table:
-    """The interval of each mean in a `score_table`."""
-    names, summary = RowNames(scores), []
-    rows = [Row(names.labels(cell), interval_entries(scores, cell)) for cell in scores.cells]
-    for label, cells, means in _set_means(scores):
-        entries = {name: scores.format.entry(*interval_over(cells, name, mean)) for name, mean in means.items()}
-        summary.append(Row([label], by_method(scores, entries)))
-    texts = [notes.interval_note(scores), "That of a mean row is for these datasets, not for others like them."]
-    texts += notes.no_interval_notes([scores])
-    table = Table(f"{heading(scores)}, with intervals", names.headings, column_names(scores), rows, summary, texts)
-    return table.transposed() if scores.spec.transpose else table
+def interval_tables(metrics: list[Scores]) -> Iterator[Table]:
+    """The interval of each mean in each `score_table`. A run of one cell has its intervals among the results."""
+    is_wanted = len(metrics[0].cells) > 1 and notes.has_intervals(metrics[0])
+    for scores in (scores for scores in metrics if is_wanted and scores.scored):
+        names, summary = RowNames(scores), []
+        rows = [Row(names.labels(cell), interval_entries(scores, cell)) for cell in scores.cells]
+        for label, cells, means in _set_means(scores):
+            entries = {name: scores.format.entry(*interval_over(cells, name, mean)) for name, mean in means.items()}
+            summary.append(Row([label], by_method(scores, entries)))
+        texts = [notes.interval_note(scores), "That of a mean row is for these datasets, not for others like them."]
+        texts += notes.no_interval_notes([scores])
+        table = Table(f"{heading(scores)}, with intervals", names.headings, column_names(scores), rows, summary, texts)
+        yield table.transposed() if scores.spec.transpose else table
 
 
 def _cell_table(metrics: list[Scores], number: int) -> Table:
@@ -172,8 +171,7 @@ def _cell_table(metrics: list[Scores], number: int) -> Table:
     if any(scores.mean_baseline for scores in metrics):
         rows.append(Row([_MEAN_BASELINE], [_baseline_entry(scores, number, with_interval=True) for scores in metrics]))
     texts = [notes.interval_note(first)] if any(entry.interval for row in rows for entry in row.entries) else []
-    texts += notes.no_interval_notes(metrics) + notes.outcome_notes(metrics)
-    texts += notes.pairing_notes(first) + notes.standing_notes(first)
+    texts += notes.no_interval_notes(metrics)
     table = Table(run_title(first.run), ["method"], list(map(heading, metrics)), rows, notes=texts)
     return _as_means_table(table, metrics)
 
@@ -182,8 +180,7 @@ def score_tables(metrics: list[Scores]) -> list[Table]:
     """A table for each metric or, for a run of one cell, one table of them all."""
     if len(metrics[0].cells) == 1:
         return [_cell_table(metrics, 0)]
-    tables = list(map(score_table, metrics))
-    return [table.transposed() for table in tables] if metrics[0].spec.transpose else tables
+    return [table.transposed() if metrics[0].spec.transpose else table for table in map(score_table, metrics)]
 
 
 def further_tables(metrics: list[Scores]) -> Iterator[Table]:

@@ -97,13 +97,10 @@ def _protocol_names(scores: Scores, options: list[str]) -> dict[Cell, str]:
     for kind, cells in kinds.items():
         protocols = [given for given in scores.run.info["config"]["protocol"] if given["kind"] == kind]
         varying = [key for key in options if len({cell.settings[key] for cell in cells}) > 1]
-        defaults = {  # those that some cell got without naming them
-            key: "none" if value is None else setting_label(value)
-            for key, value in protocol_defaults(kind).items()
-            if not all(key in given for given in protocols)
-        }
+        defaults = {key: "none" if value is None else value for key, value in protocol_defaults(kind).items()}
+        implied = {key: setting_label(defaults[key]) for key in defaults if any(key not in own for own in protocols)}
         for cell in cells:
-            named = [key for key in varying if cell.settings[key] != defaults.get(key)]
+            named = [key for key in varying if cell.settings[key] != implied.get(key)]
             phrases = [_option_phrase(key, cell.settings[key]) for key in named]
             names[cell] = ", ".join([kind, *phrases] if len(kinds) > 1 or not phrases else phrases)
     return names

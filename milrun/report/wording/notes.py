@@ -1,6 +1,6 @@
 """The sentences that say how a report's figures came about: the data, the splits, the tests and the marks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -67,15 +67,13 @@ def _one_dataset(run: Run, name: str) -> str:
         return f'The dataset is "{shown}".'
     kinds = [f"{count:,} {count_name(kind)}" for kind, count in counts.items() if count and kind not in _SIZES]
     bags = counted(counts["bags"], "bag") + (f" ({', '.join(kinds)})" if kinds else "")
-    if facts.get("patients", 0) > facts.get("groups", {}).get(
-        "count", counts["bags"]
-    ):  # as when hospitals are the groups
+    groups = facts["groups"]["count"] if facts.get("groups") else 0
+    if facts.get("patients", 0) > (groups or counts["bags"]):  # as when hospitals are the groups
         bags += f" of {counted(facts['patients'], 'patient')}"
+    if is_external_test(run) and groups:
+        bags += f" in {counted(groups, 'group')}"
     sizes = f"{counted(counts['instances'], 'instance')} of {counted(counts['features'], 'feature')}"
-    if is_external_test(run):
-        groups = f" in {counted(facts['groups']['count'], 'group')}" if facts.get("groups") else ""
-        return f'The test set "{shown}" has {bags}{groups}, with {sizes}.'
-    return f'The dataset "{shown}" has {bags}, with {sizes}.'
+    return f'The {"test set" if is_external_test(run) else "dataset"} "{shown}" has {bags}, with {sizes}.'
 
 
 def data_notes(run: Run) -> list[str]:
@@ -98,38 +96,32 @@ def target_in_words(run: Run, dataset: str) -> str:
     outcome = run.outcome(dataset)
     if outcome.target_names:
         return f"each of {listed(outcome.target_names, most=4)}"
-    if not outcome.name:
-        return ""
-    if outcome.positive_class is None:
-        return f"{outcome.name} ({outcome.description})"
-    return f"{outcome.name} ({outcome.positive_class} against {outcome.class_names[0]})"
+    positive = outcome.positive_class
+    kind = outcome.description if positive is None else f"{positive} against {outcome.class_names[0]}"
+    return f"{outcome.name} ({kind})" if outcome.name else ""
 
 
-def target_notes(run: Run) -> list[str]:
+def target_notes(run: Run) -> Iterator[str]:
     """Sentences that name the targets and the covariates, as far as they have names."""
-    datasets = run.info["datasets"]
-    targets = distinct(text for name in datasets if (text := target_in_words(run, name)))
-    covariates = distinct(name for facts in datasets.values() for name in facts.get("covariates", []))
-    return [
-        f"The {role}{' is' if len(names) == 1 else 's are'} {listed(names, most=_MOST_NAMES)}."
-        for role, names in (("target", targets), ("covariate", covariates))
-        if names
-    ]
+    targets = distinct(text for name in run.info["datasets"] if (text := target_in_words(run, name)))
+    covariates = distinct(name for facts in run.info["datasets"].values() for name in facts.get("covariates", []))
+    for role, names in (("target", targets), ("covariate", covariates)):
+        if names:
+            yield f"The {role}{' is' if len(names) == 1 else 's are'} {listed(names, most=_MOST_NAMES)}."
 
 
-def outcome_notes(metrics: list[Scores]) -> list[str]:
+def outcome_notes(metrics: list[Scores]) -> Iterator[str]:
     """What the metrics mean with several targets or many classes, if that needs saying."""
     outcomes = [metrics[0].run.outcome(name) for name in metrics[0].run.info["datasets"]]
     if any(outcome.target_names for outcome in outcomes):
-        return [
+        yield (
             "With several targets, a metric is the mean over them. The Hamming loss is over all their labels, and cuts "
             "probabilities at ½, while the other metrics cut scores at 0."
-        ]
-    if all(len(outcome.class_names) <= 2 for outcome in outcomes):
-        return []
-    meanings = grouped((metric_info(scores.metric) for scores in metrics), lambda info: info.with_many_classes)
-    titles = {meaning: listed([info.title for info in infos], "or") for meaning, infos in meanings.items() if meaning}
-    return [f"With more than two classes, {title} is {meaning}." for meaning, title in titles.items()]
+        )
+    elif any(len(outcome.class_names) > 2 for outcome in outcomes):
+        infos = [info for scores in metrics if (info := metric_info(scores.metric)).with_many_classes]
+        for meaning, alike in grouped(infos, lambda info: info.with_many_classes).items():
+            yield f"With more than two classes, {listed([info.title for info in alike], 'or')} is {meaning}."
 
 
 # The splits
@@ -156,29 +148,26 @@ def protocol_notes(scores: Scores) -> list[str]:
     return notes if len(kinds) > 1 else []
 
 
-def split_notes(scores: Scores) -> list[str]:
+def split_notes(scores: Scores) -> Iterator[str]:
     """How the bags were split, how often, and which groups were kept whole."""
     if is_external_test(scores.run):
-        return []
+        return
     kinds, unit, counts = cells_by_protocol(scores), "split", [cell.trials for cell in scores.cells]
     if all(cell.folds > 1 for cell in scores.cells):
         unit, counts = "repeat", [cell.trials // cell.folds for cell in scores.cells]
-    splits = f"1 {unit}" if max(counts) == 1 else f"{_span(counts)} {unit}s"
-    if len(counts) > 1:
-        splits += " a row"
+    splits = (f"1 {unit}" if max(counts) == 1 else f"{_span(counts)} {unit}s") + (" a row" if len(counts) > 1 else "")
     if len(kinds) > 1:
-        notes = [f"The bags are split by {len(kinds)} protocols: {listed(list(kinds))} ({splits})."]
+        yield f"The bags are split by {len(kinds)} protocols: {listed(list(kinds))} ({splits})."
     else:
         protocol = _protocol_in_words(next(iter(kinds)), scores.cells)
-        notes = [f"{'Every' if len(scores.methods) > 1 else 'The'} method is measured by {protocol} ({splits})."]
+        yield f"{'Every' if len(scores.methods) > 1 else 'The'} method is measured by {protocol} ({splits})."
     datasets = scores.run.info["datasets"]
     with_groups = {name: facts["groups"] for name, facts in datasets.items() if facts.get("groups")}
     if with_groups and set(kinds) <= _KEEPING_GROUPS:
         columns = listed(distinct(groups["column"] for groups in with_groups.values()))
         where = f" in {listed(list(with_groups), most=_MOST_NAMES)}" if len(with_groups) < len(datasets) else ""
         count = _span(groups["count"] for groups in with_groups.values())
-        notes.append(f"Each of the {count} groups ({columns}){where} stays on one side of a split.")
-    return notes
+        yield f"Each of the {count} groups ({columns}){where} stays on one side of a split."
 
 
 def _trials_in_words(cell: Cell, count: int) -> str:
@@ -206,17 +195,15 @@ def fewer_trials(scores: Scores) -> dict[str, str]:
     return {name: _trials_in_words(cell, cell.planned(name)) for name, cell in short}
 
 
-def pairing_notes(scores: Scores) -> list[str]:
+def pairing_notes(scores: Scores) -> Iterator[str]:
     """How methods are compared when they lack some trials."""
-    notes = []
     if fewer := fewer_trials(scores):
         by_count = grouped(fewer, fewer.get).items()
         counts = "; ".join(f"{count} for {listed(method_names(scores.run, names))}" for count, names in by_count)
-        notes.append(f"{FEWER} Fewer trials: {counts}. A test pairs two methods on the splits that both have.")
+        yield f"{FEWER} Fewer trials: {counts}. A test pairs two methods on the splits that both have."
     planned = (cell.values[name][: cell.planned(name)] for cell in scores.cells for name in scores.scored)
     if len(scores.cells) > 1 and any(np.isnan(values).any() for values in planned):
-        notes.append("Mean rows and ranks leave out the trials in which any method has no result.")
-    return notes
+        yield "Mean rows and ranks leave out the trials in which any method has no result."
 
 
 # The intervals and tests
@@ -269,15 +256,14 @@ def no_interval_notes(metrics: list[Scores]) -> list[str]:
     return [f"There is no interval for the {listed(names, 'or')}: {cause}." for cause, names in by_cause]
 
 
-def ranking_notes(scores: Scores, ranking: Ranking) -> list[str]:
+def ranking_notes(scores: Scores, ranking: Ranking) -> Iterator[str]:
     """What the test across datasets is, and what it cannot do."""
     count = ranking.datasets
-    notes = [f"Wilcoxon's signed-rank test over {count} datasets, with Holm's correction for all pairs of methods."]
+    yield f"Wilcoxon's signed-rank test over {count} datasets, with Holm's correction for all pairs of methods."
     if count < len(scores.complete_cells):
-        notes.append("A dataset counts once, by the mean of its rows.")
+        yield "A dataset counts once, by the mean of its rows."
     if not ranking.can_decide:
-        notes.append("With so few datasets no difference can be significant: see the tests within each row.")
-    return notes
+        yield "With so few datasets no difference can be significant: see the tests within each row."
 
 
 # The methods
@@ -315,8 +301,7 @@ def _uses_target_sample(run: Run, method: str) -> bool:
 
 def standing_notes(scores: Scores) -> list[str]:
     """What any table of these scores must say: the target, what the methods saw, and what the marks mean."""
-    run, notes = scores.run, target_notes(scores.run)
-    facts = run.info["methods"]
+    run, facts, notes = scores.run, scores.run.info["methods"], list(target_notes(scores.run))
     if is_external_test(run):
         return [*notes, "Choosing a model by these figures makes its own too high."] if len(facts) > 1 else notes
     notes.append(_selection_note(scores))
@@ -327,17 +312,15 @@ def standing_notes(scores: Scores) -> list[str]:
     if stored := [name for name in scores.methods if facts[name].get("stored")]:
         fresh = listed(method_names(run, [name for name in scores.methods if name not in stored])) or "none"
         notes.append(f"From the trials that ship with milrun: {listed(method_names(run, stored))}. Run: {fresh}.")
-    return notes + mark_notes(scores)
+    return [*notes, *mark_notes(scores)]
 
 
-def mark_notes(scores: Scores) -> list[str]:
+def mark_notes(scores: Scores) -> Iterator[str]:
     """What the marks on methods and datasets mean, if there are any."""
-    notes = []
     facts = [scores.run.info["methods"][name] for name in scores.methods]
     if any(method["selection"] == "oracle" for method in facts):
-        notes.append(f"{ORACLE} Oracle: its parameters were chosen on the test labels, so its scores are optimistic.")
+        yield f"{ORACLE} Oracle: its parameters were chosen on the test labels, so its scores are optimistic."
     if any(method.get("true_weights") for method in facts):
-        notes.append(f"{ORACLE} Oracle: it was given the sampler's true importance weights, which no user has.")
+        yield f"{ORACLE} Oracle: it was given the sampler's true importance weights, which no user has."
     if any(cell.stand_in for cell in scores.cells):
-        notes.append(f"{STAND_IN} Stand-in data, not the paper's own: not comparable with a published figure.")
-    return notes
+        yield f"{STAND_IN} Stand-in data, not the paper's own: not comparable with a published figure."

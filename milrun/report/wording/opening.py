@@ -22,6 +22,7 @@ from milrun.report.analysis.drivers import Explanation
 from milrun.report.analysis.predictions import Effects, Subgroups, TargetScreen
 from milrun.report.analysis.scores import FEW_CELLS, Scores, number_format
 from milrun.report.analysis.statistics import overall_means, rounded
+from milrun.report.analysis.whole import Analysis
 from milrun.report.document.model import Caution
 from milrun.report.document.text import grouped, listed
 from milrun.report.wording.names import cell_name, effect_format, method_name, metric_name, stand_in_mark
@@ -43,24 +44,18 @@ _COPYING_PROTOCOLS = ("negative-unlabeled", "positive-unlabeled")
 _NEWSGROUP = re.compile(r"(alt|comp|misc|rec|sci|soc|talk)\.[a-z.-]+(_leaky)?")  # not `_control` or `_blind`
 
 
-def opening(
-    scores: Scores,
-    subgroups: Sequence[Subgroups],
-    screens: Sequence[TargetScreen],
-    effects: Sequence[Effects],
-    explanations: Sequence[Explanation],
-) -> list[str]:
+def opening(analysis: Analysis) -> list[str]:
     """A paragraph on what was done, one on any screen of targets, and one on what was found by the first metric."""
-    run = scores.run
+    run, scores = analysis.run, analysis.first
     design = [*data_notes(run), *target_notes(run), *split_notes(scores), *run.info.get("left_out", [])]
-    discoveries = [text for screen in screens if screen.ranking for text in _discoveries(scores, screen)]
-    results = [*_beyond_covariates(scores, effects), *_best_method(scores)]
+    discoveries = [text for screen in analysis.screens if screen.ranking for text in _discoveries(scores, screen)]
+    results = [*_beyond_covariates(scores, analysis.effects), *_best_method(scores)]
     if len(scores.cells) == 1:
         if (baseline := scores.mean_baseline) and baseline.scored:
             mean = baseline.cells[0].estimate(baseline.scored[0]).mean
             results.append(f"Predicting the mean gives {scores.format.in_words(mean)}.")
-        results += [text for column in subgroups for text in _subgroup_range(scores, column)]
-    results += [text for own in explanations[:1] if own.beats_chance for text in _leading_drivers(own)]
+        results += [text for column in analysis.subgroups for text in _subgroup_range(scores, column)]
+    results += [text for own in analysis.explanations[:1] if own.beats_chance for text in _leading_drivers(own)]
     verdicts = Counter(comparison.verdict for comparison in scores.against_published)
     same, higher, lower = verdicts["matches"], verdicts["higher"], verdicts["lower"]
     if same or higher or lower:
@@ -77,18 +72,17 @@ def opening(
 
 def _named(run: Run, methods: Iterable[str], last: str = "and") -> str:
     """The methods in a sentence. A name from a config is quoted, since it can be any words."""
-    return listed(
-        [method_name(run, key) if key in METHOD_INFO else f'"{method_name(run, key)}"' for key in methods], last
-    )
+    names = [method_name(run, key) if key in METHOD_INFO else f'"{method_name(run, key)}"' for key in methods]
+    return listed(names, last)
 
 
 def _discoveries(scores: Scores, screen: TargetScreen) -> Iterator[str]:
     """How many of several targets the featured method predicts better than chance, and the first of them."""
     run, ranking, where = scores.run, screen.ranking, cell_name(scores, screen.cell, " of ")
-    if all(np.isnan(test.q) for test in ranking.values()):
+    if all(np.isnan(test.adjusted) for test in ranking.values()):
         yield f"There are too few splits to test the {len(ranking)} targets{where} against chance."
         return
-    discovered = [part for part, test in ranking.items() if test.q < ALPHA]
+    discovered = [part for part, test in ranking.items() if test.significant]
     yield (
         f"Of the {counted(len(ranking), 'target')}{where}, {_named(run, [scores.featured])} predicts "
         f"{len(discovered) or 'none'} better than chance, at a false discovery rate of {ALPHA:.0%}."

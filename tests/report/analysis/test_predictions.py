@@ -116,7 +116,7 @@ def test_sites_that_hold_both_classes_do_not_blunt_a_screen():
     labels, sites = rng.integers(2, size=(600, 2)).astype(float), np.arange(600) // 30
     found = predictions_of(outcome, labels, rng.normal(size=(600, 2)) + labels * [1, 0], groups=sites)
     run = run_of({"m": [found.at(np.flatnonzero(sites % 5 == fold)) for fold in range(5)]}, metrics="auc")
-    assert [(part.name, test.q < 0.05) for part, test in Results(run).screens[0].ranking.items()] == [
+    assert [(part.name, test.adjusted < 0.05) for part, test in Results(run).screens[0].ranking.items()] == [
         ("a", True),
         ("b", False),
     ]

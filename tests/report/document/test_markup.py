@@ -68,7 +68,7 @@ def test_a_table_for_a_paper_is_turned_and_has_a_raw_name_only_where_asked():
         r"\caption{study: Accuracy (\%). Mean $\pm$ standard deviation over 6 trials.}"
         in latex_files(report)["table.tex"]
     )
-    tables = [table for section in report.sections for table in section.tables]
+    tables = [table for section in (*report.sections, *report.appendix) for table in section.tables]
     beside = [table for table in tables if "minus" in table.title or "intervals" in table.title]
     assert [table.columns[:2] for table in beside] == [["d", "e"]] * 2
     one_cell = Results(make_run({"d": methods}, transpose=True)).report()

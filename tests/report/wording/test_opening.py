@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from milrun.evaluation.protocols.registry import PROTOCOLS
 from milrun.experiment.store.records import read_records, write_records
 from milrun.report.analysis.scores import reported
+from milrun.report.analysis.whole import Analysis
 from milrun.report.document.text import latex, markdown, printable
 from milrun.report.output import write_report
 from milrun.report.wording.opening import find_cautions, opening
@@ -18,7 +19,7 @@ CLOSE = {"pu-skc": around(0.798), "milud": around(0.8, 1)}
 
 
 def paragraphs(run):
-    return opening(reported(run, published_for(run))[0], [], [], [])
+    return opening(Analysis(run, published_for(run)))
 
 
 def test_every_output_opens_with_the_data_the_splits_the_best_and_the_warnings(tmp_path):
