@@ -207,9 +207,8 @@ def _protocol_class(kind: Any, folder: Path) -> type[Protocol]:
 def _combinations(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Each way to take one value for every key, where a key has a list of values or just one."""
     swept = {key: value if isinstance(value, list) else [value] for key, value in options.items()}
-    for key, values in swept.items():
-        if not values:
-            raise InputError(f"{key}: the list is empty")
+    if empty := [key for key, values in swept.items() if not values]:
+        raise InputError(f"{empty[0]}: the list is empty")
     return (dict(zip(swept, values, strict=True)) for values in product(*swept.values()))
 
 

@@ -114,10 +114,8 @@ def resolve(spec: MethodSpec, swept: dict[str, Any], config: Config, folder: Pat
     if prod(map(len, grid.values())) > MAX_GRID_POINTS:
         raise InputError(f"the grid is past the limit of {MAX_GRID_POINTS:,} points")
     recipe = replace(recipe, params=params, grid=grid, selection=selection if grid else "none")
-    recipe.build().check_params()
-    for key, values in grid.items():
-        for value in values:
-            recipe.build().set_params(**{key: value}).check_params()
+    for change in [{}, *({key: value} for key, values in grid.items() for value in values)]:
+        recipe.build().set_params(**change).check_params()
     # A trial does no more than the report's metrics need, since that would change its key.
     metrics = set(config.report.every_metric)
     recipe = replace(recipe, false_alarms=bool(metrics & AT_THRESHOLDS.keys()), explained=config.report.drivers)

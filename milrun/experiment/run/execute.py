@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -48,11 +49,8 @@ def execute(
         done = peak_bytes = 0
         on_progress(done, len(missing))
         if jobs := [replace(job, device=device) for job in _jobs_for(plan.jobs, missing)]:
-            if scheduler:
-                results = run_on_cluster(jobs, plan.datasets, scheduler)
-            else:
-                results = run_locally(jobs, plan.datasets, workers)
-            with closing(results):  # which stops the workers if this loop ends early
+            send = partial(run_on_cluster, address=scheduler) if scheduler else partial(run_locally, workers=workers)
+            with closing(send(jobs, plan.datasets)) as results:  # which stops the workers if this loop ends early
                 for records, worker_bytes in results:
                     store.add(records)
                     done, peak_bytes = done + len(records), max(peak_bytes, worker_bytes)

@@ -156,12 +156,10 @@ def _add_trials(
     if len(dataset.outcome.target_names) >= FEWEST_TARGETS:
         featured = _featured(suited, config.report.reference)
         suited[featured] = replace(suited[featured], permuted=True)
-    jobs = [
-        Job(spec.name, point.kind, protocol, config.seed, trial, {}, folder, budget(), protocol_code, spec.seed_name)
-        for trial in range(max(counts.values()))
-    ]
+    first = Job(spec.name, point.kind, protocol, config.seed, 0, {}, folder, budget(), protocol_code, spec.seed_name)
+    jobs = [replace(first, split_number=number, recipes={}) for number in range(max(counts.values()))]
     for name, recipe in suited.items():
-        prefix = _key_prefix(jobs[0], recipe, dataset, facts)
+        prefix = _key_prefix(first, recipe, dataset, facts)
         for job in jobs[: counts[name]]:
             key = f"{prefix}-{job.split_number}"
             job.recipes[key] = recipe

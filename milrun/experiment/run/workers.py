@@ -18,7 +18,7 @@ from itertools import islice
 from multiprocessing import connection, resource_tracker
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from threadpoolctl import threadpool_limits
@@ -220,9 +220,8 @@ def _result_of(future: Any, job: Job) -> JobResult:
     from distributed import KilledWorker
 
     try:
-        result: JobResult = future.result()
+        return cast(JobResult, future.result())
     except Exception as error:
         if future.status != "error":
             raise
         return dict.fromkeys(job.recipes, _WORKER_DIED if isinstance(error, KilledWorker) else failure(error)), 0
-    return result

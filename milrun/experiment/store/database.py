@@ -102,8 +102,7 @@ class Store:
 
     def last_run(self) -> Run | None:
         """The last plan with the records that it has so far; its other trials are pending."""
-        plan = self._connection.execute(_SELECT_PLAN).fetchone()
-        if plan is None:
+        if not (plan := self._connection.execute(_SELECT_PLAN).fetchone()):
             return None
         info_text, trials_text = plan
         complaint = f"the list of the last run's trials in {self._path} is damaged"
@@ -112,11 +111,8 @@ class Store:
             stored = dict(self.records({trial["key"] for trial in planned if "key" in trial}))
             records = [{"status": PENDING, **stored.get(trial.get("key"), {}), **trial} for trial in planned]
             outcomes = {name: outcome_of(facts) for name, facts in info["datasets"].items()}
-            predictions = {
-                row: unpacked(record[PREDICTIONS], outcomes[record["dataset"]])
-                for row, record in enumerate(records)
-                if record.get(PREDICTIONS)
-            }
+            with_predictions = [(row, record) for row, record in enumerate(records) if record.get(PREDICTIONS)]
+            predictions = {row: unpacked(own[PREDICTIONS], outcomes[own["dataset"]]) for row, own in with_predictions}
             _add_drivers(info, records)
             return Run(to_frame(records, info["settings"]), info | _tracebacks(records), predictions)
 
@@ -197,10 +193,8 @@ def _error_code(error: Exception) -> int:
 
 def _move_aside(path: Path) -> str:
     """Rename a damaged store, never over one that was moved aside earlier, and return its new name."""
-    names = (f"{path.name}.damaged-{number}" for number in count(1))
-    name = next(name for name in names if not path.with_name(name).exists())
-    path.rename(path.with_name(name))
-    return name
+    places = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
+    return path.rename(next(place for place in places if not place.exists())).name
 
 
 def holds_run(folder: Path) -> bool:

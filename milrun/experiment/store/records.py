@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from pydantic import ValidationError
@@ -76,20 +76,16 @@ class Run:
 
 def outcome_of(facts: dict[str, Any]) -> Outcome:
     """The outcome of a dataset, from what run.json says of it. Formats 1 and 2 knew only classes."""
-    if "outcome" in facts:
-        outcome: Outcome = from_plain(facts["outcome"])
-        return outcome
-    return classes_outcome(facts.get("classes", ["negative", "positive"]))
+    classes = facts.get("classes", ["negative", "positive"])
+    return cast(Outcome, from_plain(facts["outcome"])) if "outcome" in facts else classes_outcome(classes)
 
 
 def to_frame(records: list[dict[str, Any]], settings: list[str]) -> pd.DataFrame:
     """Records as the table that `Run.trials` describes."""
     extras = [name for name in METRIC_INFO if name not in FIRST_METRICS and any(name in record for record in records)]
     columns = ["dataset", *settings, "method", "trial", *FIRST_METRICS, "seconds", "params", "status"]
-    frame = pd.DataFrame(
-        [{"params": "{}", "warnings": "", **record} for record in records],
-        columns=[*columns, "test_ratio", "warnings", *extras],
-    )
+    filled = [{"params": "{}", "warnings": "", **record} for record in records]
+    frame = pd.DataFrame(filled, columns=[*columns, "test_ratio", "warnings", *extras])
     return frame.astype(dict.fromkeys([*FIRST_METRICS, "seconds", "test_ratio", *extras], float))
 
 

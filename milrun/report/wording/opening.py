@@ -49,7 +49,8 @@ def opening(analysis: Analysis) -> list[str]:
     run, scores = analysis.run, analysis.first
     design = [*data_notes(run), *target_notes(run), *split_notes(scores), *run.info.get("left_out", [])]
     discoveries = [text for screen in analysis.screens if screen.ranking for text in _discoveries(scores, screen)]
-    results = [*_beyond_covariates(scores, analysis.effects), *_best_method(scores)]
+    results = ["This is only a quick run."] if run.quick else []
+    results += [*_beyond_covariates(scores, analysis.effects), *_best_method(scores)]
     if len(scores.cells) == 1:
         if (baseline := scores.mean_baseline) and baseline.scored:
             mean = baseline.cells[0].estimate(baseline.scored[0]).mean
@@ -62,8 +63,6 @@ def opening(analysis: Analysis) -> list[str]:
         results.append(f"Against the published figures: {same} matching, {higher} higher and {lower} lower.")
     if scores.published_for_another_protocol:
         results.append("The published figures are for another protocol, so they are not shown.")
-    if run.quick:
-        results.insert(0, "This is only a quick run.")
     if lacking := int((run.trials["status"] != OK).sum()):
         trials = counted(len(run.trials), "trial")
         results.append(f"The run is incomplete: there is no result for {lacking:,} of {trials}.")
@@ -131,10 +130,8 @@ def _leading_drivers(explanation: Explanation) -> Iterator[str]:
 
 def _subgroup_range(scores: Scores, subgroups: Subgroups) -> Iterator[str]:
     """The featured method's lowest and highest mean among the larger subgroups of one column."""
-    intervals = {}
-    for part in subgroups.parts:
-        if scores.scored and scores.metric in part.cells and part.counts["bags"] >= _FEWEST_BAGS_TO_QUOTE:
-            intervals[part.name] = part.cells[scores.metric].interval(scores.featured)
+    large = [part for part in subgroups.parts if scores.scored and part.counts["bags"] >= _FEWEST_BAGS_TO_QUOTE]
+    intervals = {part.name: cell.interval(scores.featured) for part in large if (cell := part.cells.get(scores.metric))}
     quoted = sorted((interval, name) for name, interval in intervals.items() if not np.isnan(interval.low))
     if len(quoted) > 1:
         low, high = (f"{scores.format.in_words(*interval)} in {name}" for interval, name in (quoted[0], quoted[-1]))

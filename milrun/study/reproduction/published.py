@@ -37,8 +37,7 @@ def published(table: str) -> pd.DataFrame:
 
 def published_for(run: Run) -> pd.DataFrame | None:
     """The table that the run's config asks to be compared with, if any, without the methods that are not shown."""
-    name = report_spec(run).published
-    if not name:
+    if not (name := report_spec(run).published):
         return None
     if "published" in run.info:
         table = pd.DataFrame(run.info["published"])
@@ -49,11 +48,9 @@ def published_for(run: Run) -> pd.DataFrame | None:
 
 def users_figures(experiment: Experiment) -> dict[str, Any]:
     """The entry of run.json that keeps a user's table, so that a report needs only the run. It is checked here."""
-    name = experiment.config.report.published
-    if not name:
-        return {}
+    name = experiment.config.report.published or ""
     if not Path(name).suffix:
-        refuse_unknown("published table", [name], shipped_tables())
+        refuse_unknown("published table", filter(None, [name]), shipped_tables())
         return {}
     path, datasets = experiment.file(name), [spec.name for spec in experiment.config.datasets]
     with located(path):

@@ -85,36 +85,31 @@ def _gain(cells: list[Cell], method: str, other: str, alpha: float = ALPHA) -> G
 # Verdicts on a gain, and on several verdicts
 
 
-def _is_above(gain: Gain, bar: float = 0.0) -> str:
-    if gain.mean - gain.half_width > bar:
-        return HOLDS
-    return REFUTED if gain.mean + gain.half_width < bar else NOT_SHOWN
+def _verdict(holds: bool, ruled_out: bool) -> str:
+    """A claim that does not hold is refuted only if the evidence rules it out."""
+    return HOLDS if holds else REFUTED if ruled_out else NOT_SHOWN
+
+
+def _is_above(gain: Gain) -> str:
+    return _verdict(gain.mean - gain.half_width > 0, gain.mean + gain.half_width < 0)
 
 
 def _is_small(gain: Gain) -> str:
     """The verdict on the claim that a gain is at most `MARGIN`."""
-    if gain.mean <= MARGIN:
-        return HOLDS
-    return REFUTED if _is_above(gain, MARGIN) == HOLDS else NOT_SHOWN
+    return _verdict(gain.mean <= MARGIN, gain.mean - gain.half_width > MARGIN)
 
 
 def _matters(gain: Gain) -> str:
     """The verdict on the claim that a gain is real, and is over `MARGIN`."""
-    if gain.mean > MARGIN and _is_above(gain) == HOLDS:
-        return HOLDS
-    return REFUTED if _is_above(gain, MARGIN) == REFUTED else NOT_SHOWN
+    return _verdict(gain.mean > MARGIN and _is_above(gain) == HOLDS, gain.mean + gain.half_width < MARGIN)
 
 
 def _all_of(verdicts: Sequence[str]) -> str:
-    if REFUTED in verdicts:
-        return REFUTED
-    return NOT_SHOWN if NOT_SHOWN in verdicts else HOLDS
+    return _verdict(set(verdicts) <= {HOLDS}, REFUTED in verdicts)
 
 
 def _most_of(verdicts: Sequence[str]) -> str:
-    if verdicts.count(HOLDS) > len(verdicts) / 2:
-        return HOLDS
-    return REFUTED if verdicts.count(REFUTED) >= len(verdicts) / 2 else NOT_SHOWN
+    return _verdict(verdicts.count(HOLDS) > len(verdicts) / 2, verdicts.count(REFUTED) >= len(verdicts) / 2)
 
 
 # The rules, which `RULES` gives in words
@@ -128,8 +123,7 @@ def _wins_most(run: Run) -> Judgement:
     rival, verdicts = 1 + int(overall[1:].argmax()), []
     for cell, won in zip(cells, highest, strict=True):
         beaten = any(lead.significant and lead.interval.value > 0 for lead in cell.against("milud", methods).values())
-        lost = REFUTED if beaten else NOT_SHOWN
-        verdicts.append(HOLDS if won else lost)
+        verdicts.append(_verdict(won, beaten))
     return _most_of(verdicts), (
         f"Highest in {highest.sum()} of {counted(len(cells), 'cell')}, "
         f"and behind in {verdicts.count(REFUTED)} by the corrected test. "
@@ -163,9 +157,8 @@ def _by_papers_tests(run: Run, others: Sequence[str], expects_leads: bool) -> Ju
         f"and {outcomes[1::2].count(1)} by rank. Friedman's p is {p_value(friedman)}, MICS's mean rank is "
         f"{ranks['mics']:.2f}, and the critical difference is {critical:.2f}. Wins–losses: {'; '.join(records)}."
     )
-    if expects_leads:
-        return _all_of([{1: HOLDS, 0: NOT_SHOWN, -1: REFUTED}[outcome] for outcome in outcomes]), evidence
-    return REFUTED if any(outcomes) else HOLDS, evidence
+    expected = 1 if expects_leads else 0
+    return _all_of([_verdict(outcome == expected, outcome != 0) for outcome in outcomes]), evidence
 
 
 def _grows(run: Run, setting: str, held: str) -> Judgement:
@@ -192,10 +185,8 @@ def _bound_holds(run: Run) -> Judgement:
         f"{bound:.3f}{slack}; the closest gap is {(gaps / np.maximum(bounds, 1e-10)).max():.0%} of its bound. "
         f"In {counted(empty, 'trial')} it promises no lower risk than scoring every bag 0 has ({_RISK_OF_NO_MODEL})."
     )
-    if within < 0.95 * len(gaps):
-        ruled_out = stats.binomtest(within, len(gaps)).proportion_ci(1 - ALPHA).high < 0.95
-        return REFUTED if ruled_out else NOT_SHOWN, evidence
-    return VACUOUS if empty > len(gaps) / 2 else HOLDS, evidence
+    holds, highest_share = within >= 0.95 * len(gaps), stats.binomtest(within, len(gaps)).proportion_ci(1 - ALPHA).high
+    return VACUOUS if holds and empty > len(gaps) / 2 else _verdict(holds, highest_share < 0.95), evidence
 
 
 def _copies_add_little(run: Run) -> Judgement:
