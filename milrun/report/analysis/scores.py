@@ -189,9 +189,7 @@ class Scores:
     def featured(self) -> str:
         """The method whose targets and subgroups are described: the reference, unless that is the covariates alone."""
         alone, combined = self.by_covariates(self.rivals)
-        if self.reference not in alone:
-            return self.reference
-        return [*combined, *(name for name in self.rivals if name not in alone), self.reference][0]
+        return next((name for name in (self.reference, *combined, *self.rivals) if name not in alone), self.reference)
 
     def by_covariates(self, methods: list[str]) -> tuple[list[str], list[str]]:
         """Those `methods` that see the covariates alone, and those that see both the instances and any covariates."""
@@ -270,9 +268,8 @@ class Scores:
 
 def wants_curves(scores: Scores) -> bool:
     """Whether the report shows the figures of its outcome: as asked, or else if it is small and has no others."""
-    if scores.spec.curves is not None:
-        return scores.spec.curves
-    return len(scores.cells) <= FEW_CELLS and not scores.spec.figures and not scores.against_published
+    by_default = len(scores.cells) <= FEW_CELLS and not scores.spec.figures and not scores.against_published
+    return by_default if scores.spec.curves is None else scores.spec.curves
 
 
 def missing_predictions(scores: Scores) -> list[str]:
