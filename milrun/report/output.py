@@ -46,6 +46,13 @@ def write_report(run: Run, folder: Path, published: pd.DataFrame | None = None) 
 class Results(Analysis):
     """All that a run has found. `milrun.compare` and `milrun.evaluate` return it, and it shows as its main table.
 
+    Parameters
+    ----------
+    run : Run
+        The records of the trials.
+    published : DataFrame, optional
+        Figures to show beside the run's.
+
     Attributes
     ----------
     summary, differences, drivers : DataFrame
