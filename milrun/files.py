@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from milrun.core.errors import InputError
+from milrun.core.scoped import scoped
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries configs/, datasets/ and the stored trials inside the package; a checkout has them beside it.
@@ -92,14 +93,9 @@ class Outputs:
 _outputs: ContextVar[Outputs | None] = ContextVar("outputs", default=None)
 
 
-@contextmanager
-def writing(outputs: Outputs) -> Iterator[None]:
+def writing(outputs: Outputs) -> AbstractContextManager[None]:
     """Hold all that is written or removed in this block to the rule, and make the folders that it needs."""
-    token = _outputs.set(outputs)
-    try:
-        yield
-    finally:
-        _outputs.reset(token)
+    return scoped(_outputs, outputs)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

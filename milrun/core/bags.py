@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from milrun.core import budget
-from milrun.core.errors import InputError, unknown
+from milrun.core.errors import InputError, refuse_unknown
 
 Array: TypeAlias = NDArray[Any]
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
@@ -49,6 +49,7 @@ class Bags:
 
     scaler: Any = None  # the BagScaler that made these bags, if one did
     feature_names: list[str] | None = None
+    loaded = True  # whether the instances are in memory as one matrix
     on_disk = False  # whether reading the instances means reading files
     checked = False  # whether the values are known to be in range, so that they need not be read to find out
     may_have_missing = True  # False where they are also known to hold no NaN
@@ -59,7 +60,7 @@ class Bags:
 
     def __init__(self, instances: Array, offsets: Array) -> None:
         self._instances = np.ascontiguousarray(_as_floats(instances))
-        self.offsets = np.asarray(offsets, dtype=np.int64)
+        self.offsets, self.dtype = np.asarray(offsets, dtype=np.int64), self._instances.dtype
 
     @staticmethod
     def from_sizes(instances: Array, sizes: Array | Sequence[int]) -> Bags:
@@ -83,9 +84,7 @@ class Bags:
         `bag` names the column of ids. `features` is by default every other column, a label too; `read_bags` also finds
         the labels.
         """
-        for name in (bag, *(() if features is None else features)):
-            if name not in frame.columns:
-                raise InputError(unknown("column", name, map(str, frame.columns)))
+        refuse_unknown("column", [bag] if features is None else [bag, *features], frame.columns)
         codes, _ = frame[bag].factorize()
         if (codes < 0).any():
             raise InputError(f"row {int(np.argmin(codes))} has no value in column {bag!r}")
@@ -135,11 +134,7 @@ class Bags:
         """Refuse bags that do not have the `count` and the `names` of the training bags' features."""
         if self.n_features != count:
             raise InputError(f"these bags have {self.n_features} features, the training bags {count}")
-        self.check_names(names)
-
-    def check_names(self, expected: list[str] | None) -> None:
-        """Features are used by position, so refuse bags whose column names are not in the `expected` order."""
-        _check_names(self.feature_names, expected)
+        _check_names(self.feature_names, names)
 
     @property
     def instances(self) -> Array:
@@ -150,16 +145,6 @@ class Bags:
     def n_features(self) -> int:
         """The width of an instance."""
         return int(self.instances.shape[1])
-
-    @cached_property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of the values."""
-        return self.instances.dtype
-
-    @property
-    def loaded(self) -> bool:
-        """Whether the instances are in memory as one matrix."""
-        return True
 
     @property
     def n_instances(self) -> int:
@@ -234,7 +219,7 @@ class Bags:
 
     def join(self, other: Bags) -> Bags:
         """These bags, followed by the `other` ones, which have the same features."""
-        self.check_names(other.feature_names)
+        _check_names(self.feature_names, other.feature_names)
         joined = self._followed_by(other)
         joined.scaler = self.scaler if self.scaler is other.scaler else None
         joined.feature_names = self.feature_names or other.feature_names
@@ -359,6 +344,7 @@ def as_matrices(bags: Iterable[Any]) -> tuple[list[Array], list[str] | None]:
 
 
 def _check_names(names: list[str] | None, expected: list[str] | None) -> None:
+    """Features are used by position, so refuse column names that are not in the `expected` order."""
     for position, (ours, theirs) in enumerate(zip(names or [], expected or [], strict=False)):
         if ours != theirs:
             raise InputError(

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from milrun.core.errors import InputError, MemoryBudgetError
+from milrun.core.scoped import scoped
 
 DEFAULT_BUDGET = "2GB"
 BLOCK_BYTES = 16_000_000  # large enough for fast matrix products, and small beside any usual budget
@@ -33,8 +34,7 @@ def budget() -> int:
     return _override.get() or parse_size(os.environ.get("MILRUN_MEMORY") or DEFAULT_BUDGET)
 
 
-@contextmanager
-def memory_budget(size: str | int | None) -> Iterator[None]:
+def memory_budget(size: str | int | None) -> AbstractContextManager[None]:
     """Set the memory budget of the fits that start inside a `with` block.
 
     Parameters
@@ -48,11 +48,7 @@ def memory_budget(size: str | int | None) -> Iterator[None]:
     ...     budget()
     8000000000
     """
-    token = _override.set(budget() if size is None else parse_size(size))
-    try:
-        yield
-    finally:
-        _override.reset(token)
+    return scoped(_override, budget() if size is None else parse_size(size))
 
 
 def require(size: int, what: str, memory: int | None = None) -> None:

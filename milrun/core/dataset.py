@@ -17,6 +17,7 @@ from milrun.core.table import BagTable, rows_at
 
 UNUSED, TRAIN, VALIDATION, TEST = range(4)  # a bag's part in a given split
 _MANY_VALUES = 30_000_000  # a folder with more is not read again for its digest
+_BY_INSTANCE = "coordinates", "instance_labels", "rows", "sources", "annotations"  # fields with a row for each
 
 
 class Grouping(Enum):
@@ -235,15 +236,8 @@ class Dataset:
     def subset(self, positions: Array) -> Self:
         """The bags at `positions`, in that order, with all that is known about them and their instances."""
         rows = self.bags.rows_of(positions)
-        return self.with_table(
-            self.table.at(positions),
-            bags=self.bags[positions],
-            coordinates=rows_at(self.coordinates, rows),
-            instance_labels=rows_at(self.instance_labels, rows),
-            rows=rows_at(self.rows, rows),
-            sources=rows_at(self.sources, rows),
-            annotations=rows_at(self.annotations, rows),
-        )
+        by_instance = {name: rows_at(getattr(self, name), rows) for name in _BY_INSTANCE}
+        return self.with_table(self.table.at(positions), bags=self.bags[positions], **by_instance)
 
     def counts(self) -> dict[str, int]:
         """The numbers of bags of each kind, of features and of instances."""

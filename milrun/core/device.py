@@ -1,13 +1,13 @@
 """Where torch computes. It is an optional library, and is imported only for a device other than the processor."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 import numpy as np
 
 from milrun.core.bags import Array
 from milrun.core.errors import InputError
+from milrun.core.scoped import scoped
 
 CPU = "cpu"
 _current: ContextVar[str] = ContextVar("device", default=CPU)
@@ -28,15 +28,10 @@ def check_device(name: str) -> None:
         raise InputError(f"device is {name!r}, which torch cannot use here: {reason}") from None
 
 
-@contextmanager
-def on_device(name: str) -> Iterator[None]:
+def on_device(name: str) -> AbstractContextManager[None]:
     """Compute there inside a `with` block. Scorers are plain records, which is why they do not hold their device."""
     check_device(name)
-    token = _current.set(name)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+    return scoped(_current, name)
 
 
 class Product:

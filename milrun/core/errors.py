@@ -42,12 +42,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}; {hint}"
 
 
-def refuse_unknown(kind: str, names: Iterable[Any], known: Iterable[str]) -> None:
+def refuse_unknown(kind: str, names: Iterable[Any], known: Iterable[Any]) -> None:
     """Raise an `InputError` for the first name that is not known, with the nearest that is."""
     known = list(known)
     for name in names:
         if name not in known:
-            raise InputError(unknown(kind, name, known))
+            raise InputError(unknown(kind, name, map(str, known)))
 
 
 def explain(error: ValidationError) -> str:

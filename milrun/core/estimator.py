@@ -237,7 +237,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             fitted_on = fitted_on._with_extremes()
             self._limits = Limits.of(fitted_on)
             # A feature whose training values were wild already is no reason to refuse a new bag.
-            self._checked_features: Any = ~self._limits.wild_in(fitted_on).any(axis=0)
+            self._checked_features: Any = ~self._limits.reaches_beyond(self._limits.wild, fitted_on).any(axis=0)
             clipped, unlabeled = self._limits(bags), unlabeled and self._limits(unlabeled)
         shared, unlabeled = context.share(clipped, unlabeled)
         self.estimators_ = []

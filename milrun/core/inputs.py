@@ -55,9 +55,17 @@ def labels_of(y: Any, count: int, pos_label: Any = None) -> Labels:
         return y
     if scipy.sparse.issparse(y):  # as MultiLabelBinarizer can give it
         y = y.toarray()
-    if names := target_names(y):
-        return _several_labels(y, names, count, pos_label)
-    return _class_labels(label_array(y, count), pos_label)
+    if not (names := target_names(y)):
+        return _class_labels(label_array(y, count), pos_label)
+    outcome = Several(tuple(TwoClasses((0, 1), name=name) for name in names))
+    if pos_label is not None:
+        raise InputError("pos_label is for one target; with several, 1 is positive")
+    with located("with several columns y holds 0, 1 and NaN, and AutoRegressor takes numbers"):
+        labels = checked_labels(outcome, y, count)
+    for target, column, _ in outcome.targets(labels):
+        if len(np.unique(column[target.known(column)])) < 2:
+            warnings.warn(f"{target.called} lacks one of the labels 0 and 1, so its scores mean nothing", stacklevel=3)
+    return Labels(outcome, labels)
 
 
 def target_names(y: Any) -> list[str]:
@@ -66,18 +74,6 @@ def target_names(y: Any) -> list[str]:
     if len(shape) != 2 or shape[1] < 2:
         return []
     return [str(name) for name in getattr(y, "columns", range(shape[1]))]
-
-
-def _several_labels(y: Any, names: list[str], count: int, pos_label: Any) -> Labels:
-    outcome = Several(tuple(TwoClasses((0, 1), name=name) for name in names))
-    if pos_label is not None:
-        raise InputError("pos_label is for one target; with several, 1 is positive")
-    with located("with several columns y holds 0, 1 and NaN, and AutoRegressor takes numbers"):
-        labels = checked_labels(outcome, y, count)
-    for target, column, _ in outcome.targets(labels):
-        if len(np.unique(column[target.known(column)])) < 2:
-            warnings.warn(f"{target.called} lacks one of the labels 0 and 1, so its scores mean nothing", stacklevel=4)
-    return Labels(outcome, labels)
 
 
 def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags, allow_missing: bool = False) -> Bags | None:
@@ -89,9 +85,7 @@ def unlabeled_bags(unlabeled: "BagsLike | Unlabeled | None", like: Bags, allow_m
         return None
     with located("unlabeled"):
         bags = as_bags(unlabeled, allow_missing)
-    if bags.n_features != like.n_features:
-        raise InputError(f"the unlabelled bags have {bags.n_features} features, the labelled ones {like.n_features}")
-    bags.check_names(like.feature_names)
+        bags.check_features(like.n_features, like.feature_names)
     if like.scaler is None or bags.scaler is not None:
         return bags
     # A Pipeline transforms its data but not its fit arguments, so these bags have missed the scaler.

@@ -46,10 +46,8 @@ def usual_pair(label: Any) -> tuple[Any, Any] | None:
         return False, True
     spelled = label.strip().lower() if isinstance(label, str) else label
     for negative, positive in _USUAL_PAIRS:
-        if spelled == negative:
-            return label, positive
-        if spelled == positive:
-            return negative, label
+        if spelled in (negative, positive):
+            return (label, positive) if spelled == negative else (negative, label)
     return None
 
 

@@ -67,35 +67,23 @@ class Limits(Record, tag="limits/1"):
         limits = Limits.of(measured)
         return limits, limits(measured)
 
-    def is_wild(self, values: Array) -> Array:
-        """Which of some rows' values are wild."""
-        return self._is_beyond(self.wild, values)
-
-    def is_far(self, values: Array) -> Array:
-        """Which of some rows' values are far, as all wild ones are."""
-        return self._is_beyond(self.far, values)
-
-    def _is_beyond(self, limit: Array, values: Array) -> Array:
+    def is_beyond(self, limit: Array, values: Array) -> Array:
+        """Which of some rows' values are past a `limit`: `wild`, or `far`, which all wild ones are past too."""
         distances = np.abs(values - self.centre)
         is_far_code = distances > self.code
         is_far_code[is_far_code] = _is_code(values[is_far_code])
         return np.asarray((distances > limit) | is_far_code)
 
-    def wild_in(self, bags: Bags) -> Array:
-        """Whether each bag has a wild value of each feature."""
+    def reaches_beyond(self, limit: Array, bags: Bags) -> Array:
+        """Whether each bag has such a value of each feature."""
         lows, highs = bags.extremes()
-        return np.asarray(self.is_wild(lows) | self.is_wild(highs))
-
-    def far_in(self, bags: Bags) -> Array:
-        """Whether each bag has a far value of each feature."""
-        lows, highs = bags.extremes()
-        return np.asarray(self.is_far(lows) | self.is_far(highs))
+        return np.asarray(self.is_beyond(limit, lows) | self.is_beyond(limit, highs))
 
     def first_wild(self, bags: Bags, judged: Array) -> tuple[int, int, int] | None:
         """The bag, instance and feature of the first wild value among the `judged` features."""
-        if not len(holders := np.flatnonzero((self.wild_in(bags) & judged).any(axis=1))):
+        if not len(holders := np.flatnonzero((self.reaches_beyond(self.wild, bags) & judged).any(axis=1))):
             return None
-        instance, feature = np.argwhere(self.is_wild(bags[int(holders[0])]) & judged)[0]
+        instance, feature = np.argwhere(self.is_beyond(self.wild, bags[int(holders[0])]) & judged)[0]
         return int(holders[0]), int(instance), int(feature)
 
     def usual_range(self, feature: int) -> str:
@@ -115,11 +103,12 @@ class Limits(Record, tag="limits/1"):
 
     def __call__(self, bags: Bags) -> Bags:
         """The bags with their far values pulled in; the very same bags if they have none."""
-        far = np.asarray(self.far_in(bags).any(axis=1))
+        far = np.asarray(self.reaches_beyond(self.far, bags).any(axis=1))
         return patched(bags, far, self._pull_in) if far.any() else bags
 
     def _pull_in(self, values: Array) -> Array:
-        return np.where(self.is_far(values), np.clip(values, self.centre - self.edge, self.centre + self.edge), values)
+        clipped = np.clip(values, self.centre - self.edge, self.centre + self.edge)
+        return np.where(self.is_beyond(self.far, values), clipped, values)
 
 
 def _is_code(values: Array) -> Array:

@@ -32,7 +32,7 @@ class LazyBags(Bags):
         raise NotImplementedError
 
     @property
-    def loaded(self) -> bool:
+    def loaded(self) -> bool:  # type: ignore[override]
         """Whether `instances` has been asked for, and so is in memory."""
         return "instances" in vars(self)
 

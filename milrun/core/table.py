@@ -36,15 +36,9 @@ class BagTable:
     @staticmethod
     def joined(tables: Sequence[BagTable]) -> BagTable:
         """The rows of several tables of one outcome. Given splits and copies are each table's own, and are dropped."""
-        return BagTable(
-            [name for table in tables for name in table.ids],
-            tables[0].outcome,
-            np.concatenate([table.labels for table in tables]),
-            _chained([table.groups for table in tables], tables),
-            patients=_chained([table.patients for table in tables], tables),
-            covariates=_stacked([table.covariates for table in tables], tables),
-            subgroups=_stacked([table.subgroups for table in tables], tables),
-        )
+        ids, labels = [name for table in tables for name in table.ids], [table.labels for table in tables]
+        columns = {name: _stacked(tables, name) for name in ("groups", "patients", "covariates", "subgroups")}
+        return BagTable(ids, tables[0].outcome, np.concatenate(labels), **columns)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -99,16 +93,12 @@ def rows_at(values: Any, positions: Array) -> Any:
     return None if values is None else values[positions]
 
 
-def _chained(names: list[Array | None], tables: Sequence[BagTable]) -> Array | None:
-    if all(part is None for part in names):
+def _stacked(tables: Sequence[BagTable], name: str) -> Any:
+    """One field of all the tables, with blanks for those that lack it; None if they all do."""
+    parts = [(getattr(table, name), len(table)) for table in tables]
+    if all(part is None for part, _ in parts):
         return None
-    pairs = zip(names, tables, strict=True)
-    return np.concatenate([np.full(len(table), None) if part is None else part for part, table in pairs], dtype=object)
-
-
-def _stacked(frames: list[pd.DataFrame | None], tables: Sequence[BagTable]) -> pd.DataFrame | None:
-    if all(frame is None for frame in frames):
-        return None
-    pairs = zip(frames, tables, strict=True)
-    parts = [pd.DataFrame(index=range(len(table))) if frame is None else frame for frame, table in pairs]
-    return pd.concat(parts, ignore_index=True)
+    if any(isinstance(part, pd.DataFrame) for part, _ in parts):
+        frames = [pd.DataFrame(index=range(count)) if part is None else part for part, count in parts]
+        return pd.concat(frames, ignore_index=True)
+    return np.concatenate([np.full(count, None) if part is None else part for part, count in parts], dtype=object)

@@ -26,7 +26,7 @@ def limits_of(values: Array) -> Limits:
 
 def refuse_wild_column(name: str, values: Array, ids: list[str], limits: Limits, whose: str = "") -> None:
     """Stop at the first wild value of a target or a covariate."""
-    if len(wild := np.flatnonzero(limits.is_wild(values[:, None]))):
+    if len(wild := np.flatnonzero(limits.is_beyond(limits.wild, values[:, None]))):
         others = f", as have {len(wild) - 1} more of the bags" if len(wild) > 1 else ""
         message = f"bag {ids[wild[0]]!r} has {values[wild[0]]:g} for {name!r}, far from the rest{others}"
         Finding.WILD_VALUE.act(f"{message}: most {whose}bags lie {limits.usual_range(0)}", name)
@@ -90,7 +90,7 @@ def check_features(data: Dataset, limits: Limits, whose: str = "") -> list[str]:
         place = f"instance {instance + 1}" if data.rows is None else f"row {data.rows[row]}"
         found = f"{place}, in bag {data.ids[bag]!r}, has {data.bags[bag][instance, feature]:g} in column {name!r}"
         Finding.WILD_VALUE.act(f"{found}, far from the rest: most {whose}bags lie {limits.usual_range(feature)}", name)
-    far = limits.far_in(data.bags)
+    far = limits.reaches_beyond(limits.far, data.bags)
     if not far.any():
         return []
     bag, feature = np.argwhere(far)[0]

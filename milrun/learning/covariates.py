@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from milrun.core.bags import LARGEST_VALUE, Array
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, quoted
 from milrun.core.findings import Finding, is_kept
 from milrun.core.limits import Limits
 from milrun.core.record import Record
@@ -95,19 +95,12 @@ class Covariates(Record, tag="covariates/2"):
                 refuse_other_unit(name, values := _values(column, None)[:, 0], limits)
                 refuse_wild_column(name, values, table.ids, limits, "training ")
             elif categories and (is_new := ~(names := as_categories(column).dropna()).isin(categories)).any():
-                message = (
-                    f"covariate {name!r} has {_some(names[is_new])} for {is_new.sum():,} of the {len(names):,} bags, "
-                    f"where training had {_some(categories)}"
-                )
+                bags, new = f"{is_new.sum():,} of the {len(names):,} bags", quoted(sorted(set(names[is_new])))
+                message = f"covariate {name!r} has {new} for {bags}, where training had {quoted(list(categories))}"
                 if is_new.mean() > 0.5 and not is_kept(name, kept):
                     Finding.UNLIKE_COLUMN.act(f"the {message}", name)
                 notices.append(f"The {message}, so it counts as missing there.")
         return notices
-
-
-def _some(categories: Iterable[str]) -> str:
-    distinct = sorted(set(categories))
-    return ", ".join(f"{name!r:.40}" for name in distinct[:8]) + (" and more" if distinct[8:] else "")
 
 
 def _categories(column: pd.Series) -> tuple[str, ...] | None:

@@ -86,20 +86,20 @@ def fit_model(
     >>> list(model.chosen), model.preprocessing.scaler is not None
     (['references'], True)
     """
-    context, estimate = context or FitContext(), None
-    if training.outcome.positive_class is None and estimator._named_positive() is not None:
+    context, outcome, estimate = context or FitContext(), training.outcome, None
+    if outcome.positive_class is None and estimator._named_positive() is not None:
         raise InputError("pos_label needs two classes here; set one against the rest with positive_label, in reading")
-    estimator.check_outcome(training.outcome)
+    estimator.check_outcome(outcome)
     estimator.check_size(training.fitted_on, context)
     if training.one_class and training.unlabeled and estimator._settable_params().get("prior", 0) is None:
         estimate = training.estimated_prior  # the same for every method
         estimator = clone(estimator).set_params(prior=estimate.value)
     frame = training.covariates if covariates else None
     if trace and not training.one_class:
-        check_table(replace(BagTable.numbered(training.outcome, training.y), covariates=frame), training.kept)
+        check_table(replace(BagTable.numbered(outcome, training.y), covariates=frame), training.kept)
     if estimator.needs_covariates and frame is None:
         raise InputError("this method uses only covariates, and there are none; name their columns with --covariates")
-    if frame is None and not training.outcome.needs_last_stage:
+    if frame is None and not outcome.needs_last_stage:
         model = replace(_tune_and_fit(estimator, training, search, context), prior=estimate)
     else:
         model = _with_last_stage(estimator, training, frame, search or Search({}), context)
@@ -110,11 +110,14 @@ def fit_model(
             model.prior = training.estimated_prior
             prior = model.prior.value
     if held_out := model.held_out:
-        model.calibration = training.outcome.calibrate(held_out.scores, held_out.labels, prior, held_out.groups)
-        if cause := training.outcome.few_groups(held_out.labels, held_out.groups):
+        model.calibration = outcome.calibrate(held_out.scores, held_out.labels, prior, held_out.groups)
+        if cause := outcome.few_groups(held_out.labels, held_out.groups):
             warnings.warn(cause, stacklevel=2)  # which a command shows, and puts in its report
         if trace and frame is not None and not estimator.needs_covariates:
-            model.covariates_alone = _covariates_alone(training, held_out, bool(estimator.class_weight), context.seed)
+            blank, balance = replace(held_out, scores=np.zeros(held_out.scores.shape)), bool(estimator.class_weight)
+            stage, alone = fit_last_stage(outcome, blank, frame, balance, context.seed)
+            calibration = outcome.calibrate(alone.scores, alone.labels, None, alone.groups)
+            model.covariates_alone = CovariatesAlone(stage, calibration)
     if trace:
         model.trace = Trace.of(training.imputation(training.fitted_on), training.strata, training.fitted_groups, prior)
     return model
@@ -138,26 +141,13 @@ def _with_last_stage(
         model = _best_in_folds(estimator, training, replace(search, grid=point), context)
     if model.held_out is None:
         raise InputError("there are too few bags, groups or events to hold any out, which this model needs")
-    rng = np.random.default_rng(context.seed)
-    stage, held_out = fit_last_stage(training.outcome, model.held_out, frame, bool(estimator.class_weight), rng)
+    balance = bool(estimator.class_weight)
+    stage, held_out = fit_last_stage(training.outcome, model.held_out, frame, balance, context.seed)
     return replace(model, last_stage=stage, held_out=held_out)
 
 
-def _covariates_alone(training: TrainingSet, like: HeldOut, balance: bool, seed: int) -> CovariatesAlone:
-    blank, rng = replace(like, scores=np.zeros(like.scores.shape)), np.random.default_rng(seed)
-    stage, held_out = fit_last_stage(training.outcome, blank, training.covariates, balance, rng)
-    return CovariatesAlone(stage, training.outcome.calibrate(held_out.scores, held_out.labels, None, held_out.groups))
-
-
 def _best_in_folds(estimator: BagClassifier, training: TrainingSet, search: Search, context: FitContext) -> Model:
-    tuned = Tuned(
-        estimator,
-        search.grid,
-        selection=search.selection,
-        folds=search.folds,
-        random_state=context.seed,
-        always_hold_out=True,
-    )
+    tuned = Tuned(estimator, **vars(search), random_state=context.seed, always_hold_out=True)
     model = _preprocess_and_fit(tuned, training, context)  # which fits `tuned` in place, and so runs its search
     return replace(model, estimator=tuned.best_estimator_, chosen=tuned.best_params_)
 

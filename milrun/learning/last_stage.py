@@ -55,10 +55,10 @@ class CovariatesAlone(Record, tag="covariates-alone/1"):
 
 
 def fit_last_stage(
-    outcome: Outcome, held_out: HeldOut, frame: pd.DataFrame | None, balance: bool, rng: np.random.Generator
+    outcome: Outcome, held_out: HeldOut, frame: pd.DataFrame | None, balance: bool, seed: int
 ) -> tuple[LastStage, HeldOut]:
     """The stage for a method's held-out scores, and those scores after it."""
-    scores, y = held_out.scores, held_out.labels
+    scores, y, rng = held_out.scores, held_out.labels, np.random.default_rng(seed)
     covariates = None if frame is None else Covariates.of(frame)
     numbers = covariates(frame) if covariates else np.empty((len(y), 0))
     stage = LastStage(*_solve(outcome, scores, numbers, y, balance), covariates)

@@ -124,9 +124,12 @@ class Predictions:
         bags = [self.outcome.instance_columns(*pair) for pair in zip(self.instance_scores, self.scores, strict=True)]
         return {name: [bag[name] for bag in bags] for name in bags[0]}
 
+    def _instance_rows(self) -> pd.DataFrame:
+        return pd.DataFrame({name: np.concatenate(parts) for name, parts in self.instance_columns().items()})
+
     def instance_table(self) -> pd.DataFrame:
         """The instances' scores, with a column for each class or target."""
-        frame = pd.DataFrame({name: np.concatenate(parts) for name, parts in self.instance_columns().items()})
+        frame = self._instance_rows()
         return frame.drop(columns=["score", "class"]) if "class" in frame else frame.select_dtypes("number")
 
     def instance_frame(self, rows: Array | None = None, coordinates: Array | None = None) -> pd.DataFrame:
@@ -134,15 +137,9 @@ class Predictions:
 
         `rows` has each one's row in the user's table, and the columns of `coordinates` become x, y and z.
         """
-        columns = {name: np.concatenate(parts) for name, parts in self.instance_columns().items()}
-        sizes = [len(part) for part in self.instance_scores or []]
-        frame = pd.DataFrame(
-            {
-                "bag": np.repeat(np.array(self.ids, dtype=object), sizes),
-                "instance": np.arange(sum(sizes)) - np.repeat(offsets_of(sizes)[:-1], sizes) + 1,
-                **columns,
-            }
-        )
+        frame, sizes = self._instance_rows(), [len(part) for part in self.instance_scores or []]
+        frame.insert(0, "bag", np.repeat(np.array(self.ids, dtype=object), sizes))
+        frame.insert(1, "instance", np.arange(sum(sizes)) - np.repeat(offsets_of(sizes)[:-1], sizes) + 1)
         if rows is not None:
             frame["row"] = rows
         if coordinates is not None:

@@ -152,6 +152,5 @@ class TrainingSet:
     def estimate_prior(self, seed: int | None = 0) -> PriorEstimate:
         """The labelled class's share of the unlabelled bags, by forests with this `seed` on the unscaled features."""
         known, mixture = FitContext(keep_tables=False).share(*self.prepared(self.imputation))
-        return estimate_share(
-            Problem(known, self.y == POSITIVE, np.ones(len(known)), mixture, groups=self.groups), seed
-        )
+        problem = Problem(known, self.y == POSITIVE, np.ones(len(known)), mixture, groups=self.groups)
+        return estimate_share(problem, seed)

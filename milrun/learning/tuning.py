@@ -1,7 +1,7 @@
 """Choosing parameters by cross-validation, without any label that the method could not have."""
 
 import warnings
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from itertools import product
@@ -26,6 +26,7 @@ from milrun.numerics.ulsif import BagRatio
 
 T = TypeVar("T")
 Candidate = tuple[dict[str, Any], BagClassifier]  # a grid point, and the unfitted estimator that is set to it
+Trial = tuple[float, Sequence[float], Array | None]  # its error, the losses that rank it, and its held-out scores
 
 
 def candidates(estimator: BagClassifier, grid: Grid | None) -> list[Candidate]:
@@ -47,8 +48,8 @@ def grid_search(
 ) -> tuple[dict[str, Any], T]:
     """The parameters of the point with the least loss, and what `evaluate` made there, such as a model.
 
-    Cross-validation, validation bags and the oracle differ only in `evaluate`. Each of its losses breaks ties in those
-    before it, and then the first point wins.
+    Validation bags and the oracle differ only in `evaluate`. Each of its losses breaks ties in those before it, and
+    then the first point wins.
     """
     evaluated = ((params, *evaluate(candidate)) for params, candidate in points)
     # Rounded so that equal losses tie, however they were summed. NaN is the worst.
@@ -159,12 +160,14 @@ class Tuned(BagClassifier):
             unit = "bag" if problem.groups is None else "group"
             message = f"a class has only one {unit}, so nothing was tuned: the first grid point is used"
             warnings.warn(message, stacklevel=2)
-        self.best_params_, self.best_estimator_ = points[0]
-        self.cv_scores_: Array | None = None
-        errors, losses = self._search(problem, points, folds) if folds else ([], np.full((len(points), 1), np.nan))
+        tried = self._cross_validate(problem, points, folds) if folds else [(np.nan, (np.nan,), None)] * len(points)
+        errors, by_point, scores = zip(*tried, strict=True)
+        losses = np.round(by_point, 12)  # as `grid_search` ranks them
         order = np.lexsort(losses.T[::-1])
+        self.best_params_, self.best_estimator_ = points[order[0]]
+        self.cv_scores_: Array | None = scores[order[0]]
         self.best_score_ = float(1 - losses[order[0], 0])
-        self.cv_errors_ = np.round(errors if len(points) > 1 else [], 12)
+        self.cv_errors_ = np.round(errors if folds and len(points) > 1 else [], 12)
         self.cv_results_ = {
             "params": [params for params, _ in points],
             "mean_test_score": 1 - losses[:, 0],
@@ -182,16 +185,13 @@ class Tuned(BagClassifier):
         ratio = density_ratio(task, self.random_state, BagRatio.fit, gamma=1 / task.spread)
         return data.weights * ratio(data.bags) if ratio else data.weights
 
-    def _search(self, problem: Problem, points: list[Candidate], folds: list[Array]) -> tuple[list[float], Array]:
-        """Choose the best point by cross-validation. Returns each point's error, and the losses that ranked them."""
+    def _cross_validate(self, problem: Problem, points: list[Candidate], folds: list[Array]) -> Iterator[Trial]:
         data, outcome, weights = problem.supervised, problem.outcome, self._held_out_weights(problem)
         trained_on = [~np.isin(np.arange(len(data.y)), fold) for fold in folds]
         parts = [(problem.part(kept), data.bags[fold]) for kept, fold in zip(trained_on, folds, strict=True)]
         whole = outcome.objective(data.y, data.weights)
         fitted_to = [outcome.objective(data.y, data.weights * kept) for kept in trained_on]
-        errors, losses = [], []
-
-        def cross_validate(candidate: BagClassifier) -> tuple[Sequence[float], tuple[BagClassifier, Array]]:
+        for _, candidate in points:
             scores = copy(candidate)._score_folds(problem, folds)
             if scores is None:
                 scores = outcome.shaped(np.zeros((len(data.y), outcome.width)))
@@ -202,14 +202,10 @@ class Tuned(BagClassifier):
             for fold, objective in zip(folds, fitted_to, strict=True):
                 scores[fold] = whole.converted(scores[fold], objective)
             loss = outcome.tuning_loss(scores, data.y, weights, folds, bool(self.class_weight))
-            errors.append(loss[0])
             if candidate.tuned_by_correlation:
-                loss = correlation_loss(scores, outcome.objective(data.y, weights)), 0
-            losses.append(loss)
-            return loss, (candidate, scores)
-
-        self.best_params_, (self.best_estimator_, self.cv_scores_) = grid_search(points, cross_validate)
-        return errors, np.round(losses, 12)
+                yield loss[0], (correlation_loss(scores, outcome.objective(data.y, weights)), 0), scores
+            else:
+                yield loss[0], loss, scores
 
     def _held_out(self) -> Array | None:
         return self.best_estimator_._held_out() if self.estimator.holds_out else self.cv_scores_
@@ -220,8 +216,7 @@ class Tuned(BagClassifier):
         if held_out is None:
             raise InputError("probabilities need held-out scores; with a grid of one point, set always_hold_out=True")
         held_out = held_out[: len(self._labels)]
-        groups = None if self._groups is None else self._groups[: len(self._labels)]
-        calibration = self.outcome_.calibrate(held_out, self._labels, self._prior(held_out), groups)
+        calibration = self.outcome_.calibrate(held_out, self._labels, self._prior(held_out), self._groups)
         return self._probabilities(scores, calibration)
 
     def _prior(self, held_out: Array) -> float | None:

@@ -20,7 +20,6 @@ from milrun.core.outcomes.metrics import (
     calibration_slope,
     many_class_metrics,
     mean_values,
-    proxy_metrics,
     quadratic_kappa,
     ranking_metrics,
     two_class_metrics,
@@ -174,11 +173,8 @@ class TwoClasses(Classes, tag="two-classes/1"):
 
     def check_learnable(self, y: Array) -> None:
         if self.setting(y) is None:
-            positive, negative, unlabeled = ((y == code).sum() for code in (POSITIVE, NEGATIVE, UNLABELED))
-            raise InputError(
-                "learning needs both classes, or one class and unlabelled bags, but there are "
-                f"{positive} positive, {negative} negative and {unlabeled} unlabelled bags"
-            )
+            found = f"{self.summary(y)} and {(y == UNLABELED).sum()} unlabelled bags"
+            raise InputError(f"learning needs both classes, or one class and unlabelled bags, but there are {found}")
 
     def counts(self, y: Array) -> dict[str, int]:
         return {"positive": int((y == POSITIVE).sum()), "negative": int((y == NEGATIVE).sum())}
@@ -214,10 +210,17 @@ class TwoClasses(Classes, tag="two-classes/1"):
         return metrics
 
     def proxy_metrics(self, scores: Array, y: Array, labeled_class: int | None, weights: Array) -> Values:
-        present = set(y.tolist()) - {UNLABELED}
-        if len(present) < 2 and (UNLABELED in y or present == {labeled_class}):
-            return proxy_metrics(scores, y, labeled_class, weights)
-        return {}
+        unlabeled, present = y == UNLABELED, set(y.tolist()) - {UNLABELED}
+        if len(present) > 1 or not (unlabeled.any() or present == {labeled_class}):
+            return {}
+        labeled_are_positive = POSITIVE in present or labeled_class == POSITIVE
+        proxies = two_class_metrics(scores, ~unlabeled if labeled_are_positive else unlabeled, weights)
+        return {
+            "proxy_accuracy": proxies["balanced_accuracy"],
+            "proxy_auc": proxies["auc"],
+            "labeled_recall": proxies["sensitivity" if labeled_are_positive else "specificity"],
+            "unlabeled_positive_rate": weighted_mean(scores[unlabeled] > 0, weights[unlabeled]),
+        }
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
         probabilities = self.or_blank(calibrated, len(ids))[:, POSITIVE]
@@ -257,9 +260,8 @@ class ManyClasses(Classes, tag="many-classes/1"):
     def instance_columns(self, instance_scores: Array, bag_scores: Array) -> Columns:
         """The score for the bag's own class, the name of that, and the score for each class."""
         own = np.full(len(instance_scores), bag_scores.argmax())
-        return {"score": instance_scores[:, own[0]], "class": self.shown(own)} | self._by_class(
-            "score", instance_scores
-        )
+        chosen = {"score": instance_scores[:, own[0]], "class": self.shown(own)}
+        return chosen | self._by_class("score", instance_scores)
 
     def _metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
         metrics = many_class_metrics(scores, y, weights, ranked_by=calibrated)

@@ -11,7 +11,6 @@ import numpy as np
 import scipy
 
 from milrun.core.bags import Array
-from milrun.core.labels import POSITIVE, UNLABELED
 
 BINS = 10  # of equal width, for the calibration error and the calibration plot
 Values: TypeAlias = dict[str, Array]  # each metric in each resample
@@ -167,18 +166,6 @@ def two_class_metrics(scores: Array, positive: Array, weights: Array) -> Values:
     }
 
 
-def proxy_metrics(scores: Array, labels: Array, labeled_class: int | None, weights: Array) -> Values:
-    """What can be measured when the test bags are of one labelled class, or unlabelled."""
-    unlabeled, labeled_are_positive = labels == UNLABELED, POSITIVE in labels or labeled_class == POSITIVE
-    proxies = two_class_metrics(scores, ~unlabeled if labeled_are_positive else unlabeled, weights)
-    return {
-        "proxy_accuracy": proxies["balanced_accuracy"],
-        "proxy_auc": proxies["auc"],
-        "labeled_recall": proxies["sensitivity" if labeled_are_positive else "specificity"],
-        "unlabeled_positive_rate": weighted_mean(scores[unlabeled] > 0, weights[unlabeled]),
-    }
-
-
 def many_class_metrics(scores: Array, truth: Array, weights: Array, ranked_by: Array | None = None) -> Values:
     """The metrics of one score for each class: means of each class against the rest.
 
@@ -202,9 +189,8 @@ def many_class_metrics(scores: Array, truth: Array, weights: Array, ranked_by: A
 
 def quadratic_kappa(given: Array, truth: Array, weights: Array) -> Array:
     """Cohen's kappa of grades: 1 less their mean squared error over that of grades which are paired at random."""
-    by_chance = weighted_mean(given**2 + truth**2, weights) - 2 * weighted_mean(given, weights) * weighted_mean(
-        truth, weights
-    )
+    mean_product = weighted_mean(given, weights) * weighted_mean(truth, weights)
+    by_chance = weighted_mean(given**2 + truth**2, weights) - 2 * mean_product
     return 1 - ratio(weighted_mean((given - truth) ** 2, weights), by_chance.round(12))
 
 

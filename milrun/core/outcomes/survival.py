@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from milrun.core.bags import Array
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, located
 from milrun.core.findings import Finding
 from milrun.core.outcomes.metrics import Values, once, ratio, running_sums
 from milrun.core.outcomes.outcome import STRATUM_GROUPS, Columns, Objective, Outcome, TuningLoss, as_numbers, shares
@@ -157,10 +157,8 @@ class Survival(Outcome, tag="survival/1"):
 
     def checked(self, y: Any) -> Array:
         flags, times = flags_and_times(y)
-        try:
+        with located(_ORDER):
             return survival_labels(flags, times)
-        except InputError as error:
-            raise InputError(f"{error}; {_ORDER}") from None
 
     def unknown(self, count: int) -> Array:
         return survival_labels(np.zeros(count), np.full(count, np.nan))
