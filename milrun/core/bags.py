@@ -334,10 +334,9 @@ def as_matrices(bags: Iterable[Any]) -> tuple[list[Array], list[str] | None]:
     matrices = [_as_matrix(bag, position) for position, bag in enumerate(given)]
     if not matrices:
         raise InputError("there are no bags")
-    for position, matrix in enumerate(matrices):
+    for position, (matrix, columns) in enumerate(zip(matrices, map(_column_names, given), strict=True)):
         if matrix.shape[1] != matrices[0].shape[1]:
             raise InputError(f"bag {position} has {matrix.shape[1]} features, but bag 0 has {matrices[0].shape[1]}")
-    for columns in map(_column_names, given):
         _check_names(names, columns)
         names = names or columns
     return matrices, names

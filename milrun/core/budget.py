@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from functools import cache
 
@@ -20,13 +20,10 @@ _override: ContextVar[int | None] = ContextVar("memory_budget", default=None)
 @cache
 def parse_size(size: str | int) -> int:
     """A budget such as "4GB", in bytes."""
-    try:
-        count = int(TypeAdapter(ByteSize).validate_python(size))
-    except ValidationError:
-        count = 0
-    if count < _SMALLEST:
-        raise InputError(f"{size!r} is not a memory budget; give 1MB or more, such as 500MB or 4GB")
-    return count
+    with suppress(ValidationError):
+        if (count := int(TypeAdapter(ByteSize).validate_python(size))) >= _SMALLEST:
+            return count
+    raise InputError(f"{size!r} is not a memory budget; give 1MB or more, such as 500MB or 4GB")
 
 
 def budget() -> int:

@@ -1,5 +1,6 @@
 """Where torch computes. It is an optional library, and is imported only for a device other than the processor."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
@@ -34,19 +35,11 @@ def on_device(name: str) -> AbstractContextManager[None]:
     return scoped(_current, name)
 
 
-class Product:
-    """Multiplies rows by one matrix, which stays on the device that the innermost `on_device` has named."""
+def product_with(matrix: Array) -> Callable[[Array, Array], object]:
+    """A function that puts `rows @ matrix` in `out`. The matrix stays on the device of the innermost `on_device`."""
+    if (device := _current.get()) == CPU:
+        return lambda rows, out: np.matmul(rows, matrix, out=out)
+    import torch
 
-    def __init__(self, matrix: Array) -> None:
-        self._matrix, self._on_device = matrix, None
-        if (device := _current.get()) != CPU:
-            import torch
-
-            self._on_device = torch.tensor(matrix, device=device)
-
-    def __call__(self, rows: Array, out: Array) -> None:
-        """Put the product in `out`."""
-        if self._on_device is None:
-            np.matmul(rows, self._matrix, out=out)
-        else:
-            out[:] = (self._on_device.new_tensor(rows) @ self._on_device).cpu().numpy()
+    held = torch.tensor(matrix, device=device)
+    return lambda rows, out: np.copyto(out, (held.new_tensor(rows) @ held).cpu().numpy())

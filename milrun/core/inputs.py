@@ -130,7 +130,11 @@ def _class_labels(labels: Array, pos_label: Any) -> Labels:
     labels = spelled_as(labels, [pos_label, *distinct])
     distinct = list(dict.fromkeys(labels.tolist()))
     if pos_label is None and len(distinct) > 2:
-        return _many_classes(labels)
+        names, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        if doubt := doubt_about_classes(names.tolist(), counts.tolist()):
+            remedy = "To set one against the rest, name it with pos_label; pass bags with no label as `unlabeled`"
+            raise InputError(f"y has {len(names)} different labels: {doubt}. {remedy}")
+        return Labels(classes_outcome(names.tolist()), codes)
     if pos_label is None:
         pos_label = _usual_positive(distinct)
     elif not may_be_positive(pos_label, distinct) or isinstance(pos_label, str) != isinstance(distinct[0], str):
@@ -141,16 +145,6 @@ def _class_labels(labels: Array, pos_label: Any) -> Labels:
     # With one class against the rest, the negative class has no name.
     classes = (negatives[0], pos_label) if len(negatives) == 1 else (False, True)
     return Labels(classes_outcome(classes), (labels == pos_label).astype(np.int64))
-
-
-def _many_classes(labels: Array) -> Labels:
-    classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    if doubt := doubt_about_classes(classes.tolist(), counts.tolist()):
-        raise InputError(
-            f"y has {len(classes)} different labels: {doubt}. To set one against the rest, name it with pos_label; "
-            "pass bags with no label as `unlabeled`"
-        )
-    return Labels(classes_outcome(tuple(classes.tolist())), codes)
 
 
 def _normal_form(label: Any) -> Any:

@@ -92,17 +92,14 @@ class TrainingSet:
         vars(self).update(bags=bags, y=y, unlabeled=unlabeled, groups=groups, kept=as_names(self.kept))
         vars(self).update(outcome=outcome, classes=outcome.class_names)
         if self.validation:
-            vars(self).update(validation=self._checked_validation(*self.validation))
+            labels = checked_labels(outcome, self.validation[1], len(self.validation[0]), "validation")
+            if not self.one_class and not outcome.known(labels).all():
+                raise InputError(f"validation bag {outcome.known(labels).argmin()} has no label")
+            vars(self).update(validation=(self.validation[0], labels))
         if self.covariates is not None:
             if self.one_class:
                 raise InputError("covariates need both classes to be labelled, and here only one is")
             vars(self).update(covariates=as_frame(self.covariates, len(bags)))
-
-    def _checked_validation(self, bags: Bags, y: Array) -> tuple[Bags, Array]:
-        labels = checked_labels(self.outcome, y, len(bags), "validation")
-        if not self.one_class and not self.outcome.known(labels).all():
-            raise InputError(f"validation bag {self.outcome.known(labels).argmin()} has no label")
-        return bags, labels
 
     @property
     def one_class(self) -> bool:

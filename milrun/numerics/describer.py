@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milrun.core.bags import Array, Bags
-from milrun.core.device import Product
+from milrun.core.device import product_with
 from milrun.core.record import Record
 from milrun.numerics.compiling import compiled
 from milrun.numerics.distances import squared_distances
@@ -60,7 +60,7 @@ class Describer(Record, tag="describer/1"):
         if points.shape[1] != width:
             raise ValueError(f"points of {points.shape[1]} and of {width} features have no distance")
         # With its squared norm and a 1 after each instance, one product gives the squared distances.
-        product = Product(np.c_[-2 * landmarks, np.ones(count), (landmarks**2).sum(axis=1)].astype(np.float32).T)
+        product = product_with(np.c_[-2 * landmarks, np.ones(count), (landmarks**2).sum(axis=1)].astype(np.float32).T)
         rows = min(_TILE, len(points))
         left, (squares, roots) = np.empty((rows, width + 2), np.float32), np.empty((2, rows, count), np.float32)
         # Sums in double precision do not depend on the order of the instances.
@@ -72,7 +72,7 @@ class Describer(Record, tag="describer/1"):
             some, owner = points[start : start + _TILE], bags.owner[start : start + _TILE]
             tile = Tile(left[: len(owner), :width], roots[: len(owner)], squares[: len(owner)])
             _scale(some, owner, self.origin, self.factors, self.limit, left, sums, minima, maxima)
-            product(left[: len(owner)], out=tile.gaussian)
+            product(left[: len(owner)], tile.gaussian)
             _exponents(tile.gaussian, tile.similarity, owner, constants, nearest)
             np.exp(tile.gaussian, out=tile.gaussian)
             np.exp(tile.similarity, out=tile.similarity)

@@ -76,9 +76,6 @@ class Number(Outcome, tag="number/1"):
     def amounts(self, y: Array) -> Columns:
         return {self.name or "y": y}
 
-    def setting(self, y: Array) -> str | None:
-        return "supervised" if len(np.unique(y[self.known(y)])) > 1 else None
-
     def check_learnable(self, y: Array) -> None:
         if (count := self.known(y).sum()) < _FEWEST_BAGS:
             raise InputError(f"{self.called} needs at least {_FEWEST_BAGS} training bags with a value, not {count}")

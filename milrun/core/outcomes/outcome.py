@@ -119,8 +119,9 @@ class Outcome(Record):
         return False
 
     def setting(self, y: Array) -> str | None:
-        """The kind of learning that the labels allow; None if they allow none."""
-        raise NotImplementedError
+        """The kind of learning that the labels allow; None if they allow none, as when nothing in them varies."""
+        varied = (len(np.unique(column[~np.isnan(column)])) > 1 for column in self.variables(y).T)
+        return "supervised" if any(varied) else None
 
     def check_learnable(self, y: Array) -> None:
         """Refuse training labels that no model can be fitted on."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import accumulate, pairwise
+from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -94,10 +94,6 @@ class Several(Outcome, tag="several/1"):
     def variables(self, y: Array) -> Array:
         return y
 
-    def setting(self, y: Array) -> str | None:
-        varied = (len(np.unique(column[~np.isnan(column)])) > 1 for column in y.T)
-        return "supervised" if any(varied) else None
-
     def check_learnable(self, y: Array) -> None:
         if self.setting(y) is None:
             raise InputError(f"none of the {self.description} has two different labels, so there is nothing to learn")
@@ -117,16 +113,14 @@ class Several(Outcome, tag="several/1"):
         return f"{self.description} ({'; '.join(named)})"
 
     def targets(self, y: Array) -> list[tuple[Outcome, Array, slice | int]]:
-        targets: list[tuple[Outcome, Array, slice | int]] = []
-        for part, column, place in zip(self.parts, y.T, self._score_columns(), strict=True):
-            blank = part.unknown(len(y))
-            targets.append((part, np.where(np.isnan(column), blank, column).astype(blank.dtype), place))
-        return targets
+        by_target = zip(self._placed, y.T, strict=True)
+        return [(part, _as_own(part, column), place) for (part, place), column in by_target]
 
-    def _score_columns(self) -> list[slice | int]:
-        """Where each target's scores are among all the scores."""
-        ends = pairwise(accumulate((part.width for part in self.parts), initial=0))
-        return [start if stop == start + 1 else slice(start, stop) for start, stop in ends]
+    @cached_property
+    def _placed(self) -> list[tuple[Outcome, slice | int]]:
+        """Each target, with its columns among all the scores."""
+        ends = zip(self.parts, accumulate(part.width for part in self.parts), strict=True)
+        return [(part, end - 1 if part.width == 1 else slice(end - part.width, end)) for part, end in ends]
 
     def calibrated_by_target(self, calibrated: Array | None) -> Sequence[Array | None]:
         if calibrated is None:
@@ -180,7 +174,7 @@ class Several(Outcome, tag="several/1"):
     def calibrated(self, scores: Array, calibration: Calibrations) -> Array:
         columns = [
             part.calibrated(scores[:, place], record) if record else part.or_blank(None, len(scores))
-            for part, place, record in zip(self.parts, self._score_columns(), calibration.parts, strict=True)
+            for (part, place), record in zip(self._placed, calibration.parts, strict=True)
         ]
         return np.hstack(columns)
 
@@ -189,13 +183,12 @@ class Several(Outcome, tag="several/1"):
         return calibrated[:, 1::2] if all(part.positive_class is not None for part in self.parts) else None
 
     def decided(self, scores: Array) -> Array:
-        places = zip(self.parts, self._score_columns(), strict=True)
-        return np.column_stack([part.decided(scores[:, place]) for part, place in places])
+        return np.column_stack([part.decided(scores[:, place]) for part, place in self._placed])
 
     def instance_columns(self, instance_scores: Array, bag_scores: Array) -> Columns:
         return {
             f"score_{part.name}": part.instance_columns(instance_scores[:, place], bag_scores[place])["score"]
-            for part, place in zip(self.parts, self._score_columns(), strict=True)
+            for part, place in self._placed
         }
 
     def weighted_metrics(self, scores: Array, calibrated: Array | None, y: Array, weights: Array) -> Values:
@@ -212,8 +205,8 @@ class Several(Outcome, tag="several/1"):
 
     def columns(self, ids: Array, scores: Array, calibrated: Array | None) -> Columns:
         """A row for each bag and target."""
-        targets = zip(self.parts, self._score_columns(), self.calibrated_by_target(calibrated), strict=True)
-        return self._interleaved([part.columns(ids, scores[:, place], values) for part, place, values in targets])
+        targets = zip(self._placed, self.calibrated_by_target(calibrated), strict=True)
+        return self._interleaved([part.columns(ids, scores[:, place], values) for (part, place), values in targets])
 
     def tested_columns(self, ids: Array, scores: Array, calibrated: Array | None, y: Array) -> Columns:
         pairs = zip(self.targets(y), self.calibrated_by_target(calibrated), strict=True)
@@ -241,6 +234,12 @@ class Several(Outcome, tag="several/1"):
         ids, scores, calibrated, labels = zip(*by_target, strict=True)
         y = [np.where(part.known(column), column, np.nan) for part, column in zip(self.parts, labels, strict=True)]
         return ids[0], np.column_stack(scores), np.hstack(calibrated), np.column_stack(y)
+
+
+def _as_own(part: Outcome, column: Array) -> Array:
+    """One target's column of labels, with its own type and its own mark for an unknown one."""
+    blank = part.unknown(len(column))
+    return np.where(np.isnan(column), blank, column).astype(blank.dtype)
 
 
 def _each_loss(columns: dict[Loss, Array], scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:

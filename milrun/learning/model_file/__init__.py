@@ -1,5 +1,6 @@
 """A model as one file that holds data and no code: a zip archive of `model.json` and NumPy arrays."""
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -8,18 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from milrun.core.errors import InputError
-from milrun.files import INDEX, is_model_file
-from milrun.learning.model_file.archive import (
-    MAX_UNPACKED_BYTES,
-    Decoder,
-    Encoder,
-    UnknownPartError,
-    check_fields,
-)
+from milrun.files import INDEX, is_model_file, write_atomically
+from milrun.learning.model_file.archive import Decoder, Encoder, UnknownPartError, check_fields
 from milrun.learning.model_file.archive import check_storable as check_storable
 from milrun.learning.model_file.fitted import FittedMethod, FittedPreprocessing
 from milrun.learning.model_file.format_1 import read_format_1
 
+MAX_UNPACKED_BYTES = 4_000_000_000
 FORMAT = 2  # a change to the fields of `Model` needs a new one; a new kind of record does not
 
 
@@ -29,7 +25,13 @@ def write_model_file(path: Path, about: dict[str, Any], state: dict[str, Any]) -
     encoder = Encoder()
     stored = encoder(state | {"estimator": estimator, "preprocessing": preprocessing})
     about = about | {"training instances": encoder.has_instances}
-    encoder.save(path, {"milrun model": FORMAT, "about": about, "state": stored})
+    members = {INDEX: json.dumps({"milrun model": FORMAT, "about": about, "state": stored}).encode()} | encoder.arrays
+    if sum(map(len, members.values())) > MAX_UNPACKED_BYTES:
+        raise InputError(f"the model is larger than the {MAX_UNPACKED_BYTES / 1e9:g} GB that a model file may hold")
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)  # no date: equal models are equal
+    write_atomically(path, content.getvalue())
 
 
 def read_model_file(path: Path, names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:

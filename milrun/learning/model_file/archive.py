@@ -7,27 +7,23 @@ reading, so a file cannot name other code to run.
 
 import hashlib
 import io
-import json
 import pkgutil
 import zipfile
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags, singletons
+from milrun.core.bags import Bags, singletons
 from milrun.core.errors import InputError
 from milrun.core.estimator import BagClassifier
 from milrun.core.record import RECORD_TYPES
-from milrun.files import INDEX, write_atomically
 from milrun.methods.registry import METHOD_INFO
 from milrun.numerics.distances import all_instances
 from milrun.numerics.sharing import Centres
 
-MAX_UNPACKED_BYTES = 4_000_000_000
 # Not all of `methods.neural`, whose layers import torch.
 _PLACES_WITH_RECORDS = ("core", "numerics", "scorers", "methods.neural.network", "learning")
 # By the names of their classes, which are public and so never change.
@@ -116,16 +112,6 @@ class Encoder:
             return {"tag": value.tag, "fields": {name: self(getattr(value, name)) for name in field_names(value)}}
         raise _not_storable(type(value))
 
-    def save(self, path: Path, index: dict[str, Any]) -> None:
-        """Write `index`, and the arrays that have been collected."""
-        members, content = {INDEX: json.dumps(index).encode()} | self.arrays, io.BytesIO()
-        if sum(map(len, members.values())) > MAX_UNPACKED_BYTES:
-            raise InputError(f"the model is larger than the {MAX_UNPACKED_BYTES / 1e9:g} GB that a model file may hold")
-        with zipfile.ZipFile(content, "w") as archive:
-            for name, data in members.items():
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)  # no date: equal models are equal
-        write_atomically(path, content.getvalue())
-
 
 class Decoder:
     """Turns an `Encoder`'s data back into its value."""
@@ -140,7 +126,10 @@ class Decoder:
             case {"array": name}:
                 return self._array(name)
             case {"bags": instances, "sizes": sizes}:
-                return _bags(self(instances), self(sizes))
+                instances, sizes = self(instances), self(sizes)
+                if instances.ndim != 2 or (sizes < 1).any() or sizes.sum() != len(instances):
+                    raise ValueError("its bags' sizes do not match their instances")
+                return Bags.from_sizes(instances, sizes)
             case {"centres": values}:
                 return all_instances(singletons(self(values)))
             case {"list": items}:
@@ -150,7 +139,10 @@ class Decoder:
             case {"dict": items}:
                 return {name: self(item) for name, item in items.items()}
             case {"method": name, "parameters": items}:
-                return _method(name, self({"dict": items}))
+                method = method_named(name)
+                if unknown := sorted(items.keys() - method().get_params().keys()):
+                    raise UnknownPartError(f"the {name} parameter {unknown[0]!r:.40}")
+                return method(**self({"dict": items}))
             case {"tag": tag, "fields": items} if tag in _REPLACED_TAGS:
                 return self({"tag": _REPLACED_TAGS[tag], "fields": items | {"limits": None}})
             case {"tag": tag, "fields": items}:
@@ -165,16 +157,3 @@ def check_fields(what: str, stored: dict[str, Any], expected: list[str]) -> None
     """Refuse fields other than the expected ones. A default in place of a lost field could change the scores."""
     if differing := sorted(stored.keys() ^ set(expected)):
         raise ValueError(f"its {what} {'has a stray' if differing[0] in stored else 'lacks the'} field {differing[0]}")
-
-
-def _method(name: str, parameters: dict[str, Any]) -> BagClassifier:
-    method = method_named(name)
-    if unknown := sorted(parameters.keys() - method().get_params().keys()):
-        raise UnknownPartError(f"the {name} parameter {unknown[0]!r:.40}")
-    return method(**parameters)
-
-
-def _bags(instances: Array, sizes: Array) -> Bags:
-    if instances.ndim != 2 or (sizes < 1).any() or sizes.sum() != len(instances):
-        raise ValueError("its bags' sizes do not match their instances")
-    return Bags.from_sizes(instances, sizes)
