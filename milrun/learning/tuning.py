@@ -164,7 +164,7 @@ class Tuned(BagClassifier):
         errors, by_point, scores = zip(*tried, strict=True)
         losses = np.round(by_point, 12)  # as `grid_search` ranks them
         order = np.lexsort(losses.T[::-1])
-        self.best_params_, self.best_estimator_ = points[order[0]]
+        self.best_params_, self.best_estimator_ = points[int(order[0])]
         self.cv_scores_: Array | None = scores[order[0]]
         self.best_score_ = float(1 - losses[order[0], 0])
         self.cv_errors_ = np.round(errors if folds and len(points) > 1 else [], 12)
