@@ -1,7 +1,7 @@
 """The base classes that a method builds on, and the types of its parameters."""
 
 from dataclasses import dataclass, field
-from typing import dataclass_transform
+from typing import ClassVar, dataclass_transform
 
 from milrun.core.bags import Array, Bags
 from milrun.core.estimator import BagClassifier, Count, Grid, NonNegative, Positive, Share
@@ -52,6 +52,8 @@ class SVMClassifier(Method):
     C: Positive = 10.0
     gamma: Positive | None = None
     gamma_scale: Positive = 1.0
+
+    _by_importance: ClassVar[bool] = False  # whether the importance weights for a target sample scale the costs
 
     def _gamma(self, task: Problem) -> float:
         return float(self.gamma or self.gamma_scale / task.spread)

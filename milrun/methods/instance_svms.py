@@ -15,6 +15,8 @@ from milrun.numerics.svm import WarmSVM
 from milrun.scorers.base import Pooled
 from milrun.scorers.kernels import KernelExpansion
 
+GAMMA_SCALES = [1.0, 0.2, 5.0]  # in the grid of every SVM on instances
+
 
 def top_instances(bags: Bags, positive: Array, scores: Array) -> Array:
     """Whether each instance has the greatest score in a positive bag. Those of a target sample may follow the bags'."""
@@ -25,15 +27,10 @@ def top_instances(bags: Bags, positive: Array, scores: Array) -> Array:
 
 def farthest_instances(task: Problem) -> Array:
     """Whether each instance is the one of a positive bag that is farthest from every negative instance."""
-
-    def compute() -> Array:
-        bags, positive = task.supervised.bags, task.supervised.positive
-        rows = np.flatnonzero(positive[bags.owner])
-        distances = np.zeros(bags.n_instances)
-        distances[rows] = nearest(bags[~positive], Centres(bags, rows)).min(axis=0)
-        return top_instances(bags, positive, distances)
-
-    return task.remember("farthest", compute)
+    bags, positive = task.supervised.bags, task.supervised.positive
+    rows, distances = np.flatnonzero(positive[bags.owner]), np.zeros(bags.n_instances)
+    distances[rows] = task.remember("to negatives", lambda: nearest(bags[~positive], Centres(bags, rows)).min(axis=0))
+    return top_instances(bags, positive, distances)
 
 
 def best_threshold(scores: Array, training: Labeled) -> float:
@@ -107,20 +104,13 @@ class MiSVM(InstanceSVM):
     start: Literal["bag", "witness"] = "bag"
     max_iter: Count = 20
 
-    default_grid: ClassVar[Grid] = {
-        "gamma_scale": [1.0, 0.2, 5.0],
-        "start": ["bag", "witness"],
-        "C": [1.0, 10.0, 100.0],
-    }
-
-    def _instance_weights(self, task: Problem) -> Array | float:
-        return 1.0
+    default_grid: ClassVar[Grid] = {"gamma_scale": GAMMA_SCALES, "start": ["bag", "witness"], "C": [1.0, 10.0, 100.0]}
 
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)
-        svm = self._warm_svm(task, bags)
-        costs = self.C * weights[bags.owner] * self._instance_weights(task)
-        in_positive_bag = positive[bags.owner]
+        svm, in_positive_bag = self._warm_svm(task, bags), positive[bags.owner]
+        importance = instance_importance(task, self.random_state) if self._by_importance else 1.0
+        costs = self.C * weights[bags.owner] * importance
         labels = in_positive_bag if self.start == "bag" else farthest_instances(task)
         for step in range(1, self.max_iter + 1):
             self.n_iter_ = step
@@ -148,8 +138,7 @@ class MiSVMPlus(MiSVM):
     True
     """
 
-    def _instance_weights(self, task: Problem) -> Array:
-        return instance_importance(task, self.random_state)
+    _by_importance: ClassVar[bool] = True
 
 
 class BagSVM(InstanceSVM):
@@ -183,7 +172,7 @@ class BagSVM(InstanceSVM):
 
     max_iter: Count = 20
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [10.0, 1.0, 100.0]}
+    default_grid: ClassVar[Grid] = {"gamma_scale": GAMMA_SCALES, "C": [10.0, 1.0, 100.0]}
 
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)
@@ -235,7 +224,7 @@ class MissSVM(InstanceSVM):
     unlabeled_weight: NonNegative = 0.1
     max_iter: Count = 20
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [10.0, 100.0, 1000.0]}
+    default_grid: ClassVar[Grid] = {"gamma_scale": GAMMA_SCALES, "C": [10.0, 100.0, 1000.0]}
 
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from milrun.core.bags import Array, Bags
 from milrun.core.problem import Problem
 from milrun.methods.base import Grid, Positive
-from milrun.methods.instance_svms import InstanceSVM, best_threshold
+from milrun.methods.instance_svms import GAMMA_SCALES, InstanceSVM, best_threshold
 from milrun.numerics import smo
 from milrun.numerics.compiling import compiled
 from milrun.numerics.kernels import add_rows, distinct_gram, mean_rows, uniform
@@ -139,7 +139,7 @@ class KISVM(InstanceSVM):
     max_iter: NonNegativeInt = 10
     fit_threshold: bool = True
 
-    default_grid: ClassVar[Grid] = {"gamma_scale": [1.0, 0.2, 5.0], "C": [1.0, 0.1], "max_iter": [10, 0]}
+    default_grid: ClassVar[Grid] = {"gamma_scale": GAMMA_SCALES, "C": [1.0, 0.1], "max_iter": [10, 0]}
 
     def _fit(self, task: Problem) -> None:
         bags, positive, weights = self._training(task)

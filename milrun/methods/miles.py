@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from milrun.core.bags import Array, Bags
+from milrun.core.bags import Bags
 from milrun.core.problem import Problem
 from milrun.methods.base import Grid, Positive, SVMClassifier
 from milrun.methods.importance import instance_importance
@@ -46,9 +46,6 @@ class MILES(SVMClassifier):
 
     default_grid: ClassVar[Grid] = {"gamma_scale": [0.1, 0.01, 1.0, 10.0], "C": [1.0, 10.0, 100.0, 1e3, 1e4]}
 
-    def _bag_weights(self, task: Problem) -> Array | float:
-        return 1.0
-
     def _memory_needs(self, bags: Bags) -> dict[str, int]:
         return {f"MILES's embedding of {len(bags):,} bags": 16 * len(bags) * bags.n_instances}
 
@@ -58,7 +55,8 @@ class MILES(SVMClassifier):
         embedded = similarity(bags, all_instances(bags), self.gamma_)
         # A fold's grid points of one width differ only in their costs, so each starts where the last ended.
         program = task.remember(("1-norm SVM", self.gamma_), lambda: OneNormSVM(positive))
-        coefficients, self.intercept_ = program.fit(embedded, self.C * weights * self._bag_weights(task))
+        importance = bags.mean(instance_importance(task, self.random_state)) if self._by_importance else 1.0
+        coefficients, self.intercept_ = program.fit(embedded, self.C * weights * importance)
         rows = np.flatnonzero(coefficients) if coefficients.any() else np.arange(1)
         self.concepts_, self.coef_ = Centres(bags, rows), coefficients[rows]
         self.scorer_ = Linear(Gaussian(Nearest(self.concepts_), self.gamma_), self.coef_, self.intercept_)
@@ -81,5 +79,4 @@ class MILESPlus(MILES):
     True
     """
 
-    def _bag_weights(self, task: Problem) -> Array:
-        return task.supervised.bags.mean(instance_importance(task, self.random_state))
+    _by_importance: ClassVar[bool] = True

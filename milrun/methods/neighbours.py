@@ -57,8 +57,7 @@ class CitationKNN(Method):
         return {f"the table of distances between {len(bags):,} bags": 12 * len(bags) ** 2}
 
     def _fit(self, task: Problem) -> None:
-        self.training_ = self._training(task)
-        bags, positive, weights = self.training_
+        bags, positive, weights = self.training_ = self._training(task)
         distances = minimal_hausdorff(bags, bags)
         np.fill_diagonal(distances, np.inf)
         rank = min(self.references + 2 if self.citers is None else self.citers, len(bags))

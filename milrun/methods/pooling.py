@@ -31,13 +31,13 @@ _MAX_ROTATED_FEATURES = 1500  # features; the axes of more take longer to find t
 class _Features(NamedTuple):
     """The rows that are pooled, for the bags of `problem.supervised`: (x - `origin`) @ `rotation` / `unit`.
 
-    x is an instance's features or its landmark features, or their mean over its bag. A step that is None is left out.
+    x is an instance's features or its landmark features, or their mean over its bag. There may be no rotation.
     """
 
     rows: Bags
     origin: Array
     rotation: Array | None = None
-    unit: float | None = None
+    unit: float = 1.0
 
 
 class PooledClassifier(Method):
@@ -68,6 +68,7 @@ class PooledClassifier(Method):
     lam: Positive = 0.01
 
     statistic: ClassVar[str]  # how `Pooled` makes a bag's score of its instances'
+    streams: ClassVar[bool] = True
     takes_any_outcome: ClassVar[bool] = True
     tolerance: ClassVar[float] = 5e-5
     tuned_by_correlation: ClassVar[bool] = True
@@ -118,8 +119,7 @@ class PooledClassifier(Method):
         self._choose_landmarks(problem)
         features, origin, rotation, unit = self._features(problem)
         [fit] = self._fit_masks(problem, features, [np.ones(len(features), dtype=bool)])
-        coef = fit[:, :-1].T if rotation is None else rotation @ fit[:, :-1].T
-        coef = coef if unit is None else coef / unit
+        coef = (fit[:, :-1].T if rotation is None else rotation @ fit[:, :-1].T) / unit
         self.coef_ = problem.outcome.shaped(coef)
         self.intercept_ = problem.outcome.shaped(fit.T[-1:] - origin @ coef)[0]
         instance_score: Scorer = Linear(Instances(), self.coef_, self.intercept_)
@@ -145,7 +145,6 @@ class MeanPool(PooledClassifier):
     """
 
     default_grid: ClassVar[Grid] = {"lam": [0.01, 0.1, 1.0, 10.0, 1e-3, 1e-4]}
-    streams: ClassVar[bool] = True
     statistic: ClassVar[str] = "mean"
     tolerance: ClassVar[float] = 1e-8
 
@@ -191,7 +190,6 @@ class SoftmaxPool(PooledClassifier):
 
     default_grid: ClassVar[Grid] = {"n_landmarks": [500, 0], "lam": [1e-3, 0.01, 0.1, 1e-4]}
     statistic: ClassVar[str] = "log-mean-exp"
-    streams: ClassVar[bool] = True
 
     def _features(self, problem: Problem) -> _Features:
         if landmarks := self.landmarks_:

@@ -15,6 +15,8 @@ from milrun.numerics.svm import WarmSVM, linear_svm
 from milrun.numerics.ulsif import BagRatio, InstanceRatio, effective_sample_size
 from milrun.scorers.kernels import GraphWeights, SetKernelExpansion, Weighting, importance, weight_function
 
+_GAMMA_SCALES, _COSTS = [1.0, 0.2, 5.0, 0.04], [1.0, 10.0, 100.0, 1e3, 1e4, 1e5]
+
 
 class SetSVM(Approximable, SVMClassifier):
     """An SVM on s(A)·s(B) · Σ_a Σ_b weight(a)·weight(b)·k(a, b). A subclass gives the weights and the scale s.
@@ -36,10 +38,15 @@ class SetSVM(Approximable, SVMClassifier):
 
     normalization: Literal["mean", "cosine"] = "mean"
 
-    def _fit_svm(
-        self, task: Problem, weighting: Weighting, ratio: BagRatio | None = None, cost_factors: Array | float = 1.0
-    ) -> None:
-        """`weighting` gives each instance its weight, and `ratio` gives each bag its scale s, which is otherwise 1."""
+    default_grid: ClassVar[Grid] = {"gamma_scale": _GAMMA_SCALES, "normalization": ["mean", "cosine"], "C": _COSTS}
+
+    def _weigh(self, task: Problem) -> tuple[Weighting, BagRatio | None, Array | float]:
+        """What gives each instance its weight; what gives each bag its scale s, if that is not 1; and its cost."""
+        return "uniform", None, 1.0
+
+    def _fit(self, task: Problem) -> None:
+        self._choose_form(task)
+        weighting, ratio, cost_factors = self._weigh(task)
         bags, positive, bag_weights = self._training(task)
         self.gamma_, costs = self._gamma(task), self.C * bag_weights * cost_factors
         weigh, scale, cosine = weight_function(weighting), importance(ratio, bags), self.normalization == "cosine"
@@ -83,16 +90,6 @@ class MIKernel(SetSVM):
     True
     """
 
-    default_grid: ClassVar[Grid] = {
-        "gamma_scale": [1.0, 0.2, 5.0, 0.04],
-        "normalization": ["mean", "cosine"],
-        "C": [1.0, 10.0, 100.0, 1e3, 1e4, 1e5],
-    }
-
-    def _fit(self, task: Problem) -> None:
-        self._choose_form(task)
-        self._fit_svm(task, "uniform")
-
 
 class MiGraph(SetSVM):
     """An SVM on a set kernel in which a clique of similar instances counts as one.
@@ -111,11 +108,8 @@ class MiGraph(SetSVM):
     True
     """
 
-    default_grid: ClassVar[Grid] = MIKernel.default_grid
-
-    def _fit(self, task: Problem) -> None:
-        self._choose_form(task)
-        self._fit_svm(task, "cliques")
+    def _weigh(self, task: Problem) -> tuple[Weighting, BagRatio | None, Array | float]:
+        return "cliques", None, 1.0
 
 
 class MICS(SetSVM):
@@ -158,24 +152,16 @@ class MICS(SetSVM):
     instance_weighting: bool = True
     normalization: Literal["mean", "cosine"] | None = "mean"  # type: ignore[assignment]
 
-    default_grid: ClassVar[Grid] = {
-        "gamma_scale": [1.0, 0.2, 5.0, 0.04],
-        "epsilon": [1.0, 0.5, 2.0, 0.0],
-        "C": [1.0, 10.0, 100.0, 1e3, 1e4, 1e5],
-    }
+    default_grid: ClassVar[Grid] = {"gamma_scale": _GAMMA_SCALES, "epsilon": [1.0, 0.5, 2.0, 0.0], "C": _COSTS}
 
-    def _fit(self, task: Problem) -> None:
-        self._choose_form(task)
+    def _weigh(self, task: Problem) -> tuple[Weighting, BagRatio | None, Array | float]:
         gamma = self._gamma(task)
         ratio = density_ratio(task, self.random_state, BagRatio.fit, gamma=gamma) if self.bag_weighting else None
         self.bag_weights_ = importance(ratio, task.supervised.bags)
         of_instances = density_ratio(task, self.random_state, InstanceRatio.fit) if self.instance_weighting else None
         radius = self.epsilon * float(np.sqrt(task.spread))
         weighting = GraphWeights(of_instances, radius, self.normalization is not None)
-        if self.bag_weighting == "cost":
-            self._fit_svm(task, weighting, cost_factors=self.bag_weights_)
-        else:
-            self._fit_svm(task, weighting, ratio)
+        return (weighting, None, self.bag_weights_) if self.bag_weighting == "cost" else (weighting, ratio, 1.0)
 
     @property
     def effective_sample_size_(self) -> float:

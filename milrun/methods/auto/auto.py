@@ -13,7 +13,7 @@ from milrun.methods.auto.novelty import negatives_are_new, with_negatives
 from milrun.methods.auto.rarity import Rarity
 from milrun.methods.auto.ridges import ExtremesRidge, LandmarkRidge, MeanRidge, NarrowKernel
 from milrun.methods.auto.softmax_pooling import SoftmaxPooling, absence_is_a_shortcut
-from milrun.scorers.base import Stacked
+from milrun.scorers.base import Scorer, Stacked
 
 PARTS: dict[str, type[Blend]] = {
     "summary_forest": SummaryForest,
@@ -102,12 +102,11 @@ class Auto(Blend):
     def _solve(self, problem: Problem) -> None:
         data, rng = blend_training_data(problem), np.random.default_rng(self.random_state)
         small = data.bags.n_instances * max(data.bags.n_features, _USUAL_WIDTH) <= _SMALL_INSTANCES * _USUAL_WIDTH
-        self.new_negatives_ = False
-        if self.new_negatives and problem.is_task and (target := data.unlabeled):
-            self.new_negatives_ = negatives_are_new(data, target, rng, screen=not small)
-            if self.new_negatives_:
-                # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
-                data = with_negatives(data, target, data.weights[data.y == 0].mean())
+        target = data.unlabeled if self.new_negatives and problem.is_task else None
+        self.new_negatives_ = negatives_are_new(data, target, rng, screen=not small) if target else False
+        if target and self.new_negatives_:
+            # Label the whole target sample negative. The parts tolerate the wrong labels on its positives.
+            data = with_negatives(data, target, data.weights[data.y == 0].mean())
         # The instance forest copes best with made-up labels, and with words and other features that are mostly 0.
         self._suits_forest = self.new_negatives_ or (small and np.mean(data.bags.instances != 0) < _SPARSE)
         self.parts_ = {name: _ALL_PARTS[name]() for name in self._chosen_parts(problem, small)}
@@ -136,30 +135,25 @@ class Auto(Blend):
             raise InputError(f"auto needs at least one of its parts: {', '.join(PARTS)}")
         return chosen
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         # A stream for each part, so that switching one off leaves the others as they were.
         streams = dict(zip(_ALL_PARTS, rng.spawn(len(_ALL_PARTS)), strict=True))
-        descriptor_parts = {name: part for name, part in self.parts_.items() if isinstance(part, DescriptorPart)}
-        scorers, held_out, self.view_parts_, self.presence_only_ = [], [], [], False
-        for name, part in self.parts_.items():
-            if name not in descriptor_parts:
-                held_out.append(part._fit_views(problem, streams[name]))
-                scorers.append(part.views_)
-                self.view_parts_ += [name] * len(held_out[-1])
-        if descriptor_parts:
+        sharing = {name: part for name, part in self.parts_.items() if isinstance(part, DescriptorPart)}
+        others = {name: part for name, part in self.parts_.items() if name not in sharing}
+        fits = {name: part._fit_views(problem, streams[name]) for name, part in others.items()}
+        self.view_parts_, self.presence_only_ = [name for name, (_, views) in fits.items() for _ in views], False
+        if sharing:
             descriptors, views = TrainingDescriptors(problem.bags, N_LANDMARKS, rng), []
             # Soft-max pooling goes first: its pass over the instances leaves the tables that the others need.
-            for name in sorted(descriptor_parts, key=lambda name: name != "softmax_pooling"):
-                part_views = descriptor_parts[name]._views_from(descriptors, problem, streams[name])
+            for name in sorted(sharing, key=lambda name: name != "softmax_pooling"):
+                part_views = sharing[name]._views_from(descriptors, problem, streams[name])
                 views += part_views
                 self.view_parts_ += [name] * len(part_views)
-            if "softmax_pooling" in descriptor_parts and problem.is_task:
+            if "softmax_pooling" in sharing and problem.is_task:
                 self.presence_only_ = absence_is_a_shortcut(descriptors, problem, views[0].held_out[:, 0])
-            scorer, scores = one_pass_scorer(descriptors, views)
-            scorers.append(scorer)
-            held_out.append(scores)
-        self.views_ = Stacked(tuple(scorers))
-        return np.concatenate(held_out)
+            fits["one pass"] = one_pass_scorer(descriptors, views)
+        scorers, held_out = zip(*fits.values(), strict=True)
+        return Stacked(scorers), np.concatenate(held_out)
 
     def _blend_logits(self, z_scores: Array, one_class: bool) -> Array:
         """Add each view's prior bonus to its z-score.

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -63,9 +62,8 @@ class Blend(Method):
     holds_out = True
     takes_any_outcome = True
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
-        """Set `views_`, the scorer of the views, and return the held-out views: (views, bags, columns)."""
-        self.views_: Scorer
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
+        """The scorer of the views, and the held-out views: (views, bags, columns)."""
         raise NotImplementedError
 
     def _blend_logits(self, z_scores: Array, one_class: bool) -> Array:
@@ -80,8 +78,8 @@ class Blend(Method):
 
         `data` has the problem's labelled bags, and then any unlabelled ones that were given a made-up label.
         """
-        outcome, count = problem.outcome, len(problem.bags)
-        views, objective = self._fit_views(data, np.random.default_rng(self.random_state)), data.objective()
+        self.views_, views = self._fit_views(data, np.random.default_rng(self.random_state))
+        outcome, count, objective = problem.outcome, len(problem.bags), data.objective()
         z_scores, spread = correlation_z_scores(views, objective.response, objective.weights)
         # A z-score grows with the number of bags, so many bags give the best view nearly all the weight.
         shares = softmax(self._blend_logits(z_scores, problem.one_class), axis=0)
@@ -138,14 +136,11 @@ class Blend(Method):
         high = np.clip((mixture.mean() - prior * low) / (1 - prior), mixture[0], mixture[-1])
         cut = prior * len(mixture)
         low, high = (low + mixture[: int(np.ceil(cut))].mean()) / 2, (high + mixture[int(cut) :].mean()) / 2
-        return sign * self._best_cut(low, high, mixture, 1 - prior)
-
-    def _best_cut(self, low: float, high: float, scores: Array, high_share: float) -> float:
-        """The best cut between two normal classes of equal variance, given their means and a sample of both."""
-        if self.class_weight:
-            return float(low + high) / 2
-        variance = max(0.0, scores.var() - high_share * (1 - high_share) * (high - low) ** 2)
-        return float((low + high) / 2 - variance / max(high - low, 1e-3) * np.log(high_share / (1 - high_share)))
+        best, share = (low + high) / 2, 1 - prior
+        if not self.class_weight:  # between two normal classes of equal variance, the cut moves towards the rarer
+            variance = max(0.0, mixture.var() - share * (1 - share) * (high - low) ** 2)
+            best -= variance / max(high - low, 1e-3) * np.log(share / (1 - share))
+        return sign * float(best)
 
 
 def blend_training_data(problem: Problem) -> Problem:
@@ -189,18 +184,13 @@ def correlation_z_scores(views: Array, response: Array, weights: Array) -> tuple
     return np.where(np.isfinite(spread), np.arctanh(0.999 * correlation) / standard_error, -1e9), spread
 
 
-class RidgeFit(NamedTuple):
-    """A linear score for each column, and the training bags' held-out scores."""
+def fit_ridge(features: Array, problem: Problem) -> tuple[Array, Array, Array]:
+    """Ridge regression on a row for each bag: each column's coefficients, intercept and held-out scores.
 
-    coef: Array
-    intercept: Array
-    held_out: Array
-
-
-def fit_ridge(features: Array, problem: Problem) -> RidgeFit:
-    """Ridge regression on a row for each bag. The columns that have the same labelled bags share one decomposition."""
+    The columns that have the same labelled bags share one decomposition.
+    """
     objective, width = problem.objective(), problem.outcome.width
-    fit = RidgeFit(np.zeros((features.shape[1], width)), np.zeros(width), np.zeros((len(features), width)))
+    coef, intercept, scores = np.zeros((features.shape[1], width)), np.zeros(width), np.zeros((len(features), width))
     by_known_rows: dict[bytes, list[int]] = {}
     for column in np.flatnonzero(objective.weights.any(axis=0)).tolist():
         by_known_rows.setdefault((objective.weights[:, column] > 0).tobytes(), []).append(column)
@@ -212,7 +202,7 @@ def fit_ridge(features: Array, problem: Problem) -> RidgeFit:
         # With few labels, a penalty that is chosen freely is mostly noise.
         prior_cost = _PENALTY_PRIOR * np.log10(_PENALTIES / _USUAL_PENALTY)[:, None] ** 2
         best = np.argmax(correlation_z_scores(held_out, response, weights)[0] - prior_cost, axis=0)
-        fit.coef[:, columns], fit.intercept[columns] = ridge.solve(response, _PENALTIES[best])
-        fit.held_out[np.ix_(known, columns)] = held_out[best, :, np.arange(len(columns))].T
-        fit.held_out[np.ix_(~known, columns)] = features[~known] @ fit.coef[:, columns] + fit.intercept[columns]
-    return fit
+        coef[:, columns], intercept[columns] = ridge.solve(response, _PENALTIES[best])
+        scores[np.ix_(known, columns)] = held_out[best, :, np.arange(len(columns))].T
+        scores[np.ix_(~known, columns)] = features[~known] @ coef[:, columns] + intercept[columns]
+    return coef, intercept, scores

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,6 @@ class TrainingDescriptors:
         self.bags, self.owners = bags, owners[chosen]
         self.describer = replace(uncentred, usual_gaussian=usual.astype(np.float32))
         self.gaussians = gaussians - usual  # `Tile.gaussian` for the sample
-        self._tables: Descriptors | None = None
 
     def _describe(self, bags: Bags, weights: Array) -> tuple[Descriptors, Array]:
         """The tables of a few bags, and `Tile.gaussian` @ `weights` for each of their instances."""
@@ -62,7 +62,7 @@ class TrainingDescriptors:
             of_run, rows = self._describe(run, weights)
             tables.append(of_run)
             yield run.with_instances(rows)
-        self._tables = Descriptors(*map(np.concatenate, zip(*tables, strict=True)))
+        self.tables = Descriptors(*map(np.concatenate, zip(*tables, strict=True)))
 
     def features(self, weights: Array, max_instances: int) -> Bags:
         """What `scan` gives, as one matrix. Past `max_instances`, only an even sample is described."""
@@ -76,13 +76,11 @@ class TrainingDescriptors:
             start += run.n_instances
         return self.bags.with_instances(features)
 
-    @property
+    @cached_property
     def tables(self) -> Descriptors:
-        """The bags' descriptors: from the last `scan`, or else from one that is made for them."""
-        if self._tables is None:
-            self.features(np.empty((len(self.owners), 0)), self.bags.n_instances)
-        assert self._tables is not None
-        return self._tables
+        """The bags' descriptors. A `scan` leaves them here, so a pass is made for them only if there has been none."""
+        self.features(np.empty((len(self.owners), 0)), self.bags.n_instances)
+        return self.tables
 
 
 def _one_bag(rows: Array) -> Bags:
@@ -103,10 +101,9 @@ class DescriptorPart(Blend):
     def _views_from(self, descriptors: TrainingDescriptors, problem: Problem, rng: np.random.Generator) -> list[View]:
         raise NotImplementedError
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         descriptors = TrainingDescriptors(problem.bags, getattr(self, "n_landmarks", N_LANDMARKS), rng)
-        self.views_, held_out = one_pass_scorer(descriptors, self._views_from(descriptors, problem, rng))
-        return held_out
+        return one_pass_scorer(descriptors, self._views_from(descriptors, problem, rng))
 
 
 def one_pass_scorer(descriptors: TrainingDescriptors, views: Sequence[View]) -> tuple[Scorer, Array]:

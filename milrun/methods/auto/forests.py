@@ -7,7 +7,7 @@ from milrun.core.problem import Problem
 from milrun.methods.auto.blend import Blend
 from milrun.methods.base import Count
 from milrun.numerics.bag_forests import ForestTarget, grow_on_instances, grow_on_summaries
-from milrun.scorers.base import Pooled
+from milrun.scorers.base import Pooled, Scorer
 from milrun.scorers.forests import Summaries, pooled_trees, trees_on
 
 _MAX_TREE_INSTANCES = 4000  # of each class, in one tree
@@ -48,12 +48,11 @@ class SummaryForest(Blend):
 
     n_trees: Count = 600
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         n_trees = _trees_per_column(self.n_trees, problem)
         self.axes_, forests, held_out = grow_on_summaries(problem.bags, forest_targets(problem), n_trees, rng)
         self.forest_ = forests[0] if len(forests) == 1 else forests
-        self.views_ = trees_on(Summaries(self.axes_), forests)
-        return held_out[None]
+        return trees_on(Summaries(self.axes_), forests), held_out[None]
 
 
 class InstanceForest(Blend):
@@ -91,13 +90,13 @@ class InstanceForest(Blend):
 
     n_trees: Count = 200
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         targets, n_trees = forest_targets(problem), _trees_per_column(self.n_trees, problem)
         self.axes_, forests, held_out = grow_on_instances(problem.bags, targets, n_trees, rng, _MAX_TREE_INSTANCES)
         self.forest_ = forests[0] if len(forests) == 1 else forests
-        self.views_ = pooled_trees(self.axes_, forests, _SOFT_MAXIMUM)
-        assert isinstance(self.views_.for_bags, Pooled)
-        return np.stack(np.hsplit(self.views_.for_bags.pool(problem.bags, held_out), 2))
+        views = pooled_trees(self.axes_, forests, _SOFT_MAXIMUM)
+        assert isinstance(views.for_bags, Pooled)
+        return views, np.stack(np.hsplit(views.for_bags.pool(problem.bags, held_out), 2))
 
 
 def forest_targets(problem: Problem) -> list[ForestTarget]:

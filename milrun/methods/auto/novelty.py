@@ -61,7 +61,7 @@ def _against_target(problem: Problem, members: Array, target: Bags) -> Problem:
 
 def _ridge_auc(problem: Problem) -> float:
     means = problem.bags.means()
-    return _auc(problem, fit_ridge(means / feature_units(means)[0], problem).held_out)
+    return _auc(problem, fit_ridge(means / feature_units(means)[0], problem)[2])
 
 
 def _forest_auc(problem: Problem, rng: np.random.Generator) -> float:

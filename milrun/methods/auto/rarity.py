@@ -8,7 +8,7 @@ from milrun.core.problem import Problem
 from milrun.core.storage import Joined, thinned
 from milrun.methods.auto.blend import Blend
 from milrun.numerics.twins import Twins
-from milrun.scorers.base import Stacked
+from milrun.scorers.base import Scorer, Stacked
 from milrun.scorers.heads import Linear
 from milrun.scorers.known import Rareness
 
@@ -42,7 +42,7 @@ class Rarity(Blend):
         if not self.counts_.any():
             raise InputError("Rarity needs sparse features, where most instances share one value, and there are none")
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         all_bags = Joined(problem.bags, problem.unlabeled) if problem.unlabeled else problem.bags
         values = thinned(all_bags).instances
         usual, span = np.quantile(values, 0.5, axis=0, method="lower"), np.ptp(values, axis=0)
@@ -50,12 +50,11 @@ class Rarity(Blend):
         slack = _ROUNDING * np.where(span > 0, span, np.median(span[span > 0]) if span.any() else 1.0)
         self.sparse_ = np.flatnonzero((np.abs(values - usual) > slack).sum(axis=0) < len(values) / 2)
         usual, slack, self.counts_ = usual[self.sparse_], slack[self.sparse_], np.zeros(len(self.sparse_), int)
-        counted = None
-        if len(self.sparse_):
-            counted = Twins.of(all_bags)
+        counted = Twins.of(all_bags) if len(self.sparse_) else None
+        if counted:
             for block in all_bags.blocks():
                 self.counts_ += (np.abs(block.instances[:, self.sparse_] - usual) > slack).sum(axis=0)
         floor = 0.01 * max(1, int((self.counts_ > 0).sum())) / all_bags.n_instances  # a hundredth of the mean score
         rareness = Rareness(self.sparse_, usual, slack, self.counts_, counted, floor)
-        self.views_ = Linear(Stacked((rareness,)), np.ones((1, problem.outcome.width)))  # the same for every column
-        return np.concatenate([self.views_(block) for block in problem.bags.blocks()])[None]
+        view = Linear(Stacked((rareness,)), np.ones((1, problem.outcome.width)))  # the same for every column
+        return view, np.concatenate([view(block) for block in problem.bags.blocks()])[None]

@@ -1,5 +1,7 @@
 """The parts of `auto` that are ridge regressions on one vector for each bag."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from milrun.core.bags import Array, mean_squared_distance
@@ -12,13 +14,19 @@ from milrun.numerics.axes import Axes
 from milrun.numerics.distances import squared_distances
 from milrun.numerics.kernels import set_kernel
 from milrun.numerics.ridge import whitening
-from milrun.scorers.base import Instances, Transformed
+from milrun.scorers.base import Instances, Scorer, Transformed
 from milrun.scorers.heads import Exponential, Linear, Rescaled, SquaredDistances
 from milrun.scorers.kernels import SetKernelExpansion
 
 _MAX_GROUP_SHARE = 0.2  # of the bags
 _NARROW_GAMMA_SCALE = 4.0  # gamma, times the mean squared distance between instances
 _MAX_CENTRES, _MAX_CENTRE_INSTANCES = 400, 4000
+
+
+def _ridge_view(table: str, of: Scorer, rows: Array, problem: Problem, to_features: Array | None = None) -> View:
+    """Ridge regression on the `rows` that `of` makes of a table, or on their product with `to_features`."""
+    coef, intercept, held_out = fit_ridge(rows if to_features is None else rows @ to_features, problem)
+    return View(table, Linear(of, coef if to_features is None else to_features @ coef, intercept), held_out)
 
 
 class LandmarkRidge(DescriptorPart):
@@ -52,7 +60,7 @@ class LandmarkRidge(DescriptorPart):
     def _views_from(self, descriptors: TrainingDescriptors, problem: Problem, rng: np.random.Generator) -> list[View]:
         self.landmarks_, tables = descriptors.describer.landmarks.instances, descriptors.tables
         to_embedding = whitening(descriptors.describer.kernel())
-        by_mean = fit_ridge(tables.similarity @ to_embedding, problem)
+        by_mean = _ridge_view("similarity", Instances(), tables.similarity, problem, to_embedding)
         # A landmark's own bag and group are nearer than a new bag will be. Give them the next nearest distance.
         groups = np.arange(len(problem.bags))
         if problem.groups is not None:
@@ -61,19 +69,15 @@ class LandmarkRidge(DescriptorPart):
             groups = np.where(is_small, -1 - problem.groups, groups)
         is_own_bag = groups[:, None] == groups[descriptors.owners]
         next_nearest = tables.nearest.min(axis=0, where=~is_own_bag, initial=tables.nearest.max())
-        by_nearest = fit_ridge(np.where(is_own_bag, next_nearest, tables.nearest), problem)
-        return [
-            View("similarity", Linear(Instances(), to_embedding @ by_mean.coef, by_mean.intercept), by_mean.held_out),
-            View("nearest", Linear(Instances(), by_nearest.coef, by_nearest.intercept), by_nearest.held_out),
-        ]
+        nearest = np.where(is_own_bag, next_nearest, tables.nearest)
+        return [by_mean, _ridge_view("nearest", Instances(), nearest, problem)]
 
 
 class MeanRidge(DescriptorPart):
     """Linear in the bag's mean instance: for a signal that is spread over the bag."""
 
     def _views_from(self, descriptors: TrainingDescriptors, problem: Problem, rng: np.random.Generator) -> list[View]:
-        fit = fit_ridge(descriptors.tables.mean, problem)
-        return [View("mean", Linear(Instances(), fit.coef, fit.intercept), fit.held_out)]
+        return [_ridge_view("mean", Instances(), descriptors.tables.mean, problem)]
 
 
 class ExtremesRidge(DescriptorPart):
@@ -86,15 +90,13 @@ class ExtremesRidge(DescriptorPart):
         rows, chosen = standardised.apply(extremes), rng.permutation(len(extremes))[:_MAX_CENTRES]
         similar = Exponential(SquaredDistances(standardised, rows[chosen]), np.sqrt(mean_squared_distance(rows)))
         kernel = similar.apply(squared_distances(rows, rows[chosen]))
-        to_features = whitening(kernel[chosen])
-        fit = fit_ridge(kernel @ to_features, problem)
-        return [View("extremes", Linear(similar, to_features @ fit.coef, fit.intercept), fit.held_out)]
+        return [_ridge_view("extremes", similar, kernel, problem, whitening(kernel[chosen]))]
 
 
 class NarrowKernel(Blend):
     """A narrow, cosine-normalised set kernel: for bags of a class that share some nearly equal instances."""
 
-    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> Array:
+    def _fit_views(self, problem: Problem, rng: np.random.Generator) -> tuple[Scorer, Array]:
         bags, points = problem.bags, thinned(problem.bags).instances
         axes = Axes.of(points, rng)
         gamma = _NARROW_GAMMA_SCALE / mean_squared_distance(axes.scaled(points))
@@ -102,11 +104,8 @@ class NarrowKernel(Blend):
         kernel = set_kernel(centres, centres, gamma)
         norms = np.sqrt(kernel.diagonal())
         to_features = whitening(kernel / np.outer(norms, norms)) / norms[:, None]
-
-        def expansion(weights: Array, bias: Array | float) -> Transformed:
-            scaled = Rescaled(Instances(), axes.origin, axes.factors)
-            return Transformed(scaled, SetKernelExpansion(centres, gamma, weights, bias, cosine=True))
-
-        fit = fit_ridge(np.concatenate([expansion(to_features, 0.0)(block) for block in bags.blocks()]), problem)
-        self.views_ = expansion(to_features @ fit.coef, fit.intercept)
-        return fit.held_out[None]
+        scaled = Rescaled(Instances(), axes.origin, axes.factors)
+        features = SetKernelExpansion(centres, gamma, to_features, cosine=True)
+        rows = np.concatenate([Transformed(scaled, features)(block) for block in bags.blocks()])
+        coef, intercept, held_out = fit_ridge(rows, problem)
+        return Transformed(scaled, replace(features, weights=to_features @ coef, bias=intercept)), held_out[None]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats.contingency import crosstab
 
 from milrun.core.bags import Array
 from milrun.core.problem import Problem
@@ -46,19 +47,6 @@ class BagLoader:
     def _scaled(self, values: Array) -> Tensor:
         return scaled_tensor(values, self._origin, self._unit).to(self._dtype).to(self._device)
 
-    def _fill(self, target: Tensor, position: int, rows: Array, index: Tensor) -> None:
-        """Copy some `rows` of a bag into `target`. `index` has the same numbers, on the device."""
-        import torch
-
-        place = self._places[position]
-        if place not in self._kept and self._has_room(self.bags.sizes[position] * self.bags.n_features):
-            self._kept[place] = self._scaled(self._source[place])
-            self._bytes += self._kept[place].nbytes
-        if place in self._kept:
-            torch.index_select(self._kept[place], 0, index, out=target)
-        else:
-            target.copy_(self._scaled(self._source.pick(place, rows)))
-
     def batches(self, positions: Array, most: int | None = None, rng: np.random.Generator | None = None) -> list[Batch]:
         """These bags in groups of like size, so that little is lost by padding. A bag gives at `most` so many rows."""
         sizes = np.minimum(self.bags.sizes[positions], most or np.iinfo(int).max)
@@ -87,8 +75,15 @@ class BagLoader:
 
         values = torch.empty((*batch.rows.shape, self.bags.n_features), dtype=self._dtype, device=self._device)
         indices = torch.from_numpy(batch.rows).to(self._device)
-        for arguments in zip(values, batch.positions, batch.rows, indices, strict=True):
-            self._fill(*arguments)
+        for target, position, rows, index in zip(values, batch.positions, batch.rows, indices, strict=True):
+            place = self._places[position]
+            if place not in self._kept and self._has_room(self.bags.sizes[position] * self.bags.n_features):
+                self._kept[place] = self._scaled(self._source[place])
+                self._bytes += self._kept[place].nbytes
+            if place in self._kept:
+                torch.index_select(self._kept[place], 0, index, out=target)
+            else:
+                target.copy_(self._scaled(self._source.pick(place, rows)))
         return values, torch.from_numpy(np.arange(values.shape[1]) < batch.sizes[:, None]).to(self._device)
 
 
@@ -114,9 +109,7 @@ def validation_mask(strata: Array, groups: Array | None, share: float, rng: np.r
     The mask is empty if it would hold only one stratum of several, on which no loss can judge a network.
     """
     codes = np.arange(len(strata)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    stratum_codes = np.unique(strata, return_inverse=True)[1]
-    counts = np.zeros((codes.max() + 1, stratum_codes.max() + 1))
-    np.add.at(counts, (codes, stratum_codes), 1)
+    counts = crosstab(codes, strata).count
     totals, taken, chosen = counts.sum(axis=0), np.zeros(counts.shape[1]), []
     order, needed = rng.permutation(len(counts)), min(2, len(totals))
     # First the groups that bring the shares nearer to `share`; then, smallest first, any that bring a missing stratum.
