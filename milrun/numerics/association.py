@@ -54,9 +54,8 @@ def decides_classes(column: Array, classes: Array, bar: float) -> bool:
     rows = ~np.isnan(column) & (classes >= 0)
     codes = as_codes(classes[rows])
     means = _mean_ranks(codes, column[rows])
-    if len(means) >= len(codes) / _MIN_BAGS_PER_CATEGORY:
-        return False
-    return bool(decides(column[rows, None], means[codes, None], bar)[0])
+    are_large = len(means) < len(codes) / _MIN_BAGS_PER_CATEGORY
+    return are_large and bool(decides(column[rows, None], means[codes, None], bar)[0])
 
 
 def differ_by_site(sites: Array, targets: Array) -> float:

@@ -27,6 +27,22 @@ class ForestTarget(NamedTuple):
         # A residual may equal the mean but for rounding, which must not decide its side.
         return np.asarray((self.values - 1e-9) * self.weights.sum() > self.values @ self.weights)
 
+    def grow(self, rows: Bags, n_trees: int, max_bags: int, min_split: int, rng: np.random.Generator) -> Forest:
+        """A forest on the bags' `rows`. Each tree draws at most `max_bags` positive bags, and as many others."""
+        known = self.weights > 0
+        positive, weights = self.positive[known], self.weights[known]
+        draws, seen = np.zeros((n_trees, len(rows)), np.float32), np.zeros((n_trees, len(rows)), dtype=bool)
+        groups = None if self.groups is None else self.groups[known]
+        if len(set(positive)) < 2 or (groups is not None and fewest_groups(positive, groups) < 2):
+            # There is nothing to learn, or nothing once a group is held out. Each tree is one leaf.
+            draws[:, known.argmax()] = 1
+        elif groups is None:
+            draws[:, known] = balanced_draws(positive, weights, n_trees, max_bags, rng)
+            seen = draws > 0
+        else:
+            draws[:, known], seen[:, known] = grouped_draws(positive, weights, groups, n_trees, max_bags, rng)
+        return grow_forest(rows, self.values, draws, min_split, rng)._replace(drawn=seen)
+
 
 def summaries(axes: Axes, bags: Bags) -> Array:
     """Each bag's minimum, maximum, mean and spread of each feature and principal component, and then its size."""
@@ -45,32 +61,13 @@ def in_context(axes: Axes, bags: Bags, centre: Callable[[Bags, Array], Array] = 
     return np.hstack([values, components - centre(bags, components)[bags.owner]])
 
 
-def _grow(
-    rows: Bags, target: ForestTarget, n_trees: int, max_bags: int, min_split: int, rng: np.random.Generator
-) -> Forest:
-    """A forest on the bags' `rows`. Each tree draws at most `max_bags` positive bags, and as many others."""
-    known = target.weights > 0
-    positive, weights = target.positive[known], target.weights[known]
-    draws, seen = np.zeros((n_trees, len(rows)), np.float32), np.zeros((n_trees, len(rows)), dtype=bool)
-    groups = None if target.groups is None else target.groups[known]
-    if len(set(positive)) < 2 or (groups is not None and fewest_groups(positive, groups) < 2):
-        # There is nothing to learn, or nothing once a group is held out. Each tree is one leaf.
-        draws[:, known.argmax()] = 1
-    elif groups is None:
-        draws[:, known] = balanced_draws(positive, weights, n_trees, max_bags, rng)
-        seen = draws > 0
-    else:
-        draws[:, known], seen[:, known] = grouped_draws(positive, weights, groups, n_trees, max_bags, rng)
-    return grow_forest(rows, target.values, draws, min_split, rng)._replace(drawn=seen)
-
-
 def grow_on_summaries(
     bags: Bags, targets: Sequence[ForestTarget], n_trees: int, rng: np.random.Generator
 ) -> tuple[Axes, list[Forest], Array]:
     """The axes, a forest on `summaries` for each target, and the bags' held-out scores: (bags, targets)."""
     axes = Axes.of(thinned(bags).instances, rng)
     rows = singletons(np.concatenate([summaries(axes, block) for block in bags.blocks()]))
-    forests = [_grow(rows, target, n_trees, _MAX_BAGS, 2, rng) for target in targets]
+    forests = [target.grow(rows, n_trees, _MAX_BAGS, 2, rng) for target in targets]
     return axes, forests, np.column_stack([forest.out_of_bag(rows) for forest in forests])
 
 
@@ -85,7 +82,7 @@ def grow_on_instances(
     axes = Axes.of(sample.instances, rng)
     rows, size = sample.with_instances(in_context(axes, sample)), sample.sizes.mean()
     min_split = int(np.clip(size / 2, min(4, 2 * size), 30))  # under half a bag, a node could only learn one by heart
-    forests = [_grow(rows, target, n_trees, max(10, int(max_instances / size)), min_split, rng) for target in targets]
+    forests = [target.grow(rows, n_trees, max(10, int(max_instances / size)), min_split, rng) for target in targets]
     blocks: Iterable[tuple[Bags, int]] = [(rows, 0)]
     if sample.n_instances < bags.n_instances:  # every instance is scored, as a new bag's will be
         described = (block.with_instances(in_context(axes, block)) for block in bags.blocks())

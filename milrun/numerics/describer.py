@@ -15,6 +15,7 @@ from milrun.numerics.distances import squared_distances
 
 _TILE = 512  # instances whose distances stay in the processor's cache
 _RUN = 8192  # instances at a time, which bounds the tables of many small bags
+_RunningTables = tuple[Array, Array, Array]  # each bag's sums, minima and maxima so far
 
 
 class Tile(NamedTuple):
@@ -71,7 +72,7 @@ class Describer(Record, tag="describer/1"):
         for start in range(0, len(points), _TILE):
             some, owner = points[start : start + _TILE], bags.owner[start : start + _TILE]
             tile = Tile(left[: len(owner), :width], roots[: len(owner)], squares[: len(owner)])
-            _scale(some, owner, self.origin, self.factors, self.limit, left, sums, minima, maxima)
+            _scale(some, owner, self.origin, self.factors, self.limit, left, (sums, minima, maxima))
             product(left[: len(owner)], tile.gaussian)
             _exponents(tile.gaussian, tile.similarity, owner, constants, nearest)
             np.exp(tile.gaussian, out=tile.gaussian)
@@ -97,18 +98,10 @@ def short_runs(bags: Bags) -> Iterator[Bags]:
 
 @compiled(fastmath={"reassoc", "nnan", "nsz"})
 def _scale(
-    points: Array,
-    owner: Array,
-    origin: Array,
-    factors: Array,
-    limit: float,
-    scaled: Array,
-    sums: Array,
-    minima: Array,
-    maxima: Array,
+    points: Array, owner: Array, origin: Array, factors: Array, limit: float, scaled: Array, tables: _RunningTables
 ) -> None:
     """Fill `scaled`, with each row's squared norm and a 1 at its end, and count the rows in their bags' tables."""
-    width = len(origin)
+    (sums, minima, maxima), width = tables, len(origin)
     for i in range(len(points)):
         point, row, total, low, high = points[i], scaled[i], sums[owner[i]], minima[owner[i]], maxima[owner[i]]
         for j in range(width):

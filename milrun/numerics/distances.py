@@ -70,9 +70,9 @@ def squared_distances(left: Array, right: Array) -> Array:
     return np.asarray(np.maximum(distances, 0, out=distances))
 
 
-def _tiles(count: int) -> list[slice]:
-    """Slices over `count` instances, `TILE` at a time."""
-    return [slice(start, stop) for start, stop in pairwise([*range(0, count, TILE), count])]
+def pieces(count: int, size: int) -> list[slice]:
+    """Slices over `count` items, `size` at a time."""
+    return [slice(start, stop) for start, stop in pairwise([*range(0, count, size), count])]
 
 
 def product_tiles(first: Array, second: Array, symmetric: bool = False) -> Iterator[tuple[slice, slice, Array]]:
@@ -81,9 +81,9 @@ def product_tiles(first: Array, second: Array, symmetric: bool = False) -> Itera
     sample = first[:: -(-len(first) // _ORIGIN_SAMPLE)]
     sparse = len(second) > TILE and np.count_nonzero(sample) < _SPARSE_BELOW * sample.size
     transposed = np.ascontiguousarray(second.T) if sparse else second.T
-    for number, rows in enumerate(_tiles(len(first))):
+    for number, rows in enumerate(pieces(len(first), TILE)):
         entries = np.nonzero(first[rows]) if sparse else None
-        for columns in _tiles(len(second))[number if symmetric else 0 :]:
+        for columns in pieces(len(second), TILE)[number if symmetric else 0 :]:
             shape = rows.stop - rows.start, columns.stop - columns.start
             tile = scratch[: shape[0] * shape[1]].reshape(shape)
             if entries is None:
@@ -120,9 +120,10 @@ def duplicate_codes(points: Array) -> Array:
     return np.fromiter((seen.setdefault(point.tobytes(), len(seen)) for point in points), np.int64, len(points))
 
 
-def first_occurrences(numbers: Array) -> Array:
-    """Where each of the `duplicate_codes` first appears."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+def distinct_points(points: Array, codes: Array) -> Array:
+    """One point for each of their `duplicate_codes`."""
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return points if len(firsts) == len(points) else points[firsts]
 
 
 def table_rows(workspace: Workspace) -> Array:
@@ -131,8 +132,7 @@ def table_rows(workspace: Workspace) -> Array:
 
 
 def _distinct_instances(workspace: Workspace) -> Array:
-    instances, kept = workspace.bags.instances, first_occurrences(table_rows(workspace))
-    return instances if len(kept) == len(instances) else instances[kept]
+    return distinct_points(workspace.bags.instances, table_rows(workspace))
 
 
 def cached_distances(workspace: Workspace) -> Array | None:

@@ -16,8 +16,8 @@ from milrun.numerics.distances import (
     all_distances,
     cached_distances,
     distance_factors,
+    distinct_points,
     duplicate_codes,
-    first_occurrences,
     nearest,
     product_tiles,
     table_rows,
@@ -79,9 +79,8 @@ def distinct_gram(bags: Bags, gamma: float, memory: int | None = None) -> tuple[
     if (workspace := workspace_of(bags)) and (gram := _cached_gram(workspace, gamma)) is not None:
         return gram, table_rows(workspace)[workspace.rows(bags)]
     require(4 * bags.n_instances**2, f"the kernel matrix of {bags.n_instances:,} instances", memory)
-    instances = bags.instances
-    rows = duplicate_codes(instances)
-    return gaussian(all_distances(instances[first_occurrences(rows)]), gamma, overwrite=True), rows
+    rows = duplicate_codes(instances := bags.instances)
+    return gaussian(all_distances(distinct_points(instances, rows)), gamma, overwrite=True), rows
 
 
 def mean_rows(bags: Bags, gamma: float, gram: Array, rows: Array) -> Array:
@@ -139,16 +138,12 @@ def add_rows(totals: Array, matrix: Array, rows: Array, coefficients: Array) -> 
 
 
 @compiled()
-def _add_by_bag(totals: Array, matrix: Array, rows: Array, offsets: Array, weights: Array) -> None:
-    for bag in range(len(totals)):
-        start, stop = offsets[bag], offsets[bag + 1]
-        add_rows(totals[bag], matrix, rows[start:stop], weights[start:stop])
-
-
 def bag_sums(matrix: Array, rows: Array, offsets: Array, weights: Array) -> Array:
     """Each bag's weighted sum of its instances' `rows` of a matrix."""
     totals = np.zeros((len(offsets) - 1, matrix.shape[1]))
-    _add_by_bag(totals, matrix, rows, offsets, np.ascontiguousarray(weights, np.float64))
+    for bag in range(len(totals)):
+        start, stop = offsets[bag], offsets[bag + 1]
+        add_rows(totals[bag], matrix, rows[start:stop], weights[start:stop])
     return totals
 
 

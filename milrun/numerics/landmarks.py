@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from milrun.core.bags import Array, Bags
 from milrun.core.storage import Selection, rows_of_run
-from milrun.numerics.distances import distance_factors, is_sparse, median_squared_distance, squared_distances
+from milrun.numerics.distances import distance_factors, is_sparse, median_squared_distance, pieces, squared_distances
 from milrun.numerics.sharing import per_bag
 
 SAMPLE = 3000  # instances that are enough to find the principal axes
@@ -100,8 +100,7 @@ class Landmarks:
         """A row for each point, in single precision."""
         mean, axes = self.mean.astype(np.float32), self.axes.astype(np.float32)
         features = np.empty((len(points), axes.shape[1]), np.float32)
-        for start in range(0, len(points), _ROWS):
-            rows = slice(start, start + _ROWS)
+        for rows in pieces(len(points), _ROWS):
             np.matmul(self._similarities(points[rows], np.float32) - mean, axes, out=features[rows])
         return features
 

@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 from milrun.core.bags import Array, Bags, offsets_of
 from milrun.core.outcomes.classes import logistic_loss
 from milrun.numerics.descent import Evaluate, minimise_rows
+from milrun.numerics.distances import pieces
 
 # From scores of shape (bags, columns) to each column's loss, and the gradient. An `Objective` is one.
 Risk: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -113,9 +114,7 @@ def fit_pooled(
     variances = np.mean(rows[:: 1 + len(rows) // 2000] ** 2, axis=0)
     # In these units the curvature is about the same along every axis, so few steps are needed.
     units = np.c_[(_CURVATURE * variances + penalties[:, None]) ** -0.5, np.full(width, 2.0)]
-    batch_size = max(1, _BATCH_COLUMNS // width)
-    for first in range(0, len(risks), batch_size):
-        batch = slice(first, first + batch_size)
+    for batch in pieces(len(risks), max(1, _BATCH_COLUMNS // width)):
         evaluate = _evaluator(features, risks[batch], penalties, units, hard)
         points = minimise_rows(evaluate, np.concatenate(fits[batch] / units), max_steps, tolerance)
         fits[batch] = points.reshape(-1, *units.shape) * units
@@ -153,8 +152,7 @@ def _row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     BLAS rearranges a large matrix before a product, which for a few columns costs more than the product itself.
     It takes a small matrix as it is.
     """
-    size = _BLOCK // n_columns if 1 < n_columns <= _THIN else n_rows
-    return [slice(first, first + size) for first in range(0, n_rows, size)]
+    return pieces(n_rows, _BLOCK // n_columns if 1 < n_columns <= _THIN else n_rows)
 
 
 def _pool(scores: Array, bags: Bags, hard: bool) -> tuple[Array, Array]:

@@ -1,7 +1,5 @@
 """Ridge regression for many penalties and responses from one decomposition, with exact held-out predictions."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.linalg import cholesky, eigh, solve_triangular
 
@@ -52,20 +50,15 @@ class Ridge:
         basis = np.column_stack([root, self.basis])
         shrinkage = np.c_[np.ones(len(penalties)), self.values / (self.values + self.variance * penalties[:, None])]
         errors = root * centred - basis @ (shrinkage[:, :, None] * (basis.T @ (root * centred)))
-        for rows in _groups_by_size(self.groups):
+        sizes, order = np.bincount(self.groups), np.argsort(self.groups, kind="stable")
+        for size in np.unique(sizes):  # the groups of one size are solved together
+            rows = order[sizes[self.groups[order]] == size].reshape(-1, size)
             for error, factors in zip(errors, shrinkage, strict=True):
                 error[rows] = _without_own_fit(basis[rows] * np.sqrt(factors), error[rows])
         group_sums = np.zeros((self.groups.max() + 1, responses.shape[1]))
         np.add.at(group_sums, self.groups, self.weights[:, None] * centred)
         mean_of_rest = -group_sums / (1 - np.bincount(self.groups, self.weights))[:, None]
         return np.asarray(centred - errors / root - mean_of_rest[self.groups])
-
-
-def _groups_by_size(groups: Array) -> Iterator[Array]:
-    """For each size of group, a matrix with each such group's rows."""
-    sizes, order = np.bincount(groups), np.argsort(groups, kind="stable")
-    for size in np.unique(sizes):
-        yield order[sizes[groups[order]] == size].reshape(-1, size)
 
 
 def _without_own_fit(factor: Array, errors: Array) -> Array:

@@ -23,6 +23,7 @@ from milrun.numerics.sharing import gather
 
 _MAX_STEPS = 2_000_000
 _MAX_NEWTON_SIZE = 1500
+_Settings = tuple[float, float, float]  # the kink, the tolerance, and the least curvature that a step assumes
 
 
 def solve(
@@ -36,12 +37,10 @@ def solve(
     """
     work = np.empty((4, len(beta)), kernel.dtype)
     work[0], work[1] = gradient, kernel.diagonal()[: len(beta)]
-    flat = 1e-14 * float(work[1].max()) + 1e-36
+    settings = float(kink), float(tolerance), 1e-14 * float(work[1].max()) + 1e-36
     level, steps_left = 0.0, _MAX_STEPS
     while True:
-        level, bias, steps, ended = _steps(
-            kernel, work, beta, lower, upper, float(kink), float(tolerance), flat, level, steps_left
-        )
+        level, bias, steps, ended = _steps(kernel, work, beta, lower, upper, settings, level, steps_left)
         steps_left -= steps
         if ended or steps_left == 0:
             break
@@ -133,22 +132,14 @@ def _partner(
 
 @compiled(error_model="numpy")
 def _steps(
-    kernel: Array,
-    work: Array,
-    beta: Array,
-    lower: Array,
-    upper: Array,
-    kink: float,
-    tolerance: float,
-    flat: float,
-    level: float,
-    max_steps: int,
+    kernel: Array, work: Array, beta: Array, lower: Array, upper: Array, settings: _Settings, level: float, budget: int
 ) -> tuple[float, float, int, bool]:
-    """SMO's steps, until the search ends or a Newton step is due.
+    """SMO's steps, until the search ends, a Newton step is due, or the `budget` of steps is spent.
 
     Returns the level that has been taken off the gradient, the bias for what is left, the steps, and whether it ended.
     """
     gradient, diagonal, right, left = work[0], work[1], work[2], work[3]
+    kink, tolerance, flat = settings
     n, mask = len(beta), 1
     while mask < n:
         mask += mask + 1
@@ -156,7 +147,7 @@ def _steps(
         right[t], left[t] = _slopes(beta[t], lower[t], upper[t], kink)
     i = j = steps = 0
     step = cheapest = dearest = 0.0
-    while steps < max_steps:
+    while steps < budget:
         # Keeping the slopes that matter near 0 keeps their digits, of which _ranked drops some.
         level += cheapest
         i = _move(gradient, kernel[i], kernel[j], step, cheapest, right, mask)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from milrun.core.bags import Array, Bags, mean_squared_distance
+from milrun.core.bags import Array, Bags, mean_squared_distance, singletons
 from milrun.core.record import Record
-from milrun.numerics.distances import squared_distances
+from milrun.numerics.distances import all_instances, squared_distances
 from milrun.numerics.kernels import expansion, gaussian, set_kernel
 from milrun.numerics.sharing import Centres
 
@@ -73,8 +73,7 @@ class InstanceRatio(Record, tag="instance-ratio/1"):
 
     def __call__(self, bags: Bags) -> Array:
         # Copied out of the workspace, or it would compute a whole kernel matrix at this γ for a hundred columns.
-        points = Bags.from_sizes(self.centres.values, [len(self.alpha)])
-        return expansion(bags, Centres(points, np.arange(len(self.alpha))), self.alpha, self.gamma) + self.floor
+        return expansion(bags, all_instances(singletons(self.centres.values)), self.alpha, self.gamma) + self.floor
 
 
 class BagRatio(Record, tag="bag-ratio/1"):

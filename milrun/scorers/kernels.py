@@ -1,5 +1,6 @@
 """Weighted sums of a Gaussian kernel, on instances and on whole bags. They never form the whole kernel matrix."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -78,14 +79,11 @@ class SetKernelExpansion(Scorer, tag="set-kernel-expansion/1"):
     cosine: bool = False
     ratio: BagRatio | None = None
 
-    def _kernel(self, bags: Bags) -> Array:
-        if isinstance(self.centres, Centres):
-            return weighted_similarity(bags, self.centres, self.gamma, weight_function(self.weighting))
-        return set_kernel(bags, self.centres, self.gamma, weight_function(self.weighting))
-
     def __call__(self, bags: Bags) -> Array:
-        sums = [self._kernel(bags[part]) @ self.weights for part in blocks(len(bags), 8 * len(self.weights))]
-        scale = importance(self.ratio, bags)
+        weigh, scale = weight_function(self.weighting), importance(self.ratio, bags)
+        kernel: Callable[..., Array] = weighted_similarity if isinstance(self.centres, Centres) else set_kernel
+        parts = (bags[part] for part in blocks(len(bags), 8 * len(self.weights)))
+        sums = np.concatenate([kernel(part, self.centres, self.gamma, weigh) @ self.weights for part in parts])
         if self.cosine:
-            scale = scale / set_norms(bags, self.gamma, weight_function(self.weighting))
-        return np.asarray((np.concatenate(sums).T * scale).T + self.bias)
+            scale = scale / set_norms(bags, self.gamma, weigh)
+        return np.asarray((sums.T * scale).T + self.bias)
