@@ -27,7 +27,7 @@ class Evaluation:
     @cached_property
     def metrics(self) -> dict[str, float]:
         """Every metric that applies."""
-        return measure(self.predictions, self.predictions.truth, self.predictions.instance_labels)
+        return measure(self.predictions, self.predictions.truth)
 
 
 def evaluate_model(model: Model, about: dict[str, Any], test: Dataset) -> Evaluation:
@@ -77,9 +77,8 @@ def drift_warning(model: Model, new: Dataset) -> list[str]:
     """A warning if the new bags are unlike any mixture of the training classes."""
     if model.trace is None:
         return []
-    drifted, p_value = model.trace.drift(
-        model.preprocessing.imputer.filled(new.bags), new.together if new.groups is not None else None
-    )
+    groups = None if new.groups is None else new.together
+    drifted, p_value = model.trace.drift(model.preprocessing.imputer.filled(new.bags), groups)
     warning = (
         f"The new bags have drifted from the training bags (p = {p_value:.3f}), which can cost accuracy and spoil the "
         "probabilities and the false-alarm rate. Check that both have the same units and source."

@@ -1,9 +1,7 @@
 """Measuring a model's predictions against the true labels. `core.outcomes.metrics` has the table of metrics."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,16 +23,11 @@ AT_THRESHOLDS = {  # for each metric, the class that it is measured on, and the 
 }
 
 
-def measure(
-    predictions: Predictions,
-    truth: Array,
-    instance_truth: Sequence[Array] | Array | None = None,
-    labeled_class: int | None = None,
-) -> dict[str, float]:
+def measure(predictions: Predictions, truth: Array, labeled_class: int | None = None) -> dict[str, float]:
     """Every metric that applies to these bags. docs/output.md defines them.
 
-    `truth` and `instance_truth` are coded as the outcome codes labels. The second is an array for each bag, or one for
-    all the bags in their order. `labeled_class` is the only class that was labelled in training, if only one was.
+    `truth` is coded as the outcome codes labels. `labeled_class` is the only class that was labelled in training, if
+    only one was.
 
     Examples
     --------
@@ -45,10 +38,7 @@ def measure(
     >>> metrics["auc"], metrics["sensitivity"], metrics["specificity"]
     (1.0, 0.5, 1.0)
     """
-    instance_labels: Any = instance_truth
-    if isinstance(instance_truth, np.ndarray) and predictions.instance_scores is not None:
-        instance_labels = np.split(instance_truth, np.cumsum(list(map(len, predictions.instance_scores)))[:-1])
-    labeled = replace(predictions, table=replace(predictions.table, labels=truth), instance_labels=instance_labels)
+    labeled = replace(predictions, table=replace(predictions.table, labels=truth))
     return as_they_are(weighted_metrics(labeled, once(len(truth)), labeled_class))
 
 
@@ -76,16 +66,13 @@ def false_alarm_metrics(held_out: HeldOut, scores: Array, truth: Array) -> dict[
 
 def split_metrics(estimator: BagClassifier, predictions: Predictions, split: Split) -> dict[str, float]:
     """The metrics of a model's predictions for the split's test bags."""
-    labeled_class = split.training.y[0] if split.training.one_class else None
-    metrics = measure(predictions, split.test_y, split.test_instance_labels, labeled_class)
+    labeled_class, prior = split.training.y[0] if split.training.one_class else None, split.training.prior
+    instance_labels = None if split.test_instance_labels is None else split.test.split(split.test_instance_labels)
+    metrics = measure(replace(predictions, instance_labels=instance_labels), split.test_y, labeled_class)
     has_bound = hasattr(estimator, "generalization_bound") and labeled_class is not None
-    if has_bound and "accuracy" in metrics and split.training.prior is not None:
+    if has_bound and "accuracy" in metrics and prior is not None:
         # MILUD's Theorem 1, with the expected risk of Eq. 17 estimated on the test bags.
-        outputs, known, prior = (
-            estimator.sign_ * predictions.scores,
-            split.test_y == labeled_class,
-            split.training.prior,
-        )
+        outputs, known = estimator.sign_ * predictions.scores, split.test_y == labeled_class
         risk = prior * double_hinge(-outputs[known]).mean() + (1 - prior) * double_hinge(outputs[~known]).mean()
         metrics |= {"risk_gap": float(risk - estimator.empirical_risk_), "risk_bound": estimator.generalization_bound()}
     return metrics

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,7 @@ from milrun.learning.predictions import Predictions
 RESAMPLES, FEW_RESAMPLES = 500, 200  # only a standard error is taken from them, which these fix to 3% and 5%
 _MOST_WEIGHTS = 500_000  # in one block of resamples, so that its arrays stay in the processor's cache
 _MOST_INSTANCE_WEIGHTS = 20_000_000  # past that, only the first hundred resamples have the instances' metric
+_NO_SPLITS = np.zeros((2, 1))
 
 Trials = frozenset[int]
 ByMethod = Mapping[str, Mapping[int, Predictions]]  # and then by trial
@@ -76,51 +76,40 @@ class Resampling:
         return float(1 + times @ (len(splits) - times) / times.sum() / (len(splits) - 1))
 
 
-class _Mean:
-    """Each metric's mean over splits in each resample. A split counts by how much of it the resample has."""
-
-    def __init__(self) -> None:
-        self.sums: Values = defaultdict(lambda: np.zeros((2, 1)))
-
-    def add(self, values: Values, shares: Array) -> None:
-        for metric, value in values.items():
-            if not np.isnan(value[0]):
-                known = ~np.isnan(value)
-                self.sums[metric] = self.sums[metric] + np.where(known, [value * shares, shares], 0)
-
-    def of(self, metric: str) -> Array:
-        return ratio(*self.sums[metric]) if metric in self.sums else np.full(1, np.nan)
-
-
-class _Design(NamedTuple):
-    """What all the parts of some predictions share."""
-
-    trials: dict[str, Trials]  # of each method
-    overlaps: dict[Trials, float]  # for the trials of each method, and those that each pair has in common
-
-
 @dataclass(frozen=True, eq=False)
 class Resampled:
     """Several methods' metrics on some bags, such as a subgroup, in resamples that they all share."""
 
     tested: BagTable  # each bag once
     units: float  # as `Resampling.independent_units` counts them
-    design: _Design
+    trials: dict[str, Trials]  # of each method
+    overlaps: dict[Trials, float]  # for the trials of each method, and those that each pair has in common
     values: dict[str, dict[str, dict[int, float]]]  # of the bags as they are, by metric, method and trial
-    means: dict[tuple[str, Trials], _Mean]
+    # By metric, method and trials: in each resample, the weighted sum of the splits' values, and their total weight.
+    sums: dict[tuple[str, str, Trials], Array] = field(default_factory=dict)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """The numbers of bags, of any groups, and of each kind of label."""
         return counts_of(self.tested)
 
+    def add(self, method: str, trial: int, measured: Values, shares: Array) -> None:
+        """Count one split in each mean that it belongs to, by the `shares` of it that the resamples have."""
+        means = [trials for trials in self.overlaps if trial in trials and trials <= self.trials[method]]
+        for metric, value in measured.items():
+            self.values[metric][method][trial] = float(value[0])
+            if not np.isnan(value[0]):
+                added = np.where(~np.isnan(value), [value * shares, shares], 0)
+                for trials in means:
+                    self.sums[metric, method, trials] = self.sums.get((metric, method, trials), _NO_SPLITS) + added
+
     def measurement(self, metric: str, value: float, method: str, minus: str | None = None) -> Measurement:
         """The `value` of a method's mean, or of its difference from another's, with its standard error."""
         names = [method] if minus is None else [method, minus]
-        trials = frozenset.intersection(*(self.design.trials.get(name, frozenset()) for name in names))
-        first, *others = (self.means.get((name, trials), _Mean()).of(metric) for name in names)
+        trials = frozenset.intersection(*(self.trials.get(name, frozenset()) for name in names))
+        first, *others = (ratio(*self.sums.get((metric, name, trials), _NO_SPLITS)) for name in names)
         size = sample_size(metric, self.counts | {"groups": self.units})
-        return from_draws(metric, value, first - sum(others), self.design.overlaps.get(trials, 1), self.units, size)
+        return from_draws(metric, value, first - sum(others), self.overlaps.get(trials, 1), self.units, size)
 
 
 def from_draws(metric: str, value: float, draws: Array, overlap: float, units: float, size: float) -> Measurement:
@@ -156,22 +145,18 @@ def resample(methods: ByMethod, seed: int, count: int, divide: Divide = whole) -
     positions = {trial: by_group.positions(predictions.table) for trial, predictions in splits.items()}
     trials_of = {name: frozenset(trials) for name, trials in methods.items()}
     common = {ours & theirs for ours in trials_of.values() for theirs in trials_of.values()}
-    design = _Design(trials_of, {trials: by_group.overlap([positions[n] for n in trials]) for trials in common})
+    overlaps = {trials: by_group.overlap([positions[n] for n in trials]) for trials in common}
     parts, resamplings = {}, {}
     for key, (part, rows) in divide(tested).items():
         resamplings[key] = by_group if by_group.independent_units(rows) > 1 else by_patient
         values: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-        parts[key] = Resampled(part.table, resamplings[key].independent_units(rows), design, values, defaultdict(_Mean))
+        parts[key] = Resampled(part.table, resamplings[key].independent_units(rows), trials_of, overlaps, values)
     for name, trials in methods.items():
         for trial, predictions in trials.items():
             for key, (piece, rows) in divide(predictions).items():
                 if len(rows):
                     weights = resamplings[key].weights(positions[trial][rows])
-                    measured, shares = _measured(piece, weights), weights.mean(axis=0)
-                    for metric, value in measured.items():
-                        parts[key].values[metric][name][trial] = float(value[0])
-                    for shared in (shared for shared in common if trial in shared and shared <= trials_of[name]):
-                        parts[key].means[name, shared].add(measured, shares)
+                    parts[key].add(name, trial, _measured(piece, weights), weights.mean(axis=0))
     return parts
 
 

@@ -13,10 +13,11 @@ from milrun.evaluation.metrics import measure
 from milrun.learning.predictions import Predictions
 
 
-def said(scores, probabilities=None, instances=None):
+def said(scores, probabilities=None, instances=None, instance_labels=None):
     scores = np.asarray(scores, dtype=float)
     outcome = classes_outcome(range(2 if scores.ndim == 1 else scores.shape[1]))
-    return Predictions(BagTable.numbered(outcome, outcome.unknown(len(scores))), scores, probabilities, instances)
+    table = BagTable.numbered(outcome, outcome.unknown(len(scores)))
+    return Predictions(table, scores, probabilities, instances, instance_labels)
 
 
 def binned_error(happened, chances):
@@ -89,13 +90,10 @@ def test_unlabelled_bags_are_left_out_beside_two_classes_and_give_proxies_beside
 
 def test_instance_auc_is_over_the_instances_with_a_label():
     each, labels = [np.array([3.0, 1, 9]), np.array([2.0, 0])], [np.array([1, 1, UNLABELED]), np.array([0, 0])]
-    assert measure(said([1, -1], instances=each), np.array([1, 0]), labels)["instance_auc"] == 0.75
-    assert "instance_auc" not in measure(said([1, -1], instances=each), np.array([1, 0]), [np.zeros(3), np.zeros(2)])
+    assert measure(said([1, -1], None, each, labels), np.array([1, 0]))["instance_auc"] == 0.75
+    assert "instance_auc" not in measure(said([1, -1], None, each, [np.zeros(3), np.zeros(2)]), np.array([1, 0]))
     by_class = [np.c_[-part, part, 0 * part] for part in each]
-    assert (
-        measure(said(np.eye(3)[:2], instances=by_class), np.array([1, 0]), np.concatenate(labels))["instance_auc"]
-        == 0.75
-    )
+    assert measure(said(np.eye(3)[:2], None, by_class, labels), np.array([1, 0]))["instance_auc"] == 0.75
 
 
 def test_the_calibration_slope():

@@ -42,7 +42,6 @@ class GivenSplits(Partition):
 
     def cautions(self, dataset: Dataset) -> list[str]:
         sides, cautions = _sides(dataset), []
-        one_kind = sum(dataset.outcome.setting(dataset.labels[test]) is None for _, _, test in sides)
         if self.allow_overlap and (overlap := _overlap(dataset)):
             cautions.append(f"With allow_overlap, {overlap}, so the scores may be too high.")
         sites = dataset.groups if dataset.grouping is Grouping.SITES else None
@@ -51,7 +50,7 @@ class GivenSplits(Partition):
                 f"The given splits test on values of {dataset.group_column} that they train on. Those "
                 "are related to the target, so the scores may be too high for new ones."
             )
-        if one_kind:
+        if one_kind := sum(dataset.outcome.setting(dataset.labels[test]) is None for _, _, test in sides):
             cautions.append(
                 f"{one_kind} of the {len(sides)} given splits test on one class only, so AUC and other metrics that "
                 "need both cannot be measured there."

@@ -21,10 +21,10 @@ from milrun.evaluation.protocols.split import (
     groups_for,
     hold_out,
     hold_out_groups,
+    training_set,
     truth_at,
 )
 from milrun.learning.preprocessing import BagScaler
-from milrun.learning.training import TrainingSet
 
 MAX_BAGS = 1_000_000
 Count = Annotated[int, Field(ge=2, le=MAX_BAGS, strict=True)]
@@ -90,16 +90,8 @@ class _OneClass(Protocol):
         labeled, unlabeled = train.bags[: self.labeled], train.bags[self.labeled :]
         # Far values were judged in the source, since the noise hides which features are sparse.
         labeled.limited = unlabeled.limited = True
-        training = TrainingSet(
-            labeled,
-            np.full(self.labeled, known),
-            unlabeled,
-            scale=False,
-            groups=rows_at(groups, train.origins),
-            indicators=dataset.indicators,
-            prior=self.prior,
-            outcome=dataset.outcome,
-        )
+        y, groups = np.full(self.labeled, known), rows_at(groups, train.origins)
+        training = training_set(dataset, labeled, y, unlabeled, scale=False, groups=groups, prior=self.prior)
         copied_share = float(np.isin(test.origins, train.origins).mean())
         return Split(training, test.bags, *truth_at(dataset, test.origins), copied_share)
 

@@ -23,10 +23,6 @@ def _biased_halves(members: Array, weights: Array, rng: np.random.Generator) -> 
     return train, np.setdiff1d(members, train)
 
 
-def _some(members: Array, count: int, rng: np.random.Generator) -> Array:
-    return rng.permutation(members)[:count]
-
-
 def _odds_of_testing(weights: Array) -> Array:
     """Each member's odds of being left out by `_biased_halves`, which is its true importance weight.
 
@@ -119,7 +115,7 @@ class GroupShift(Protocol):
     def draw(self, dataset: Dataset, rng: np.random.Generator, part: int = 0) -> Split:
         groups = np.asarray(dataset.groups) if self.shift else rng.permutation(np.asarray(dataset.groups))
         names = np.unique(groups)
-        for_test = np.isin(groups, _some(names, len(names) // 2, rng))
+        for_test = np.isin(groups, rng.permutation(names)[: len(names) // 2])
         negatives, positives = classes_of(dataset)
         train, test = positives[~for_test[positives]], positives[for_test[positives]]
         if not self.shift:  # the control puts each group on both sides, but still not a patient within one
@@ -132,6 +128,6 @@ def _with_negatives(
     dataset: Dataset, train: Array, test: Array, negatives: Array, for_test: Array, rng: np.random.Generator
 ) -> Split:
     """Give the training and the test positives as many negatives each, from their own side."""
-    train = np.r_[train, _some(negatives[~for_test], len(train), rng)]
-    test = np.r_[test, _some(negatives[for_test], len(test), rng)]
+    train = np.r_[train, rng.permutation(negatives[~for_test])[: len(train)]]
+    test = np.r_[test, rng.permutation(negatives[for_test])[: len(test)]]
     return split_at(dataset, train, test, test_as_target=True)

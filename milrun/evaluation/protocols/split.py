@@ -64,6 +64,11 @@ def truth_at(dataset: Dataset, origins: Array) -> tuple[BagTable, Array | None]:
     return table, rows_at(dataset.instance_labels, dataset.bags.rows_of(origins))
 
 
+def training_set(dataset: Dataset, bags: Bags, y: Array, unlabeled: Bags | None, **options: Any) -> TrainingSet:
+    """A training set of bags that are, or copy, some of the dataset's."""
+    return TrainingSet(bags, y, unlabeled, indicators=dataset.indicators, outcome=dataset.outcome, **options)
+
+
 class Protocol(BaseModel):
     """A sampling protocol. Its fields are its config keys, and any of them can be swept."""
 
@@ -156,16 +161,15 @@ def split_at(
         unlabeled = dataset.unlabeled or (test_bags if test_as_target else unlabeled)
     if validation is not None and not all(np.isin(stratum, validation).any() for stratum in dataset.table.strata()):
         validation = None  # tuning needs bags of every kind
-    training = TrainingSet(
+    training = training_set(
+        dataset,
         Selection(bags, known),
         labels[known],
         unlabeled,
         scale=dataset.standardize is None,  # then each fit decides; if it is True, the whole split is scaled below
         groups=rows_at(dataset.together, np.r_[known, mixture]),
         validation=None if validation is None else (bags[validation], labels[validation]),
-        indicators=dataset.indicators,
         prior=prior if len(mixture) else None,
-        outcome=outcome,
         covariates=rows_at(dataset.covariates, known),
     )
     split = Split(training, test_bags, *truth_at(dataset, test), unlabeled_for_all=test_as_target)
