@@ -22,6 +22,11 @@ def _bag_scores(machine, bags):
     return np.array([scores[owner == bag].max() for bag in range(len(bags))])
 
 
+def nu_objective(problem, weights, bias):
+    """MILUD's Eq. 15."""
+    return problem.risk(weights, bias) + problem.lam / 2 * float(weights @ weights)
+
+
 def mi_svm(bags, y, test, C, gamma, max_iter=20):
     points, owner = _stack(bags)
     labels = y[owner] == 1

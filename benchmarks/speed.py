@@ -62,7 +62,7 @@ def nu_fit():
         backend = min(rivals, key=lambda name: rivals[name][0])
 
         def describe(fit, problem=problem, test=test):
-            return f"{accuracy(split)(test @ fit[0] + fit[1])}; objective {problem.objective(*fit):.6g}"
+            return f"{accuracy(split)(test @ fit[0] + fit[1])}; objective {plain.nu_objective(problem, *fit):.6g}"
 
         ours = timed(partial(nu.by_smo, problem))
         report(f"NU fit, elephant, λ = {lam:g}", f"cvxpy ({backend})", ours, rivals[backend], describe)

@@ -99,10 +99,8 @@ def _against_scores(bags: Bags, scores: Array) -> tuple[Array, Array, Array]:
 
 def _sample(bags: Bags, scores: Array, size: int) -> tuple[Bags, Array]:
     """About `size` of each bag's instances, and their rows. They span its scores, so its best witness is among them."""
-    size = max(size, _FEWEST_IN_A_BAG)
-    picks = [
-        np.argsort(own)[np.linspace(0, len(own) - 1, min(size, len(own)), dtype=int)] for own in bags.split(scores)
-    ]
+    orders, size = map(np.argsort, bags.split(scores)), max(size, _FEWEST_IN_A_BAG)
+    picks = [order[np.linspace(0, len(order) - 1, min(size, len(order)), dtype=int)] for order in orders]
     values = np.concatenate([bags.pick(bag, rows) for bag, rows in enumerate(picks)], dtype=np.float64)
     sample = Bags.from_sizes(values, list(map(len, picks)))
     return sample, np.concatenate(picks) + bags.offsets[sample.owner]

@@ -24,11 +24,15 @@ class Method(BagClassifier):
         if cls.__module__.startswith("milrun."):
             dataclass(kw_only=True, eq=False, repr=False)(cls)
 
+    def _scorer_to_use(self) -> Scorer:
+        """`scorer_`, which a network first moves to its device."""
+        return self.scorer_
+
     def _score(self, bags: Bags) -> Array:
-        return self.scorer_(bags)
+        return self._scorer_to_use()(bags)
 
     def _instance_scores(self, bags: Bags) -> Array:
-        return self.scorer_.instances(bags)
+        return self._scorer_to_use().instances(bags)
 
 
 class SVMClassifier(Method):

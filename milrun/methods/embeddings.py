@@ -49,7 +49,24 @@ class VectorSVM(Method):
         self.scorer_ = Linear(embedding, svm.coefficients @ vectors, svm.bias)
 
 
-class MiVLAD(VectorSVM):
+class CodebookSVM(VectorSVM):
+    """A linear SVM on each bag's normalised code under a codebook. That depends on no label, so the folds share it."""
+
+    streams: ClassVar[bool] = True
+
+    def _codebook(self, task: Problem, points: Array, n_distinct: int) -> Scorer:
+        """Learn the codebook from a sample of the task's instances."""
+        raise NotImplementedError
+
+    def _embedding(self, task: Problem) -> Scorer:
+        def learn() -> Scorer:
+            points = evenly_sampled(task.root.supervised.bags, _MAX_INSTANCES).instances
+            return RootNormalised(self._codebook(task.root, points, duplicate_codes(points).max() + 1))
+
+        return task.root.remember((type(self), repr(self.get_params() | {"C": None, "class_weight": None})), learn)
+
+
+class MiVLAD(CodebookSVM):
     """Sums a bag's residuals to their nearest k-means centres, and fits a linear SVM on the normalised sums.
 
     Unlike the paper's, the SVM's bias has no penalty. The centres come from at most 20,000 instances, and the tuning
@@ -76,17 +93,10 @@ class MiVLAD(VectorSVM):
     n_centres: Count = 1
 
     default_grid: ClassVar[Grid] = {"n_centres": [1, 2, 4], "C": [1.0, 0.1, 10.0, 100.0]}
-    streams: ClassVar[bool] = True
 
-    def _embedding(self, task: Problem) -> Scorer:
-        key = ("vlad", self.n_centres, self.random_state)
-        return task.root.remember(key, lambda: self._codebook(task.root.supervised.bags))
-
-    def _codebook(self, bags: Bags) -> Scorer:
-        points = evenly_sampled(bags, _MAX_INSTANCES).instances
-        count = min(self.n_centres, duplicate_codes(points).max() + 1)
-        centres = KMeans(count, n_init=1, random_state=self.random_state).fit(points).cluster_centers_
-        return RootNormalised(Residuals(centres))
+    def _codebook(self, task: Problem, points: Array, n_distinct: int) -> Scorer:
+        clusters = KMeans(min(self.n_centres, n_distinct), n_init=1, random_state=self.random_state)
+        return Residuals(clusters.fit(points).cluster_centers_)
 
 
 def _principal_components(points: Array) -> tuple[Array, Array, Array]:
@@ -99,7 +109,7 @@ def _principal_components(points: Array) -> tuple[Array, Array, Array]:
     return origin, axes[:, kept], variances[kept]
 
 
-class MiFV(VectorSVM):
+class MiFV(CodebookSVM):
     """A linear SVM on each bag's normalised Fisher vector, under a diagonal Gaussian mixture on principal components.
 
     Unlike the paper's, the SVM's bias has no penalty, and the components are scaled to unit variance before the mixture
@@ -129,23 +139,16 @@ class MiFV(VectorSVM):
     energy: Annotated[float, Field(gt=0, le=1)] = 0.9
 
     default_grid: ClassVar[Grid] = {"energy": [0.9, 0.8], "n_components": [1, 2, 4], "C": [1.0, 0.1, 10.0]}
-    streams: ClassVar[bool] = True
 
-    def _embedding(self, task: Problem) -> Scorer:
-        key = ("fisher", self.n_components, self.energy, self.random_state)
-        return task.root.remember(key, lambda: self._codebook(task.root))
-
-    def _codebook(self, task: Problem) -> Scorer:
-        points = evenly_sampled(task.supervised.bags, _MAX_INSTANCES).instances
+    def _codebook(self, task: Problem, points: Array, n_distinct: int) -> Scorer:
         origin, axes, variances = task.remember("principal axes", lambda: _principal_components(points))
         kept = 1 + np.searchsorted(np.cumsum(variances), self.energy * variances.sum())
         whitening = axes[:, :kept] / np.sqrt(variances[:kept])
-        count = min(self.n_components, duplicate_codes(points).max() + 1)
+        count = min(self.n_components, n_distinct)
         mixture = GaussianMixture(
             count, covariance_type="diag", tol=0.01, reg_covar=_MIN_VARIANCE, random_state=self.random_state
         ).fit((points - origin) @ whitening)
-        spreads = np.sqrt(mixture.covariances_)
-        return RootNormalised(FisherVector(origin, whitening, mixture.weights_, mixture.means_, spreads))
+        return FisherVector(origin, whitening, mixture.weights_, mixture.means_, np.sqrt(mixture.covariances_))
 
 
 class MInD(VectorSVM):

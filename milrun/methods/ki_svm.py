@@ -52,9 +52,7 @@ def learn_kernel_weights(key_rows: Array, kernel: Array, mu: Array, ridge: Array
         return _minimise_on_simplex(kernel, ridge, alpha)
 
     objective = minimise()
-    if len(mu) == 1:
-        return mu, objective
-    for _ in range(_MAX_MKL_STEPS):
+    for _ in range(_MAX_MKL_STEPS if len(mu) > 1 else 0):  # one kernel has no weights to learn
         head, tail = alpha[:keys].astype(np.float32), alpha[keys:].astype(np.float32)
         quadratic_forms = key_rows @ np.concatenate([head, 2 * tail]) @ head + tail @ kernel[keys:, keys:] @ tail
         mu = mu * np.sqrt(np.maximum(quadratic_forms, 1e-30))

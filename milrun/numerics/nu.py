@@ -34,10 +34,6 @@ class NUProblem:
         losses = double_hinge(self.unlabeled @ weights + bias)
         return float(self.prior * (self.negative_mean @ weights + bias) + self.shares @ losses)
 
-    def objective(self, weights: Array, bias: float) -> float:
-        """Eq. 15."""
-        return self.risk(weights, bias) + self.lam / 2 * float(weights @ weights)
-
 
 def by_smo(problem: NUProblem) -> tuple[Array, float]:
     """Solve the dual. The double hinge is the largest of -a·z + min(a, 1 - a) over a in [0, 1].

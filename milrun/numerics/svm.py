@@ -75,8 +75,7 @@ def _rescaled_solution(beta: Array, outputs: Array, lower: Array, upper: Array) 
         return beta, outputs.copy()
     sizes, limits = np.abs(beta[used]), np.where(beta[used] > 0, upper[used], -lower[used])
     factor = min(sizes.sum() / max(beta @ outputs, 1e-300), (limits / sizes).min())
-    rescaled = np.minimum(np.maximum(factor * beta, lower), upper)
-    return rescaled, factor * outputs
+    return np.minimum(np.maximum(factor * beta, lower), upper), factor * outputs
 
 
 def at_last_occurrence(values: Array, rows: Array) -> Array:

@@ -32,17 +32,11 @@ def on_landmarks(points: Array, gamma: float, mean: Array, weights: Array, bias:
     return KernelExpansion(all_instances(singletons(points)), gamma, weights, bias - mean @ weights)
 
 
-def clique_weights(bags: Bags) -> Array:
-    """miGraph's weights: one over the number of instances within the bag's mean distance. A bag's sum to 1."""
-    weights = 1 / neighbour_counts(bags)
-    return np.asarray(weights / bags.sum(weights)[bags.owner])
-
-
 class GraphWeights(Record, tag="graph-weights/1"):
     """MICS's Eq. 6: an instance's importance weight, or 1, over its degree in the ε-graph plus one."""
 
     ratio: InstanceRatio | None
-    radius: float
+    radius: float | None  # None is each bag's own mean distance
     normalised: bool
 
     compares_by_value = True  # it is a cache key
@@ -52,12 +46,14 @@ class GraphWeights(Record, tag="graph-weights/1"):
         return np.asarray(weights / bags.sum(weights)[bags.owner] if self.normalised else weights)
 
 
-Weighting: TypeAlias = str | GraphWeights  # the names are "uniform" and "cliques"
+# miGraph's "cliques" give one over the number of instances within the bag's mean distance. A bag's weights sum to 1.
+_NAMED: dict[str, WeightFunction] = {"uniform": uniform, "cliques": GraphWeights(None, radius=None, normalised=True)}
+Weighting: TypeAlias = str | GraphWeights
 
 
 def weight_function(weighting: Weighting) -> WeightFunction:
     """The function that gives each instance its weight within its bag."""
-    return {"uniform": uniform, "cliques": clique_weights}[weighting] if isinstance(weighting, str) else weighting
+    return _NAMED[weighting] if isinstance(weighting, str) else weighting
 
 
 def importance(ratio: BagRatio | None, bags: Bags) -> Array:

@@ -9,7 +9,7 @@ from milrun import Bags, FitContext
 from milrun.numerics import distances, kernels
 from milrun.numerics.axes import Axes
 from milrun.numerics.sharing import Centres
-from milrun.scorers.kernels import clique_weights
+from milrun.scorers.kernels import weight_function
 
 
 def random_bags(seed, count, largest, features=4, density=1.0, offset=0.0):
@@ -55,7 +55,7 @@ def test_migraph_kernel_matches_its_definition():
 
     bags = random_bags(1, 8, 9)
     expected = plain.set_kernel(bags, bags, 0.2, weigh)
-    np.testing.assert_allclose(kernels.set_kernel(bags, bags, 0.2, clique_weights), expected, atol=1e-10)
+    np.testing.assert_allclose(kernels.set_kernel(bags, bags, 0.2, weight_function("cliques")), expected, atol=1e-10)
 
 
 def test_epsilon_graph_by_hand():

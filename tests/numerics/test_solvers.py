@@ -29,7 +29,9 @@ def test_the_three_nu_solvers_agree(lam, prior, duplicates):
     expected = nu.by_cvxpy(problem)
     for solver in (nu.by_smo, nu.by_osqp):
         found = solver(problem)
-        assert problem.objective(*found) == pytest.approx(problem.objective(*expected), rel=1e-5, abs=1e-5)
+        assert plain.nu_objective(problem, *found) == pytest.approx(
+            plain.nu_objective(problem, *expected), rel=1e-5, abs=1e-5
+        )
         assert np.linalg.norm(found[0] - expected[0]) <= 0.02 * np.linalg.norm(expected[0]) + 1e-3
 
 
@@ -38,14 +40,16 @@ def test_smo_is_never_worse_than_cvxpy_with_uneven_weights(seed, prior, exponent
     base = nu_problem(10.0**exponent, prior, seed=seed, count=count)
     shares = np.random.default_rng(seed).dirichlet(np.ones(count))
     problem = nu.NUProblem(base.negative_mean, base.unlabeled, shares, prior, base.lam)
-    expected = problem.objective(*nu.by_cvxpy(problem))
-    assert problem.objective(*nu.by_smo(problem)) <= expected + 1e-5 * max(1, abs(expected))
+    expected = plain.nu_objective(problem, *nu.by_cvxpy(problem))
+    assert plain.nu_objective(problem, *nu.by_smo(problem)) <= expected + 1e-5 * max(1, abs(expected))
 
 
 @pytest.mark.parametrize("lam", [1, 1e-3])
 def test_linear_time_nu_solver_is_close(lam):
     problem = nu_problem(lam, 0.3)
-    assert problem.objective(*nu.by_lbfgs(problem)) == pytest.approx(problem.objective(*nu.by_smo(problem)), abs=0.01)
+    assert plain.nu_objective(problem, *nu.by_lbfgs(problem)) == pytest.approx(
+        plain.nu_objective(problem, *nu.by_smo(problem)), abs=0.01
+    )
 
 
 def test_double_hinge_by_hand():

@@ -216,15 +216,9 @@ class Network(Method):
             scores = torch.cat([self._forward(network.eval(), *loader.padded(batch)) for batch in batches])
         return _mean_loss(objective.at(np.concatenate([batch.positions for batch in batches])), as_columns(scores))
 
-    def _scorer_on_device(self) -> "TrainedNetwork":
+    def _scorer_to_use(self) -> Scorer:
         assert isinstance(self.scorer_, TrainedNetwork)
         return replace(self.scorer_, network=self.scorer_.network._on_device(self.device))
-
-    def _score(self, bags: Bags) -> Array:
-        return self._scorer_on_device()(bags)
-
-    def _instance_scores(self, bags: Bags) -> Array:
-        return self._scorer_on_device().instances(bags)
 
 
 class TrainedNetwork(Scorer, tag="network/1"):
