@@ -63,7 +63,8 @@ class CodebookSVM(VectorSVM):
             points = evenly_sampled(task.root.supervised.bags, _MAX_INSTANCES).instances
             return RootNormalised(self._codebook(task.root, points, duplicate_codes(points).max() + 1))
 
-        return task.root.remember((type(self), repr(self.get_params() | {"C": None, "class_weight": None})), learn)
+        key = type(self).__qualname__, repr(self.get_params() | {"C": None, "class_weight": None})
+        return task.root.remember(key, learn)
 
 
 class MiVLAD(CodebookSVM):
