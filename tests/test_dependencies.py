@@ -28,7 +28,7 @@ def imported():
 
 def test_the_stated_packages_are_the_imported_ones():
     optional = [line for extra in EXTRAS.keys() - {"dev", "bench"} for line in EXTRAS[extra]]
-    assert names(PROJECT["dependencies"] + optional) == imported()
+    assert names(PROJECT["dependencies"] + optional) == imported() | {"openslide-bin"}  # openslide loads it
 
 
 def test_every_stated_package_is_locked():

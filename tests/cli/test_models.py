@@ -39,7 +39,7 @@ def test_a_saved_model_predicts_as_a_fresh_fit_does(ok, method):
     ok(f"predict train.csv new.csv --method {method} --out fresh.csv")
     saved, model = pd.read_csv("saved.csv"), milrun.load_model("models/m")
     pd.testing.assert_frame_equal(saved, pd.read_csv("fresh.csv"), atol=1e-5)
-    assert list(saved) == ["bag", "score", "label", "probability"]
+    assert list(saved) == ["bag", "score", "label", "probability", "class"]
     assert brier_score_loss(NEW_Y, saved["probability"]) < 0.12
     for new in ("new.csv", pd.read_csv("new.csv").iloc[:, ::-1], NEW):
         assert model.predict(new).tolist() == saved["label"].tolist()

@@ -66,7 +66,7 @@ def test_an_external_test_of_other_training_data_is_moved_aside_and_never_delete
     assert compare("a/bags.csv", "--out", "out").status == 0 and Path("out/test/report.html").is_file()
     Path("out/test/notes.txt").write_text("mine")
     report = Path("out/test/report.html").read_bytes()
-    assert "now in out/test-earlier" in compare("a/bags.csv", "--out", "out", "--no-scale").err.replace("\\", "/")
+    assert "see out/test-earlier" in compare("a/bags.csv", "--out", "out", "--no-scale").err.replace("\\", "/")
     assert Path("out/test-earlier/report.html").read_bytes() == report and not Path("out/test").exists()
     assert Path("out/test-earlier/notes.txt").read_text() == "mine"
     assert compare("a/bags.csv", "--test", "c/bags.csv", "--out", "out").status == 0

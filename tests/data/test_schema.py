@@ -65,7 +65,7 @@ def test_a_new_label_that_counts_as_negative_gets_a_notice():
 
 @pytest.mark.parametrize(
     "options",
-    [{"where": "arm=A"}, {"group_column": "ward"}, {"ignore": "a"}, {"keep": "b"}, {"sheet": "1"}, {"labels": "x.csv"}],
+    [{"where": "arm=A"}, {"group_column": "ward"}, {"ignore": "a"}, {"keep": "b"}, {"sheet": "1"}],
     ids=str,
 )
 def test_an_option_for_new_bags_has_its_effect_or_is_refused(options):

@@ -68,6 +68,7 @@ def test_many_classes_match_scikit_learn_even_if_one_has_no_test_bag(present):
             "average_precision": metrics.average_precision_score(marks[:, :present], chances[:, :present]),
             "sensitivity": metrics.recall_score(truth, called, labels=range(present), average="macro"),
             "specificity": np.mean([metrics.recall_score(truth != n, called != n) for n in range(present)]),
+            "kappa": metrics.cohen_kappa_score(truth, called, weights="quadratic"),
             "commonest_label_rate": np.bincount(called).max() / 90,
             "brier": sum(metrics.brier_score_loss(marks[:, n], chances[:, n]) for n in range(4)),
             "calibration_error": binned_error(called == truth, chances.max(axis=1)),

@@ -128,7 +128,7 @@ def test_predict_keeps_the_annotations_and_sums_the_scores_up_by_them(cli, tmp_p
 
 
 def test_an_annotation_that_is_absent_or_has_too_many_values_is_refused():
-    with pytest.raises(milrun.InputError, match="explain-by.*'celltypes'"):
+    with pytest.raises(milrun.InputError, match=r"explain-by.*'celltypes'"):
         milrun.read_bags(cells(), explain_by="celltypes")
     with pytest.raises(milrun.InputError, match="1,800 values; the limit is 100"):
         milrun.read_bags(cells(), explain_by="m1")

@@ -70,7 +70,7 @@ def test_results_models_and_datasets_show_a_short_summary():
     assert "<table" in results._repr_html_() and "&lt;b&gt;cd4" in results._repr_html_()
     model, data = milrun.fit(cells, labels=labels, covariates="age"), milrun.read_bags(cells, labels=labels)
     assert repr(model) == "Model(auto for label (two classes), from 3 features, age)"
-    assert repr(data) == "Dataset(Bags(80 bags, 400 instances, 3 features); label: 40 of class no, 40 of class yes)"
+    assert repr(data) == "Dataset(Bags(80 bags, 400 instances, 3 features); label: 40 positive (yes), 40 negative (no))"
 
 
 def test_other_data_in_memory_does_not_replace_a_report():

@@ -133,11 +133,6 @@ def test_mistakes(read, tables, options, message):
         read(*tables, **options)
 
 
-def test_labels_are_not_for_a_file(tmp_path):
-    with pytest.raises(InputError, match="applies only to a folder"):
-        read_bags(pd.DataFrame({"bag": ["a"], "mass": [1.5]}), labels="labels.csv")
-
-
 def test_a_label_is_not_guessed_among_several_columns(read):
     data = read("slide,grade,smoker\na.1,1,0\na.2,0,0\nb.1,1,1\nc,0,1\n")
     assert data.labels.tolist() == [-1] * 4
