@@ -10,7 +10,8 @@ import typer
 from milrun import __version__
 from milrun.cli import catalog, commands
 from milrun.core.errors import InputError
-from milrun.study.console import command_line, print_status
+from milrun.core.scoped import scoped
+from milrun.study.console import on_command_line, print_status
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (commands.reproduce, commands.run, commands.report):
@@ -35,7 +36,7 @@ def _options(
 
     Exit status: 0 complete; 1 finished, with failed trials or unavailable datasets; 2 bad input or usage.
     """
-    context.with_resource(command_line())
+    context.with_resource(scoped(on_command_line, True))
 
 
 def main() -> None:

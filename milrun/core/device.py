@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import numpy as np
 
 from milrun.core.bags import Array
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, needs_extra
 from milrun.core.scoped import scoped
 
 CPU = "cpu"
@@ -18,10 +18,8 @@ def check_device(name: str) -> None:
     """Refuse a device that torch cannot compute on here."""
     if name == CPU:
         return
-    try:
+    with needs_extra(f"the device {name!r}", "deep"):
         import torch
-    except ImportError:
-        raise InputError(f"the device {name!r} needs torch; in milrun's folder, run: pip install '.[deep]'") from None
     try:
         torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError) as error:

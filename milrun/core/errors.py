@@ -71,6 +71,20 @@ def located(place: object) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
+def lacking_extra(what: str, libraries: str, extra: str) -> InputError:
+    """The error for work that needs libraries which only an extra installs."""
+    return InputError(f"{what} needs {libraries}; in milrun's folder, run: pip install '.[{extra}]'")
+
+
+@contextmanager
+def needs_extra(what: str, extra: str) -> Iterator[None]:
+    """Say how to install the extra, if an import in this block fails."""
+    try:
+        yield
+    except ImportError as error:
+        raise lacking_extra(what, f"the extra `{extra}` ({error})", extra) from error
+
+
 def quoted(values: list[str], most: int = 8) -> str:
     """Users' text for a message, quoted and cut short.
 

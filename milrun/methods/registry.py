@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from milrun.core.errors import InputError, unknown
+from milrun.core.errors import InputError, lacking_extra, unknown
 
 if TYPE_CHECKING:
     from milrun.core.estimator import BagClassifier
@@ -24,7 +24,7 @@ def missing_libraries(extra: str) -> list[str]:
 def require_extra(extra: str, method: str) -> None:
     """Refuse a method whose extra is not installed, and say how to install it."""
     if missing := missing_libraries(extra):
-        raise InputError(f"{method} needs {' and '.join(missing)}; in milrun's folder, run: pip install '.[{extra}]'")
+        raise lacking_extra(method, " and ".join(missing), extra)
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,7 @@ from typing import Any
 from milrun.report.document.text import printable
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 15, 1800  # seconds between lines of progress
-on_command_line = ContextVar("on_command_line", default=False)
-
-
-@contextmanager
-def command_line() -> Iterator[None]:
-    """Print results inside this block. A caller in Python gets them as return values instead."""
-    token = on_command_line.set(True)
-    try:
-        yield
-    finally:
-        on_command_line.reset(token)
+on_command_line = ContextVar("on_command_line", default=False)  # a caller in Python gets return values instead
 
 
 def _safe(text: str, wrap: bool = True) -> str:

@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import count
 from pathlib import Path
 from posixpath import split
 from threading import Event, Lock
@@ -66,31 +65,31 @@ def locate(name: str, url: str, sha256: str) -> Path:
 def _download(url: str, path: str, _pooch: object) -> None:
     """A downloader for pooch, which verifies the file and then moves it into the cache."""
     with _ONE_AT_A_TIME:
-        pass
-    content, asked_at = _request(url, 1), time.monotonic()
-    if not isinstance(content, bytes):
-        with _ONE_AT_A_TIME:
-            content -= time.monotonic() - asked_at
-            tries = count(2)
-            while not isinstance(content, bytes):
-                if content >= 10:
-                    pooch.get_logger().warning(f"The server is busy; waiting {content:.0f} seconds.")
-                time.sleep(max(0, content))
-                content = _request(url, next(tries))
-    Path(path).write_bytes(content)
+        pass  # only to wait for the downloads that were put off
+    with ExitStack() as turn:
+        tries = 1
+        while not isinstance(answer := _request(url, tries), bytes):
+            retry_at = time.monotonic() + answer
+            if tries == 1:
+                turn.enter_context(_ONE_AT_A_TIME)
+            if (wait := retry_at - time.monotonic()) >= 10:
+                pooch.get_logger().warning(f"The server is busy; waiting {wait:.0f} seconds.")
+            time.sleep(max(0, wait))
+            tries += 1
+    Path(path).write_bytes(answer)
 
 
 def _request(url: str, tries: int) -> bytes | float:
     """The file, or how many seconds to wait for a busy server. Having no network is reported at once."""
+    wait = 2.0 ** (tries - 1)
     try:
         response = requests.get(url, timeout=_TIMEOUT_SECONDS)
     except (requests.ConnectionError, requests.ReadTimeout) as error:
         if tries >= _TRIES or isinstance(error.args[0], MaxRetryError):
             raise
-        return 2.0 ** (tries - 1)
+        return wait
     if response.ok:
         return response.content
-    wait = 2.0 ** (tries - 1)
     with suppress(KeyError, InvalidHeader):
         wait = max(1, Retry().parse_retry_after(response.headers["Retry-After"]))
     most = _TRIES_IF_LIMITED if response.status_code == 429 else _TRIES if response.status_code in _BUSY else 1

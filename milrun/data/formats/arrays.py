@@ -16,8 +16,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from milrun.core.bags import Array
-from milrun.core.errors import InputError, quoted
-from milrun.data.formats.source import MAX_BYTES, check_bytes, needs_extra, on_failure
+from milrun.core.errors import InputError, needs_extra, quoted
+from milrun.data.formats.source import MAX_BYTES, check_bytes, on_failure
 
 ARRAY_ENDINGS = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".npz", ".zarr")
 MAX_PICKLE_BYTES = 50_000_000
@@ -57,7 +57,7 @@ def open_arrays(path: Path) -> Iterator[dict[str, LazyArray]]:
             with path.open("rb") as file:
                 yield _read_torch_archive(ZipFile(file)) if file.read(2) == b"PK" else _read_torch_stream(file)
         elif ending == ".zarr":
-            with needs_extra(ending):
+            with needs_extra("a Zarr store", "cells"):
                 import zarr
             found = zarr.open_group(path, mode="r").arrays()
             yield {name: LazyArray(a.shape, a.dtype, partial(np.asarray, a)) for name, a in found}

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import scipy
 
-from milrun.core.errors import InputError, quoted
-from milrun.data.formats.source import MAX_BYTES, NoRowsError, Source, check_bytes, check_shape, needs_extra
+from milrun.core.errors import InputError, needs_extra, quoted
+from milrun.data.formats.source import MAX_BYTES, NoRowsError, Source, check_bytes, check_shape
 from milrun.data.formats.table import Declared, RawTable, numbered_from_1
 from milrun.data.options import option
 
@@ -54,7 +54,7 @@ def read_h5ad(source: Source) -> RawTable:
     """The cells of an .h5ad file. No matrix but that of the features is loaded."""
     import h5py  # slow to import, and seldom needed
 
-    with needs_extra(".h5ad"):
+    with needs_extra("an .h5ad file", "cells"):
         from anndata.io import read_elem
 
     damaged = "this is not an .h5ad file, or it is damaged, or older than anndata 0.7; save it again with anndata"
@@ -130,7 +130,7 @@ def read_fcs(source: Source, wanted: Collection[str] = ()) -> RawTable:
     A channel goes by its marker ($PnS), so that panels may differ, or else by its detector ($PnN). Of one marker's
     several channels, any that is `wanted` by its detector's name goes by that.
     """
-    with needs_extra(".fcs"):
+    with needs_extra("an .fcs file", "cells"):
         from flowio import FlowData
 
     check_bytes(source.size, MAX_BYTES, "the file")

@@ -53,17 +53,6 @@ def on_failure(message: str) -> Iterator[None]:
         raise InputError(message) from error
 
 
-@contextmanager
-def needs_extra(ending: str) -> Iterator[None]:
-    """Say how to install the extra `cells`, if an import fails."""
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"{ending} files need the extra `cells` ({error}); in milrun's folder, run: pip install '.[cells]'"
-        ) from error
-
-
 @dataclass(frozen=True)
 class Expected:
     """What the caller expects of a table, which helps to find its delimiter and its header."""

@@ -24,7 +24,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 from threadpoolctl import threadpool_limits
 
 from milrun.core.dataset import Dataset
-from milrun.core.errors import InputError
+from milrun.core.errors import InputError, needs_extra
 from milrun.experiment.config.plug_ins import import_plug_in, is_import_path
 from milrun.experiment.run.trial import Job, TrialRecord, failure, run_job
 
@@ -171,10 +171,8 @@ def run_on_cluster(jobs: list[Job], datasets: dict[str, Dataset], address: str) 
 
 def _connect(address: str) -> Any:
     """A Dask client of the scheduler at `address`."""
-    try:
+    with needs_extra("--scheduler", "cluster"):
         from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install milrun with its `cluster` extra") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

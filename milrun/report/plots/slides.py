@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from milrun.core.bags import Array
 from milrun.core.dataset import Tile
-from milrun.core.errors import InputError, located, quoted
+from milrun.core.errors import InputError, located, needs_extra, quoted
 from milrun.files import write_atomically
 from milrun.report.document.text import grouped
 
@@ -52,10 +52,8 @@ def place_tiles(points: Array, tile: Tile, slide: Path | None = None) -> Tiles:
 @contextmanager
 def opened(slide: Path) -> Iterator[Any]:
     """The slide, with its path in front of any error."""
-    try:
+    with needs_extra("--slides", "slides"):
         import openslide
-    except ImportError as error:
-        raise InputError("--slides needs OpenSlide; in milrun's folder, run: pip install '.[slides]'") from error
     with located(slide):
         try:
             with openslide.open_slide(slide) as image:
