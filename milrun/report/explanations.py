@@ -18,11 +18,11 @@ _NOTES = {
     ANNOTATION: "Importance is the correlation of held-out scores with the target that is lost when these instances "
     "are left out. Direction is their mean score, in standard deviations from that of all instances.",
 }
-_NOT_ABOVE_CHANCE = "This model is not shown to beat chance, so the ranking may be noise."
+_NOT_ABOVE_CHANCE = "The instances are not shown to predict better than chance, so the ranking may be noise."
 
 
 def drivers_section(explanations: list[Explanation]) -> Section:
-    """The leading drivers of the featured method."""
+    """The leading drivers of the method that is explained."""
     tables, pictures, number = [], [], NumberFormat()
     for kind, title in _TITLES.items():
         panels = {}
@@ -30,9 +30,9 @@ def drivers_section(explanations: list[Explanation]) -> Section:
             if len(rows := own.drivers[own.drivers["kind"] == kind].head(_SHOWN)):
                 lines = [Row([r.name], [number(r.importance), number(r.direction, True)]) for r in rows.itertuples()]
                 notes = [*[_NOT_ABOVE_CHANCE] * (not own.beats_chance), _NOTES[kind], "drivers.csv has more."]
-                heading = f"{title} that drive {own.method}'s score for {own.target}"
+                heading = f"{title}: {own.target}, by {own.method}"
                 tables.append(Table(heading, [kind], ["importance", "direction"], lines, notes=notes))
-                panels[own.target + " (at chance)" * (not own.beats_chance)] = rows.set_index("name")
+                panels[own.target + " (may be noise)" * (not own.beats_chance)] = rows.set_index("name")
         notes = ["Orange raises the score, and blue lowers it."]
         draw = partial(_draw_bars, column="importance")
         pictures += render_panels(f"drivers-{kind}s", f"{title} by importance", notes, panels, draw)

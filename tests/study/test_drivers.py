@@ -53,6 +53,15 @@ def test_on_noise_nothing_is_named_as_a_driver(tmp_path):
     assert "the ranking may be noise" in (tmp_path / "out/table.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("effect", [0, 4])
+def test_a_covariate_does_not_vouch_for_the_instances(tmp_path, effect):
+    frame = cells(bags=120, size=10, effect=effect)
+    frame["age"] = 50 + 15 * frame["label"] + np.repeat(np.random.default_rng(1).normal(0, 10, 120), 10)
+    results = compare(frame, tmp_path, explain_by="cell_type", covariates="age")
+    assert ("rests" in repr(results)) == bool(effect)
+    assert ("the ranking may be noise" in (tmp_path / "out/table.md").read_text(encoding="utf-8")) == (not effect)
+
+
 def test_wide_features_cost_a_bounded_number_of_scorings(tmp_path, monkeypatch):
     scorings, lost = [], module._lost_correlation
     monkeypatch.setattr(module, "_lost_correlation", lambda *given: scorings.append(1) or lost(*given))

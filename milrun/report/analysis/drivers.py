@@ -39,12 +39,16 @@ def explanations(scores: Scores, screens: list[TargetScreen]) -> list[Explanatio
     run, drivers = scores.run, drivers_of(scores.run)
     if drivers.empty or len(scores.cells) > 1 or not scores.scored:
         return []
-    by_target = dict(list(drivers[drivers["method"] == scores.featured].groupby("target", sort=False)))
-    metric = run.outcome(scores.cells[0].dataset).ranking_metric
-    low = Scores(run, "proxy_auc" if "proxy_auc" in run.trials else metric).cells[0].interval(scores.featured).low
+    # Covariates beat chance with instances of noise too, so only a method that does not see them can vouch for these.
+    dataset, (of_covariates, combined) = scores.cells[0].dataset, scores.by_covariates(scores.scored)
+    helped = of_covariates + combined if run.info["datasets"][dataset].get("covariates") else []
+    method = next((name for name in (scores.featured, *scores.scored) if name not in helped), scores.featured)
+    by_target = dict(list(drivers[drivers["method"] == method].groupby("target", sort=False)))
+    metric = run.outcome(dataset).ranking_metric
+    low = Scores(run, "proxy_auc" if "proxy_auc" in run.trials else metric).cells[0].interval(method).low
     beats_chance = dict.fromkeys(by_target, bool(low > (metric_info(metric).chance or 0)))
     for screen in screens:
-        tests = {f"{part.name}=": test.significant for part, test in screen.ranking.items()}
+        tests = {f"{part.name}=": test.significant for part, test in screen.tests.get(method, {}).items()}
         beats_chance = {own: tests[start] for start in tests for own in by_target if f"{own}=".startswith(start)}
     shown = list(beats_chance)[:_MOST_TARGETS]
-    return [Explanation(scores.featured, name, by_target[name], beats_chance[name]) for name in shown]
+    return [Explanation(method, name, by_target[name], beats_chance[name] and method not in helped) for name in shown]

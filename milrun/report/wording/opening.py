@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from milrun.core.errors import counted
+from milrun.core.errors import counted, quoted
 from milrun.core.findings import tells_of_an_action
 from milrun.core.outcomes.metrics import METRIC_INFO, metric_info
 from milrun.evaluation.intervals import ALPHA
@@ -123,7 +123,7 @@ def _leading_drivers(explanation: Explanation) -> Iterator[str]:
     clauses = []
     for kind, drivers in explanation.drivers.groupby("kind"):
         if names := list(drivers["name"][drivers["importance"] > max(0.01, drivers["importance"].max() / 3)]):
-            clauses.append(f"on the {kind}{'s' * bool(names[1:])} {listed(names, most=3)}")
+            clauses.append(f"on the {kind}{'s' * bool(names[1:])} {quoted(names, 3)}")
     if clauses:
         yield f"The score for {explanation.target} rests most {', and '.join(clauses)}."
 
@@ -132,11 +132,11 @@ def _subgroup_range(scores: Scores, subgroups: Subgroups) -> Iterator[str]:
     """The featured method's lowest and highest mean among the larger subgroups of one column."""
     large = [part for part in subgroups.parts if scores.scored and part.counts["bags"] >= _FEWEST_BAGS_TO_QUOTE]
     intervals = {part.name: cell.interval(scores.featured) for part in large if (cell := part.cells.get(scores.metric))}
-    quoted = sorted((interval, name) for name, interval in intervals.items() if not np.isnan(interval.low))
-    if len(quoted) > 1:
-        low, high = (f"{scores.format.in_words(*interval)} in {name}" for interval, name in (quoted[0], quoted[-1]))
+    ranked = sorted((interval, name) for name, interval in intervals.items() if not np.isnan(interval.low))
+    if len(ranked) > 1:
+        low, high = (f"{scores.format.in_words(*interval)} in {name}" for interval, name in (ranked[0], ranked[-1]))
         whose = f"{metric_name(scores.metric)} of {_named(scores.run, [scores.featured])}"
-        small = [part.name for part in subgroups.parts if part.name not in {name for _, name in quoted}]
+        small = [part.name for part in subgroups.parts if part.name not in {name for _, name in ranked}]
         rest = f", leaving out {listed(small, most=3)} as too small" if small else ""
         yield f"By {subgroups.column}, the {whose} runs from {low} to {high}{rest}."
 
