@@ -26,6 +26,13 @@ def test_summary_counts_successes_and_joins_the_published_figures():
     assert auc["metric"] == "auc" and np.isnan(auc["published_mean"])
 
 
+def test_the_plot_against_the_paper_is_written_as_files(tmp_path):
+    cells, protocol = {("corel_bm", 0.3): {"milud": [0.6, 0.8]}}, {"kind": "negative-unlabeled"}
+    run = make_run(cells, ["negative_prior"], protocol=protocol, published="milud-table2")
+    write_report(run, tmp_path, published_for(run))
+    assert {path.name for path in tmp_path.glob("published.*")} == {"published.png", "published.pdf"}
+
+
 @writing(Outputs({}))
 def test_stale_figures_go_and_the_users_files_stay(tmp_path):
     figures = [{"name": "curve", "x": "n"}]

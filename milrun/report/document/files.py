@@ -39,7 +39,7 @@ def to_html(report: Report) -> str:
 def write_files(report: Report, folder: Path) -> None:
     """Write the report in every format, and remove the figures and tables of an earlier one."""
     files: dict[str, str | bytes] = {"table.md": markdown_report(report), **latex_files(report)}
-    for picture in (picture for section in report.sections for picture in section.pictures):
+    for picture in (picture for section in (*report.sections, *report.appendix) for picture in section.pictures):
         files |= {f"{picture.name}.png": picture.png, f"{picture.name}.pdf": picture.pdf}
     for name, content in (files | {"report.html": to_html(report)}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
