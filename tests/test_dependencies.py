@@ -22,7 +22,7 @@ def imported():
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     foreign = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names - {"milrun"}
-    installed = packages_distributions()
+    installed = {"openslide": ["openslide-python"]} | packages_distributions()  # whose module has another name
     return names(installed.get(name, [name])[0] for name in foreign)
 
 
