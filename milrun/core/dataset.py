@@ -45,7 +45,6 @@ class Origin:
     group_column: str | None  # what messages call the groups, if there are any
     splits_path: str | None  # absolute, if the splits came from a file or a folder
     lacks_label_table: bool  # whether it is a folder for which no label table was given
-    explain_by: str | None = None  # the one of the annotations that the user has named
     tiles: dict[str, Tile] = field(default_factory=dict)  # by the ids of a folder's files
 
 

@@ -182,10 +182,9 @@ def _dataset(request: Request, cohort: Cohort, instances: ReadInstances) -> Data
             labels = instance_labels(*instances.labels, cohort.targets, is_asked_for, remarks)
     lacks_label_table = cohort.parsed.is_label_table and not options.labels
     origin = Origin(template, template.numbered_columns(), cohort.groups.name, cohort.splits_path, lacks_label_table)
-    if options.explain_by and instances.annotations is not None:
-        origin = replace(origin, explain_by=instances.annotations.columns[0])
-        if (count := instances.annotations[origin.explain_by].nunique()) > MOST_KINDS:
-            raise InputError(f"{option('explain_by')} names a column of {count:,} values; the limit is {MOST_KINDS}")
+    kinds = instances.annotations if options.explain_by else None
+    if kinds is not None and (count := kinds.iloc[:, 0].nunique()) > MOST_KINDS:
+        raise InputError(f"{option('explain_by')} names a column of {count:,} values; the limit is {MOST_KINDS}")
     return Dataset(  # the fields of the table and of the remarks become the dataset's, by name
         bags,
         **vars(cohort.table.at(present)),

@@ -55,10 +55,11 @@ def find_drivers(model: Model, split: Split, features: list[str], kinds: Array |
     room = min(max(_FEWEST_INSTANCES, split.training.fitted_on.n_instances), _MOST_VALUES // bags.n_features)
     sample, rows = _sample(bags, scores.max(axis=1), room // (len(chosen) + len(levels)) // len(bags))
     whole, objective = model.estimator.decision_function(sample), outcome.objective(truth)
+    targets = score_names(outcome)
 
     def drivers(kind: str, name: str, without: Bags, direction: Array) -> Iterator[Driver]:
         lost = _lost_correlation(whole, model.estimator.decision_function(without), objective)
-        for target, *figures in zip(score_names(outcome), lost.tolist(), direction.tolist(), strict=True):
+        for target, *figures in zip(targets, lost.tolist(), direction.tolist(), strict=True):
             yield Driver(target, kind, name, *figures)
 
     for feature in chosen:
